@@ -12,7 +12,8 @@ from amaranth.lib import data
 from amaranth.lib.memory import Memory
 
 from ...features.image import DETAILS, EXTREMES, PIXEL, ImageFront
-from .sums import BLOCK_RAM, Front, Place, magnitude, register, select
+from ..values import magnitude, register, select
+from .sums import BLOCK_RAM, Front, Place
 
 # Each pair of pixels leaves a clock free, and all further levels together have fewer pairs than the first.
 # So no more than one pair of each level is ever waiting.

@@ -17,7 +17,8 @@ from ...features.logarithm import MANTISSA_BITS
 from ...features.signal import SignalFront
 from ...quantize.fixed.formats import Range
 from ..serial.program import shape_of
-from .sums import BLOCK_RAM, Front, register, select
+from ..values import register, select
+from .sums import BLOCK_RAM, Front
 
 _KEPT_BITS = MANTISSA_BITS + 1
 

@@ -12,7 +12,8 @@ from amaranth.lib.memory import Memory
 
 from ...features.signal import SignalFront
 from ...quantize.fixed.packing import Packing
-from .sums import BLOCK_RAM, Front, Place, magnitude, register, select
+from ..values import magnitude, register, select
+from .sums import BLOCK_RAM, Front, Place
 
 _STEP_CLOCKS = 3  # read, subtract, decide
 _LANE = "channel"

@@ -1,12 +1,14 @@
 """What both front ends share: their ports, and running sums in block RAM."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from amaranth import Cat, Module, Mux, Signal, Value, unsigned
 from amaranth.lib import stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
+
+from ..values import register
 
 # No result depends on a read that meets a write, so synthesis need not order the two.
 BLOCK_RAM = {"ram_style": "block", "no_rw_check": 1}
@@ -83,24 +85,3 @@ class Front(wiring.Component):
             write.data.eq(Cat(results)),
             write.en.eq(register(m, "adding", valid)),
         ]
-
-
-def register(m: Module, name: str, value: Any, shape: Any = None) -> Any:
-    """`value` a clock later."""
-    held = Signal(value.shape() if shape is None else shape, name=name, reset_less=True)
-    m.d.sync += held.eq(value)
-    return held
-
-
-def magnitude(value: Value) -> Value:
-    """Of a signed value above its type's least, in one logic cell a bit."""
-    bits, sign = value[:-1], value[-1].replicate(len(value) - 1)
-    return (bits + sign)[: len(bits)] ^ sign
-
-
-def select(index: Value, values: Sequence[Any]) -> Any:
-    """As `Array(values)[index]`, which Yosys would write as a `parallel_case` that tools read differently."""
-    if len(values) == 1:
-        return values[0]
-    bit = (len(values) - 1).bit_length() - 1
-    return Mux(index[bit], select(index, values[1 << bit :]), select(index, values[: 1 << bit]))

@@ -10,6 +10,7 @@ from amaranth.lib.memory import Memory
 from ...quantize.fixed.model import FixedModel
 from ...quantize.fixed.ops import Lookup
 from ..core import Core
+from ..values import select
 from .program import MULTIPLY_STEP, Program, Row, TermWord, shape_of
 
 
@@ -154,7 +155,7 @@ class SerialCore(Core):
         shifted = Signal(program.shifted_shape, reset_less=True)
         choices = [_narrow(total >> shift, shifted.shape()) for shift in program.shifts]
         with m.If(summed):
-            m.d.sync += shifted.eq(_choose(row.shift, choices))
+            m.d.sync += shifted.eq(select(row.shift, choices))
         rectified = Mux(row.relu.any() & shifted[-1], 0, shifted) if shifted.shape().signed else shifted
 
         results = [rectified]
@@ -170,7 +171,7 @@ class SerialCore(Core):
             above = argument[len(port.addr) : -1].any()
             m.d.comb += port.addr.eq(Mux(argument[-1], 0, Mux(above, len(entries) - 1, argument)))
             results.append(port.data)
-        return _choose(row.table, results)
+        return select(row.table, results)
 
 
 def _narrow(value: Value, shape: Shape) -> Value:
@@ -178,13 +179,6 @@ def _narrow(value: Value, shape: Shape) -> Value:
     if len(value) < shape.width or (len(value) == shape.width and value.shape() == shape):
         return value
     return value[: shape.width].as_signed() if shape.signed else value[: shape.width]
-
-
-def _choose(index: Value, choices: Sequence[Value]) -> Value:
-    if len(choices) == 1:
-        return choices[0]
-    bit = (len(choices) - 1).bit_length() - 1
-    return Mux(index[bit], _choose(index, choices[1 << bit :]), _choose(index, choices[: 1 << bit]))
 
 
 def padded_entries(table: Lookup) -> list[int]:

@@ -14,6 +14,7 @@ from gatemint.datasets.table import Table, table_from_arrays
 from gatemint.hdl.parallel import ParallelCore
 from gatemint.quantize.circuit.cost import estimate_cost
 from gatemint.quantize.fixed.model import FixedModel
+from gatemint.quantize.fixed.ops import Threshold, TruthTable
 from gatemint.quantize.goals.domain import Domain
 from gatemint.quantize.goals.fidelity import CONFIDENT_LEAD, comparable, lead, near_ties, readout_values
 from gatemint.quantize.options import Goal, QuantizeOptions
@@ -145,8 +146,9 @@ def run_case(case: Case) -> Iterator[str]:
         ):
             yield "bit-exact simulation"
 
-    twin = to_alkaid(fixed)
-    if not np.array_equal(answer(twin)(codes), fixed.predict(codes)):
+    has_weights = not any(isinstance(op, Threshold | TruthTable) for op in fixed.ops)
+    twin = to_alkaid(fixed) if has_weights else None
+    if twin is not None and not np.array_equal(answer(twin)(codes), fixed.predict(codes)):
         yield "the peer's circuit for the same weights gives other outputs"
     best = search_widths(trial.model, trial.rows, trial.options, trial.good)
     print(f"  alkaid: {trial.describe(best.model, answer(best.logic))}; {best.widths}")
@@ -160,21 +162,20 @@ def run_case(case: Case) -> Iterator[str]:
         cost = estimate_cost(fixed, stages)
         ours = measure(harnessed(fixed, stages))
         peer = _measure_peer(best.logic, stages or depth(best.logic), SEEDS)
-        same = _measure_peer(twin, cost.stages, seeds=()).cells
         off = cost.logic_cells / ours.cells - 1
         print(f"  {name}: gatemint {_size(ours)}, latency {cost.stages}; cost model {off:+.1%}")
-        print(f"    alkaid {_size(peer)}: ratio {ours.cells / peer.cells:.2f}")
-        print(
-            f"    alkaid with our weights and latency, {same} cells: ratio {ours.cells / same:.2f}",
-            flush=True,
-        )
+        print(f"    alkaid {_size(peer)}: ratio {ours.cells / peer.cells:.2f}", flush=True)
+        if twin is not None:
+            same = _measure_peer(twin, cost.stages, seeds=()).cells
+            print(f"    alkaid with our weights and latency, {same} cells: ratio {ours.cells / same:.2f}")
+            if ours.cells > same:
+                yield f"no more cells than the peer for the same weights ({name})"
         if stages == 1 and ours.cells > MAX_RATIO * peer.cells:  # a miss; this shows what the cells buy
             close = search_widths(trial.model, trial.rows, trial.options, as_close).logic
             cells = _measure_peer(close, 1, seeds=()).cells
             print(f"    alkaid as close as ours on the probes, {cells} cells: ratio {ours.cells / cells:.2f}")
         checks = {
             f"at most {MAX_RATIO} of the peer's cells": ours.cells <= MAX_RATIO * peer.cells,
-            "no more cells than the peer for the same weights": ours.cells <= same,
             "the cost model's accuracy": abs(off) <= MAX_MODEL_ERROR,
         }
         if case.limits:

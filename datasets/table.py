@@ -54,9 +54,9 @@ class Table:
         return len(self.values)
 
 
-def describe(table: Table) -> str:
+def describe(table: Table, noun: str = "row") -> str:
     """What was understood: rows, features, label and class counts."""
-    text = f"{counted(len(table), 'row')}, {counted(len(table.features), 'feature')}"
+    text = f"{counted(len(table), noun)}, {counted(len(table.features), 'feature')}"
     text += f" ({listed(map(quoted, table.features), 12)})"
     if table.labels is None:
         return text + ", no labels"

@@ -32,6 +32,8 @@ SUFFIXES: dict[Kind, tuple[str, ...]] = {
     ),
 }
 NOUNS: dict[Kind, str] = {"image": "image", "signal": "recording"}
+ROW_NOUNS: dict[Kind, str] = {"image": "image", "signal": "window"}
+"""What one row of features is computed from."""
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 
 

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from ...common.text import counted, listed, percent
+from ...datasets.folders.listing import ROW_NOUNS
 from ...features.chain import Chain
 from ...features.cost import front_cost
 from ...train.metrics import Metrics
@@ -120,7 +121,7 @@ def describe_data(run: Run) -> str:
 
 
 def row_noun(run: Run) -> str:
-    return "row" if run.front is None else {"image": "image", "signal": "window"}[run.front.kind]
+    return "row" if run.front is None else ROW_NOUNS[run.front.kind]
 
 
 def describe_classes(classes: tuple[str, ...]) -> str:

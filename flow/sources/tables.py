@@ -66,9 +66,9 @@ def model_rows(
     return table
 
 
-def announce(table: Table) -> None:
+def announce(table: Table, noun: str = "row") -> None:
     """Say what was understood, and what was left out."""
-    log.info("%s: %s", table.source, describe(table))
+    log.info("%s: %s", table.source, describe(table, noun))
     for notice in table.notices:
         log.warning("%s", notice)
 

@@ -15,6 +15,7 @@ from ...common.cluster import use_scheduler
 from ...common.errors import InputError
 from ...common.progress import Progress, silent
 from ...common.text import printable
+from ...datasets.folders.listing import ROW_NOUNS
 from ...datasets.table import Table
 from ...quantize.options import QuantizeOptions
 from ...train.importing.binding import Binding, bind_model, feature_places, is_one_sided
@@ -110,7 +111,7 @@ def tune(
     with use_scheduler(scheduler):
         given = training_rows(table, labels, reading or TableOptions(), shared, progress)
         rows, spans = (given, ranges) if isinstance(given, Table) else _features_to_tune(given)
-        announce(rows)
+        _announce(given)
         selection = cross_validate(
             rows, grid, folds=folds, seed=seed, class_weight=class_weight, ranges=spans, progress=progress
         )
@@ -134,11 +135,18 @@ def train_step(
     progress: Progress,
 ) -> None:
     given = training_rows(source, labels, reading, options, progress)
-    announce(given if isinstance(given, Table) else given.examples.table)
+    _announce(given)
     if isinstance(given, Table):
         store_training(run, train_model(given, options, progress=progress))
     else:
         _train_behind_front(run, given, options, progress)
+
+
+def _announce(given: Table | Gathered) -> None:
+    if isinstance(given, Table):
+        announce(given)
+    else:
+        announce(given.examples.table, ROW_NOUNS[given.examples.front.kind])
 
 
 def _features_to_tune(given: Gathered) -> tuple[Table, Ranges]:

@@ -8,6 +8,7 @@ import pytest
 from gatemint import flow
 from gatemint.flow.store.contents import Run
 from PIL import Image
+from support.cases import slow
 from support.flow_tools import gatemint, needs, read_json, shell
 from support.folders import write_images, write_recordings
 from support.icarus import results, run_bench, simulate
@@ -21,7 +22,7 @@ KINDS = {
 }
 
 
-@pytest.fixture(scope="module", params=["images", pytest.param("recordings", marks=pytest.mark.acceptance)])
+@pytest.fixture(scope="module", params=["images", slow("recordings")])
 def made(request, tmp_path_factory):
     """A run folder for reading only, and a folder of files that it has not seen."""
     root, (write, flags) = tmp_path_factory.mktemp(request.param), KINDS[request.param]
@@ -56,6 +57,13 @@ def test_the_run_is_accurate_exact_and_proved_as_far_as_it_says(made):
     run = Run.open(made[0])
     parts = [{*run.examples.origins.file[rows]} for rows in vars(run.split).values()]
     assert all(parts) and sum(map(len, parts)) == len(set().union(*parts))
+
+
+def test_training_counts_images_or_windows(made, tmp_path):
+    noun = {"image": "images", "signal": "windows"}[Run.open(made[0]).front.kind]
+    flags = KINDS["images" if noun == "images" else "recordings"][1]
+    said = gatemint("train", made[0].with_name("in"), "-o", tmp_path, "--epochs", 1, *flags).err
+    assert re.search(rf"in: \d+ {noun}, \d+ features?", said)
 
 
 def test_predict_writes_a_line_for_each_image_or_window(made):

@@ -4,12 +4,12 @@ import numpy as np
 import onnxruntime
 import pytest
 from gatemint import flow
+from support.cases import slow
 from support.flow_tools import ROOT, gatemint, read_json
 from support.graphs import Graph
 
 FAULTS = ROOT / "tests/faults"
 POINTS = ("--values=1.5,-1.5", "--values=-1.5,1.5")
-costly = pytest.mark.acceptance
 both_goals = pytest.mark.parametrize("goal", ["faithful", "smallest"])
 
 
@@ -31,7 +31,7 @@ def numbers(folder, columns):
     return folder / "rows.csv", rows
 
 
-@costly
+@pytest.mark.acceptance
 @both_goals
 @pytest.mark.parametrize(
     ("name", "accuracy", "cell"),
@@ -43,7 +43,7 @@ def test_strays_cost_no_accuracy_in_hardware(tmp_path, name, accuracy, cell, goa
     assert report["hardware"]["test"]["accuracy"] >= accuracy
 
 
-@costly
+@pytest.mark.acceptance
 @both_goals
 def test_a_rare_class_is_kept_in_hardware(tmp_path, goal):
     loss = ("--max-accuracy-loss", 0.01) if goal == "smallest" else ()
@@ -54,7 +54,7 @@ def test_a_rare_class_is_kept_in_hardware(tmp_path, goal):
     assert hardware >= software - 1 >= 12  # of 15
 
 
-@costly
+@pytest.mark.acceptance
 @both_goals
 @pytest.mark.parametrize(("name", "words"), [("noise.csv", "guessing"), ("lost-points.csv", "6 stray")])
 def test_a_table_of_noise_or_slips_is_warned_of_to_the_end(tmp_path, name, words, goal):
@@ -66,12 +66,12 @@ def test_a_table_of_noise_or_slips_is_warned_of_to_the_end(tmp_path, name, words
     "flags",
     [
         ("--bits", 24),
-        pytest.param(("--goal", "faithful"), marks=costly),
-        pytest.param(("--goal", "smallest"), marks=costly),
+        slow(("--goal", "faithful")),
+        slow(("--goal", "smallest")),
     ],
     ids=str,
 )
-@pytest.mark.parametrize("name", ["zero-neuron", pytest.param("zero-neuron-control", marks=costly)])
+@pytest.mark.parametrize("name", ["zero-neuron", slow("zero-neuron-control")])
 def test_a_zero_neuron_changes_no_answer(tmp_path, name, flags):
     gatemint("import", FAULTS / f"{name}.onnx", "--data", FAULTS / "points.csv", "-o", tmp_path)
     gatemint("quantize", tmp_path, *flags)

@@ -7,6 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 from gatemint import flow
+from support.cases import slow
 from support.flow_tools import contents, gatemint, needs, read_json, shell
 from support.icarus import run_bench
 from vcd.reader import TokenKind, tokenize
@@ -51,7 +52,7 @@ def test_two_named_cores_share_a_design_and_a_program(pair, tmp_path):
 
 
 @needs("gcc")
-@pytest.mark.parametrize("names", [(None, None), ("pump", "PUMP"), (None, "gatemint")])
+@pytest.mark.parametrize("names", [(None, None), slow(("pump", "PUMP")), slow((None, "gatemint"))])
 def test_headers_that_would_clash_do_not_compile(pair, tmp_path, names):
     for folder, name in zip(pair, names, strict=True):
         flow.export(folder, name=name)
@@ -86,9 +87,9 @@ def test_a_bad_name_is_refused(exported, name):
     [
         ("core.v", r"(assign .*) \+ ", r"\1 - ", "should be"),
         ("core.v", r"assign m_axis_tvalid = .*;", "assign m_axis_tvalid = 0;", "stopped"),
-        ("core.v", r"assign m_axis_tvalid = .*;", "assign m_axis_tvalid = 1'bx;", "unknown"),
-        ("core.v", r"assign m_axis_tdata = .*;", "", "should be"),
-        ("core.v", r"advance = m_axis_tready", "advance = 1", "FAIL"),
+        slow("core.v", r"assign m_axis_tvalid = .*;", "assign m_axis_tvalid = 1'bx;", "unknown"),
+        slow("core.v", r"assign m_axis_tdata = .*;", "", "should be"),
+        slow("core.v", r"advance = m_axis_tready", "advance = 1", "FAIL"),
         ("core_tb_outputs.hex", r"\w+\n", "", "cut short"),
     ],
 )

@@ -7,12 +7,13 @@ from gatemint.common.core_name import MODULE
 from gatemint.hdl.export.verilog import core_verilog
 from gatemint.hdl.parallel import ParallelCore
 from gatemint.hdl.serial.core import SerialCore
+from support.cases import slow
 from support.icarus import needs_icarus
 from support.models import random_codes, random_model
 
 
 @needs_icarus
-@pytest.mark.parametrize(("kind", "rows"), [(ParallelCore, 400), (SerialCore, 60)])
+@pytest.mark.parametrize(("kind", "rows"), [(ParallelCore, 400), slow(SerialCore, 60)])
 def test_cocotbext_axi_streams_through_the_core(kind, rows, tmp_path, monkeypatch):
     core = kind(random_model(2, features=4, hidden=(5,), readout="probability", input_bits=7))
     codes = random_codes(core.model, rows)

@@ -18,6 +18,7 @@ from gatemint.quantize.fixed.formats import InputFormat
 from gatemint.quantize.fixed.model import FixedModel, Readout
 from gatemint.quantize.fixed.ops import Dense
 from gatemint.sim import testbench
+from support.cases import slow_but
 from support.icarus import exported, keeps_its_promise, needs_icarus, run_bench, simulate
 from support.logic_models import odd_logic, voting_graph
 from support.models import random_codes, random_model
@@ -35,13 +36,7 @@ CORES = {
     "serial kernel": lambda: SerialCore(kernel_model(0)),
     "serial odd": lambda: SerialCore(any_model(5)),
 }
-each_core = pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=[] if name in ("pipelined", "logic", "serial") else pytest.mark.acceptance)
-        for name in CORES
-    ],
-)
+each_core = pytest.mark.parametrize("name", slow_but(["pipelined", "logic", "serial"], CORES))
 AWKWARD = (
     "</script>",
     "=1+1",

@@ -10,6 +10,7 @@ from gatemint.quantize.fixed.formats import InputFormat
 from gatemint.quantize.fixed.model import FixedModel, Readout
 from gatemint.quantize.fixed.ops import Dense, Lookup, Relu, Requantize
 from gatemint.sim.engines.interpreted import AmaranthEngine
+from support.cases import seeds
 from support.logic_models import odd_logic
 from support.models import random_codes, random_model
 from support.odd_models import kernel_model, odd_network
@@ -23,14 +24,14 @@ def signed_inputs(count, bits):
     return tuple(InputFormat(f"x{n}", bits, True, 0.0, 0) for n in range(count))
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", seeds(20, 60))
 def test_random_models_are_bit_exact(seed):
     model = odd_network(seed)
     codes = random_codes(model, 60, seed)
     assert np.array_equal(simulate(model, codes, [None, 1, 2, 7][seed % 4]), model.predict(codes))
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", seeds(4, 12))
 def test_thresholds_and_truth_tables_are_bit_exact(seed):
     model = odd_logic(seed)
     codes = random_codes(model, 60, seed)

@@ -12,6 +12,7 @@ from gatemint.quantize.fixed.model import FixedModel, Readout
 from gatemint.quantize.fixed.ops import Dense, Lookup
 from gatemint.sim.engines.interpreted import AmaranthEngine
 from gatemint.sim.vectors import corner_codes
+from support.cases import seeds
 from support.models import random_codes, random_model
 from support.odd_models import any_model, kernel_model, odd_network
 
@@ -31,7 +32,7 @@ def linear(weights, bits=6, readout=Readout("score", 0)):  # noqa: B008
     return FixedModel(inputs, ("a", "b"), (Dense((tuple(weights),), (0,)),), readout)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", seeds(8, 25))
 @pytest.mark.parametrize("make", [odd_network, any_model])
 def test_any_model_is_bit_exact(make, seed):
     model = make(seed)

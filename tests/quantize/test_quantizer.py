@@ -11,6 +11,7 @@ from gatemint.quantize.options import QuantizeOptions
 from gatemint.train.model import DenseLayer
 from gatemint.train.options import TrainOptions
 from gatemint.train.trainer import train_model
+from support.cases import slow, slow_but
 from support.networks import labels_of, largest_error, model_of, network, rows_for, run
 
 SHAPES = [
@@ -24,7 +25,7 @@ SHAPES = [
 ]
 
 
-@pytest.mark.parametrize(("sizes", "head", "outputs"), SHAPES)
+@pytest.mark.parametrize(("sizes", "head", "outputs"), slow_but(SHAPES[1:5], SHAPES))
 def test_faithful_holds_on_the_rows_and_away_from_them(sizes, head, outputs):
     model = network(sizes, head)
     rows = rows_for(model)
@@ -47,7 +48,10 @@ def test_faithful_holds_on_the_rows_and_away_from_them(sizes, head, outputs):
     assert sum(candidate.chosen for candidate in summary.candidates) == 1
 
 
-@pytest.mark.parametrize(("sizes", "head"), [shape[:2] for shape in SHAPES[1::2]] + [((2, 4, 3), "softmax")])
+@pytest.mark.parametrize(
+    ("sizes", "head"),
+    [((3, 1), "margin"), slow((3, 4, 1), "sigmoid"), slow((2, 4, 3, 1), "sigmoid"), ((2, 4, 3), "softmax")],
+)
 def test_smallest_keeps_the_accuracy_and_gives_only_a_label(sizes, head):
     model = network(sizes, head, seed=2)
     rows = rows_for(model)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from gatemint import flow
+from support.cases import slow_but
 from support.flow_tools import gatemint, read_json
 
 STORED = Path(__file__).with_name("folders")
@@ -38,6 +39,7 @@ def test_it_opens_whole(folder):
     check_holds(json.loads(json.dumps(flow.load(folder).report)), stored)
 
 
+@pytest.mark.parametrize("folder", slow_but(["mlp", "label-only", "serial"], FINGERPRINTS), indirect=True)
 def test_its_core_is_proved(folder):
     assert flow.prove(folder).report["proof"]["proved"]
 

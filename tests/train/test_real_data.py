@@ -10,6 +10,7 @@ from gatemint.flow.store.contents import Run
 from gatemint.quantize.circuit.cost import estimate_cost
 from gatemint.train import from_arrays, load_banknote, read_table, split_rows
 from sklearn.metrics import roc_auc_score
+from support.cases import slow
 from support.flow_tools import ROOT, gatemint, read_json
 from support.problems import imbalanced
 
@@ -35,7 +36,7 @@ def circuit_labels(run, values):
 
 @pytest.mark.parametrize(
     ("name", "accuracy", "cell"),
-    [("outlier", 0.98, "row 6 (9999)"), ("lognormal", 0.95, "row 74 (9878.4433)")],
+    [("outlier", 0.98, "row 6 (9999)"), slow("lognormal", 0.95, "row 74 (9878.4433)")],
 )
 def test_strays_cost_no_accuracy_in_software_or_hardware(tmp_path, name, accuracy, cell):
     printed = train(FAULTS / f"{name}.csv", tmp_path)

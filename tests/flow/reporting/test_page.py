@@ -29,7 +29,6 @@ from support.flow_tools import ROOT, blobs, gatemint, read_json, write_table
 ROUNDED = flow.QuantizeOptions(bits=7)
 PUMP = Path(__file__).with_name("pump.csv")
 QUICK = ("--board", "none", "--bits", 7, "--vectors", 0)
-costly = pytest.mark.acceptance
 
 TYPE_ROWS = """rows => rows.map(row => {
     const boxes = document.querySelectorAll("#try-it input");
@@ -207,6 +206,7 @@ def test_the_ports_and_ranges_can_be_followed(browser, pump):
             assert field.encode(np.array(text.split(" to "), dtype=float))[0].tolist() == list(field.range)
 
 
+@pytest.mark.acceptance
 def test_the_misclassified_and_the_flipped_rows_are_listed(browser, pump):
     truth = [line.rpartition(",")[2] for line in PUMP.read_text().splitlines()[1:]]
     software, circuit = (
@@ -276,9 +276,9 @@ def test_a_number_has_the_digits_that_its_range_needs(value, span, text):
     [
         ("rbf", {"boundary": "margins at", "network": "squares", "margins": "boundary"}),
         ("label-only", {"search": "chosen"}),
-        pytest.param("serial", {"roc": "chosen point"}, marks=costly),
-        pytest.param("imported", {"network": "ReLU"}, marks=costly),
-        pytest.param("svm", {"boundary": "support vectors", "cost": "cost"}, marks=costly),
+        ("serial", {"roc": "chosen point"}),
+        ("imported", {"network": "ReLU"}),
+        ("svm", {"boundary": "support vectors", "cost": "cost"}),
     ],
 )
 @pytest.mark.acceptance
@@ -293,7 +293,7 @@ def test_each_kind_of_run(browser, tmp_path, name, drawn):
         assert text in plots(folder)[plot]
 
 
-@costly
+@pytest.mark.acceptance
 def test_a_tuned_run(browser, tmp_path):
     flow.tune(PUMP, tmp_path, models=["mlp", "svm"], hidden=[(4, 3)], rates=[0.0123456], epochs=[10], folds=2)
     flow.report(tmp_path)
@@ -301,7 +301,7 @@ def test_a_tuned_run(browser, tmp_path):
         assert len(cells(page, "#training")) == len(read_json(tmp_path)["tune"])
 
 
-@costly
+@pytest.mark.acceptance
 def test_a_failed_check_opens_the_page_and_an_edit_qualifies_the_proof(browser, tmp_path):
     flow.report(folder := stored("label-only", tmp_path))
     verilog = (folder / "core.v").read_text()
@@ -320,6 +320,7 @@ def test_a_failed_check_opens_the_page_and_an_edit_qualifies_the_proof(browser, 
         assert "NO" in page.inner_text(".verdict .bad")
 
 
+@pytest.mark.acceptance
 def test_a_run_whose_check_fails_has_a_page(browser, tmp_path, table, monkeypatch):
     from gatemint.sim.engines.interpreted import AmaranthEngine
 
@@ -340,7 +341,7 @@ def test_a_run_whose_check_fails_has_a_page(browser, tmp_path, table, monkeypatc
     ],
     ids=["ten classes", "an svm of 26 classes", "one feature"],
 )
-@costly
+@pytest.mark.acceptance
 def test_each_kind_of_model(browser, tmp_path, features, classes, training, quantizing, drawn):
     values, labels = blobs(200, features, classes)
     flow.train(values, tmp_path, labels=labels, training=flow.TrainOptions(**training))
@@ -352,7 +353,7 @@ def test_each_kind_of_model(browser, tmp_path, features, classes, training, quan
         assert text in plots(tmp_path)[name]
 
 
-@costly
+@pytest.mark.acceptance
 def test_arithmetic_is_exact_beyond_53_bits(browser, exported):
     ops = (
         Dense(((3**13, -(5**8), 7), (-11, 7**7, 3**12)), (-(2**20) - 1, 5)),
@@ -412,7 +413,7 @@ def test_a_model_with_no_labels_and_no_circuit(browser, tmp_path):
         assert "(x2 = " in page.inner_text("#boundary")
 
 
-@costly
+@pytest.mark.acceptance
 def test_misclassified_rows_are_numbered_from_1(tmp_path):
     values, labels = blobs(features=2)
     values = values / 10 + labels[:, None] * 10

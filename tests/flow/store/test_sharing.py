@@ -18,6 +18,7 @@ from gatemint import flow
 from gatemint.flow.store import disk
 from gatemint.flow.store.contents import Run
 from gatemint.flow.store.folder import RunFolder
+from support.cases import slow
 from support.flow_tools import PROGRAM, ROOT, contents, gatemint, read_json, shell
 
 TINY = {
@@ -42,7 +43,7 @@ def whole_contents(folder):
     return files
 
 
-@pytest.mark.parametrize("rounds", [20, pytest.param(500, marks=pytest.mark.acceptance)])
+@pytest.mark.parametrize("rounds", [20, slow(500)])
 def test_a_reader_and_two_writers(exported, rounds):
     answers, outcomes = set(), Counter()
     for bits in range(4, 8):

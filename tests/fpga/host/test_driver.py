@@ -14,6 +14,7 @@ from gatemint.fpga.host.port import LinkError
 from gatemint.hdl.ports.frames import OVERHEAD, Frame, FrameKind, payload_groups
 from gatemint.hdl.serial.core import SerialCore
 from gatemint.sim.board.bridges import PinPort
+from support.cases import slow
 from support.cores import SumCore, simulated_port, sum_model
 from support.flow_tools import needs
 from support.models import random_codes, random_model
@@ -60,7 +61,7 @@ def check(model, port, rows, **options):
     return engine
 
 
-@pytest.mark.parametrize("rows", [0, 1, 9000])
+@pytest.mark.parametrize("rows", [0, 1, slow(9000)])
 def test_any_number_of_rows_even_past_the_sequence_numbers(rows):
     assert check(MODEL, simulated_port(SumCore(MODEL)), rows).resent == 0
 

@@ -14,6 +14,7 @@ from gatemint.sim.engines.interpreted import AmaranthEngine
 from gatemint.sim.proof.front import check_no_overflow
 from gatemint.sim.proof.rtl.logic import NotProved
 from gatemint.sim.vectors import extreme_samples
+from support.cases import seeds, slow
 from support.chains import chain_core, image_front, noise, revealing_chain, signal_front
 
 KINDS = ("parallel", "serial")
@@ -74,7 +75,7 @@ def check(chain, kind, rng, count=3, pause=0.0):
     return sent
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", seeds(4, 12))
 def test_any_region_zones_and_features_of_an_image(seed):
     rng = np.random.default_rng(seed)
     width, height = (int(one) for one in rng.integers(2, 20, 2))
@@ -95,7 +96,7 @@ def test_five_levels_keep_up_and_finish_in_time(pause):
     check(revealing_chain(front.keeping(deepest_first[:10]), rng, exact=True), "parallel", rng, 2, pause)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", seeds(4, 12))
 def test_any_window_channels_and_features_of_a_recording(seed):
     rng = np.random.default_rng(seed)
     front = signal_front(1 + seed % 3, int(rng.integers(8, 17)), int(rng.integers(2, 24)), 1 + seed, rng)
@@ -148,7 +149,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("region", [(0, 0, 8, 12), (2, 0, 4, 4)])
+@pytest.mark.parametrize("region", [slow((0, 0, 8, 12)), (2, 0, 4, 4)])
 def test_a_short_long_or_cut_frame_gives_no_verdict_and_costs_no_other(kind, region):
     rng = np.random.default_rng(3)
     chain = revealing_chain(image_front(8, 12, region, (4, 4), 2, 5, rng), rng, exact=True)

@@ -2,6 +2,7 @@ import pytest
 from amaranth.sim import Simulator
 from gatemint.common.errors import InputError
 from gatemint.hdl.ports.uart import MIN_DIVISOR, Receiver, Transmitter, baud_divisor
+from support.cases import slow
 
 DATA = [0x00, 0xFF, 0x55, 0xAA, 0x80, 0x01, 0x7F, 0x00, 0x00, 0x3C]
 
@@ -33,7 +34,7 @@ def receive(divisor, levels, clocks_each):
     return received
 
 
-@pytest.mark.parametrize("divisor", [MIN_DIVISOR, 7, 12, 27])
+@pytest.mark.parametrize("divisor", [MIN_DIVISOR, 7, slow(12), slow(27)])
 @pytest.mark.parametrize("error", [-0.03, -0.013, 0, 0.017, 0.03])
 def test_receives_bytes_back_to_back_despite_baud_error(divisor, error):
     assert receive(divisor, bits_of(DATA * 2), divisor / (1 + error)) == DATA * 2

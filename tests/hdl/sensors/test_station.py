@@ -12,12 +12,13 @@ from gatemint.hdl.sensors.hm01b0 import HEIGHT, WIDTH
 from gatemint.quantize.fixed.packing import Packing
 from gatemint.sim.board.pins import Device
 from gatemint.sim.board.virtual import SensorBoard
+from support.cases import slow
 from support.chains import chain_core, image_front, noise, revealing_chain, signal_front
 from support.flow_tools import needs
 
 pytestmark = needs("g++")
 
-SENSORS = ["adxl345", pytest.param("hm01b0", marks=pytest.mark.acceptance)]
+SENSORS = ["adxl345", slow("hm01b0")]
 
 
 class Rig:

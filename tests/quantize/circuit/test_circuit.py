@@ -10,6 +10,7 @@ from gatemint.quantize.circuit.lowering import unroll
 from gatemint.quantize.circuit.pipeline import pipeline
 from gatemint.quantize.circuit.target import ICE40
 from gatemint.quantize.fixed.formats import Range
+from support.cases import seeds
 from support.logic_models import odd_logic, voting_graph
 from support.models import random_codes, random_model
 
@@ -65,7 +66,7 @@ def test_signed_digits_are_exact_and_fewest():
     assert count_digits(np.array(values)).tolist() == [fewest[value] for value in values]
 
 
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize("seed", seeds(60, 200))
 def test_circuit_equals_the_model(seed):
     rng = random.Random(seed)
     readout = rng.choice(["probability", "score", None])
@@ -86,7 +87,7 @@ def test_an_adder_of_two_constants(readout, weight_bits, stages):
     assert_equal(model, STYLES[0], stages)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", seeds(15, 60))
 def test_circuits_of_tables_equal_their_models(seed):
     assert_equal(odd_logic(seed), STYLES[seed % 8], [None, 1, 2, 4, 9][seed % 5])
 

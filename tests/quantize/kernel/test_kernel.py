@@ -13,6 +13,7 @@ from gatemint.quantize.quantizer import quantize
 from gatemint.sim.engines.interpreted import AmaranthEngine
 from gatemint.train import TrainOptions, load_banknote, train_model
 from gatemint.train.model import DenseLayer, FloatModel, RbfLayer
+from support.cases import slow
 from support.problems import blobs, rings
 
 
@@ -41,7 +42,7 @@ def assert_faithful(model, fixed, rows, tolerance=0.05):
     assert fidelity.flips == fidelity.near_tie_flips
 
 
-@pytest.mark.parametrize(("classes", "tolerance"), [(2, 0.2), (3, 0.05), (2, 0.005)])
+@pytest.mark.parametrize(("classes", "tolerance"), [(2, 0.2), (3, 0.05), slow(2, 0.005)])
 def test_the_tolerance_holds_on_the_rows_and_nearly_between_them(classes, tolerance):
     model, rows, labels = problem(classes)
     fixed = quantize_kernel(model, rows, labels, QuantizeOptions(tolerance=tolerance))

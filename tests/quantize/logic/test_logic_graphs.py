@@ -91,6 +91,7 @@ def test_a_graph_follows_a_model_without_labels_on_raw_inputs():
     assert np.mean(labels_of(fixed, fresh) != expected) < np.bincount(expected).min() / len(fresh) / 2
 
 
+@pytest.mark.acceptance
 def test_a_graph_goes_through_every_stage(tmp_path):
     quantizing = flow.QuantizeOptions(goal="smallest", family="logic", effort=0.05)
     table, training = blobs(classes=3, noise=0.2), TrainOptions(epochs=30)

@@ -15,6 +15,7 @@ from gatemint.train import TrainOptions, train_model
 from gatemint.train.model import DenseLayer, FloatModel
 from gatemint.train.trees.layer import Branch, Tree, TreeLayer, make_tree
 from sklearn.ensemble import RandomForestClassifier
+from support.cases import slow
 from xgboost import XGBClassifier
 
 RNG = np.random.default_rng(0)
@@ -98,7 +99,7 @@ def test_plain_rounding_is_exact_where_the_bits_suffice(seed, raw):
     assert all(field.frac == 0 and field.bits == 4 for field in fixed.inputs) or not raw
 
 
-@pytest.mark.parametrize("classes", [2, pytest.param(3, marks=pytest.mark.acceptance)])
+@pytest.mark.parametrize("classes", [2, slow(3)])
 def test_faithful_follows_xgboost_in_fewer_cells_than_plain_rounding(classes):
     booster = XGBClassifier(n_estimators=5, max_depth=3, n_jobs=1).fit(X, LABELS[classes])
     model = flow.from_sklearn(booster)

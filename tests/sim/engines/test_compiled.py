@@ -13,6 +13,7 @@ from gatemint.quantize.fixed.ops import Lookup
 from gatemint.sim.engines.compiled import CompiledEngine, NetlistEngine
 from gatemint.sim.native.library import cached
 from msgspec.structs import replace
+from support.cases import slow
 from support.cores import sum_model
 from support.flow_tools import needs
 from support.models import random_codes, random_model
@@ -80,8 +81,8 @@ def test_the_serial_core_with_wide_words_is_exact(engine):
     ("engine", "model"),
     [
         (NetlistEngine, tree_ensemble(0, readout="probability")),
-        pytest.param(CompiledEngine, tree_ensemble(0, readout="probability"), marks=pytest.mark.acceptance),
-        pytest.param(CompiledEngine, logic_graph(0), marks=pytest.mark.acceptance),
+        slow(CompiledEngine, tree_ensemble(0, readout="probability")),
+        slow(CompiledEngine, logic_graph(0)),
     ],
 )
 def test_thresholds_and_truth_tables_are_exact(engine, model):

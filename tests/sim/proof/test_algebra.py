@@ -130,7 +130,7 @@ def small_cores(kind):
     ("kind", "cores", "faults"),
     [
         *((kind, 1, 25) for kind in ("network", "logic", "forest")),
-        *(pytest.param(kind, 3, 60, marks=pytest.mark.acceptance) for kind in MODELS),
+        *((kind, 3, 60) for kind in MODELS),
     ],
 )
 @pytest.mark.acceptance

@@ -10,15 +10,12 @@ from gatemint.quantize.options import QuantizeOptions
 from gatemint.quantize.quantizer import quantize
 from gatemint.sim.proof.prover import prove
 from gatemint.train.trainer import TrainOptions, train_model
+from support.cases import seeds
 from support.models import random_model
 from support.odd_models import any_model, kernel_model, odd_network
 from support.table_models import any_tables, forest, logic_graph, tree_ensemble
 
 SIZES = [{}, {"input_bits": 14, "weight_bits": 9}, {"input_bits": 4, "weight_bits": 3, "width": 9}]
-
-
-def seeds(quick, all_told):
-    return [*range(quick), *(pytest.param(n, marks=pytest.mark.acceptance) for n in range(quick, all_told))]
 
 
 def assert_proved(core):

@@ -4,6 +4,7 @@ import re
 import shutil
 
 import pytest
+from support.cases import slow_but
 from support.flow_tools import gatemint, read_json, write_table
 
 # Each is right as Yosys reads it. A simulator may race, lag, or start from x.
@@ -37,9 +38,7 @@ def proved_after(edit, exported, tmp_path):
     return gatemint("prove", folder).out, read_json(folder)["proof"]
 
 
-@pytest.mark.parametrize(
-    "edit", [name if name == "delay" else pytest.param(name, marks=pytest.mark.acceptance) for name in EDITS]
-)
+@pytest.mark.parametrize("edit", slow_but(["delay"], EDITS))
 def test_an_edited_core_is_proved_for_yosys_alone(edit, exported, tmp_path):
     printed, proof = proved_after(EDITS[edit], exported, tmp_path)
     assert proof["proved"] and proof["edited"]

@@ -12,6 +12,7 @@ from gatemint.hdl.parallel import ParallelCore
 from gatemint.hdl.serial.core import SerialCore
 from gatemint.sim.proof.prover import prove
 from gatemint.sim.vectors import random_codes
+from support.cases import slow, slow_but
 from support.icarus import exported, keeps_its_promise, needs_icarus, results, simulate
 from support.models import random_model
 from support.mutants import KINDS, applies, during_reset, mutant, wrong_for_one_word
@@ -88,10 +89,6 @@ def breaks_at_some_reset(folder, name, verilog):
     return not all(keeps_its_promise(events, core.model, codes) for events in runs)
 
 
-def slow_but(quick, cases):
-    return [case if case in quick else pytest.param(*case, marks=pytest.mark.acceptance) for case in cases]
-
-
 IN_RESET = {
     "ready": ("s_axis_tready", "1'h1"),
     "valid": ("m_axis_tvalid", "1'h1"),
@@ -145,7 +142,7 @@ def test_a_ram_that_can_give_x_is_not_proved(old, new, reason, tmp_path):
         assert breaks_at_some_reset(tmp_path, "serial", verilog)
 
 
-@pytest.mark.parametrize("name", ["wide", pytest.param("serial", marks=pytest.mark.acceptance)])
+@pytest.mark.parametrize("name", ["wide", slow("serial")])
 def test_a_fault_on_a_single_input_code_is_found(name, tmp_path):
     core, verilog, described, codes = original(name)
     bits = sum(field.bits for field in core.model.inputs)

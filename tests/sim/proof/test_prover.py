@@ -15,6 +15,7 @@ from gatemint.quantize.fixed.formats import InputFormat
 from gatemint.quantize.fixed.model import FixedModel, Readout
 from gatemint.quantize.fixed.ops import Dense, Relu, Requantize
 from gatemint.sim.proof.prover import prove
+from support.cases import slow
 from support.models import random_model
 
 LAYERS = (
@@ -81,10 +82,6 @@ class PlainCore(Core):
         return m
 
 
-def slow(*case):
-    return pytest.param(*case, marks=pytest.mark.acceptance)
-
-
 def proof_of(core, verilog=None):
     return prove(verilog or core_verilog(core), core.model, core_description(core))
 
@@ -116,7 +113,7 @@ def test_a_fault_in_the_handshake_is_named(fault, reason):
     assert re.search(reason, proof.reason)
 
 
-@pytest.mark.parametrize("fault", ["overflow", "tie", "padding set"])
+@pytest.mark.parametrize("fault", ["overflow", "tie", slow("padding set")])
 def test_a_fault_in_the_function_comes_with_an_input(fault):
     core = PlainCore(fault, bits=13)
     proof = proof_of(core)

@@ -1,6 +1,6 @@
 """Test accuracy for a budget of cells, on real tables, with the defaults and through Yosys and nextpnr.
 
-    python bench/tables.py [TABLE ...] [--seeds N ...] [--plot docs/fronts.png]
+    python bench/tables.py [TABLE ...] [--budgets CELLS ...] [--seeds N ...] [--plot docs/fronts.png]
 
 It needs the tables in the folder that GATEMINT_DATA names. The search's defaults were chosen on the
 validation rows of the first three tables, with seeds from 100; the last three played no part. Exits 1 if a
@@ -105,12 +105,15 @@ def plot(fronts: dict[str, list[tuple[float, float]]], path: Path) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(CASES))
+    parser.add_argument("--budgets", nargs="+", type=int, help="only these of the tables' budgets")
     parser.add_argument("--plot", type=Path)
     parser.add_argument("--seeds", nargs="+", type=int, default=range(5))
     arguments = parser.parse_args()
     missed, fronts = [], {}
     for name in arguments.tables or CASES:
         for budget, target in CASES[name].targets.items():
+            if arguments.budgets and budget not in arguments.budgets:
+                continue
             designs = []
             for seed in arguments.seeds:
                 designs.append(design(CASES[name], budget, seed))

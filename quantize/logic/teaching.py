@@ -47,6 +47,8 @@ class Teacher:
     class_weights: Floats
     model: FloatModel
     jitter: float
+    spread: Floats | None
+    """Each feature's deviation, if points are also jittered as the goal `smallest` will jitter the rows."""
     tutor: FloatModel | None = None
     """A wider network, trained on the rows' labels. The graph's size does not depend on its teacher's."""
     tutor_share: float = 0.0
@@ -57,7 +59,8 @@ class Teacher:
         model, weights = problem.model, problem.class_weights
         is_tight = not problem.budget and (model.predict(problem.rows) != problem.labels).sum() <= _FEW_WRONG
         jitter = _TIGHT_JITTER if is_tight else _JITTER
-        given = (problem.domain, problem.rows, problem.labels, weights, model, jitter)
+        spread = None if problem.budget else problem.rows.std(axis=0)
+        given = (problem.domain, problem.rows, problem.labels, weights, model, jitter, spread)
         if not problem.labelled:
             return cls(*given)
         tutor, rows, labels = _train_tutor(problem), problem.held_rows, problem.held_labels
@@ -77,6 +80,8 @@ class Teacher:
         reach = rng.uniform(0, 2 * self.jitter / np.sqrt(2), (count, 1))
         strayed = self.rows[origins] + reach * (self.rows[one] - self.rows[other])
         points = self.domain.snap(self.domain.clamp(strayed))
+        if self.spread is not None:  # a feature that is constant in a class never strays otherwise
+            points[::2] = self.domain.jitter(points[::2], self.spread, rng)
         if self.tutor is None:  # the model's own label is the truth
             targets = np.eye(len(self.class_weights))[self.model.predict(points)]
         else:

@@ -5,10 +5,13 @@ import itertools
 import numpy as np
 import pytest
 from gatemint import flow
+from gatemint.datasets.table import table_from_arrays
 from gatemint.quantize.circuit.cost import budget_cells
+from gatemint.quantize.goals.domain import Domain
 from gatemint.quantize.logic.coding import label_codes
 from gatemint.quantize.logic.graph import Gate, Graph, stratify, tidy
 from gatemint.quantize.logic.packed import look_up, pack, unpack
+from gatemint.quantize.logic.teaching import Teacher
 from gatemint.quantize.logic.voting import BALLOTS, counted_votes, elect
 from gatemint.train import TrainOptions, train_model
 from support.networks import labels_of, network, rows_for, run
@@ -80,6 +83,19 @@ def test_a_graph_learns_within_its_budget(table, cells):
     assert result.summary.family == "logic"
     assert budget_cells(result.model) <= cells
     assert accuracy > 0.9
+
+
+def test_points_can_stray_in_a_feature_that_is_constant_within_each_class():
+    labels = np.arange(200) % 2
+    rows = np.column_stack([labels, np.arange(200)]).astype(float)
+    model = train_model(table_from_arrays(rows, labels), TrainOptions(epochs=1)).model
+    given = Domain.of(model.features, rows, flow.QuantizeOptions()), rows, labels, np.ones(2), model, 0.25
+    plain, jittered = (
+        Teacher(*given, spread).draw(1000, np.random.default_rng(0)).columns[0]
+        for spread in (None, rows.std(axis=0))
+    )
+    assert set(plain) == {0, 1}
+    assert 200 < len(set(jittered)) < 300  # half are jittered, and half of those are clamped back
 
 
 def test_a_graph_follows_a_model_without_labels_on_raw_inputs():

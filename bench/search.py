@@ -24,12 +24,18 @@ MAX_MEGABYTES = 1024
 
 
 def timed(
-    name: str, model: FloatModel, rows: np.ndarray, labels: np.ndarray, limit: float, **options: Any
+    name: str,
+    model: FloatModel,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    limit: float,
+    held_out: int | None = None,
+    **options: Any,
 ) -> float:
     """The seconds taken, or infinity if a limit or the goal was missed."""
     start, peak = time.perf_counter(), 0
     with ThreadPoolExecutor(1) as pool:
-        search = pool.submit(quantize, model, rows, labels, QuantizeOptions(**options))
+        search = pool.submit(quantize, model, rows, labels, QuantizeOptions(**options), held_out=held_out)
         while wait([search], timeout=0.5).not_done:
             peak = max(peak, megabytes())
     seconds, found = time.perf_counter() - start, search.result().summary
@@ -62,12 +68,12 @@ def main() -> int:
     table = read_table(Path(os.environ["GATEMINT_DATA"]) / "tables/pendigits_R.csv")
     training = train_model(table)
     rows, labels = table.values[training.split.fitting], table.labels[training.split.fitting]
-    more = np.tile(rows, (10, 1)) + np.random.default_rng(0).normal(size=(10 * len(rows), rows.shape[1]))
+    held = len(training.split.validation)  # the last rows, which are held out as `gatemint run` holds them
+    more = rows.repeat(10, axis=0) + np.random.default_rng(0).normal(size=(10 * len(rows), rows.shape[1]))
     for name, options in (("smallest", {"goal": "smallest"}), ("350 cells", {"max_cells": 350})):
-        times.append(timed(f"pendigits, {name}", training.model, rows, labels, 120, **options))
-        times.append(
-            timed(f"pendigits, {name}", training.model, more, np.tile(labels, 10), 2 * times[-1], **options)
-        )
+        case = f"pendigits, {name}", training.model
+        times.append(timed(*case, rows, labels, 120, held, **options))
+        times.append(timed(*case, more, labels.repeat(10), 2 * times[-1], 10 * held, **options))
     return int(np.isinf(times).any())
 
 

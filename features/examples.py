@@ -29,7 +29,7 @@ class Origins:
 
 @dataclass(frozen=True, eq=False)
 class Copies:
-    """The features of changed copies of rows: lighter, darker or shifted images, and overlapping windows."""
+    """The features of changed copies of rows: lighter, darker or shifted images, and drifting windows."""
 
     values: np.ndarray
     rows: Ints

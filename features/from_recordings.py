@@ -18,6 +18,7 @@ from ..quantize.fixed.formats import InputFormat
 from ..train.options import Ranges, TrainOptions
 from .chain import extract
 from .choice import Layout, choose_features
+from .drift import Drift
 from .examples import Copies, Examples, Origins, held_out_first
 from .signal import MAX_LEVELS, SignalFeature, SignalFront
 
@@ -69,6 +70,10 @@ def signal_examples(given: Recordings, window: int, options: TrainOptions, progr
         starts[split.fitting], starts[copied] + rng.integers(-before[copied], after[copied] + 1)
     )
     values = _measure(offered, codes, firsts)
+    trained, copies = np.flatnonzero(np.isin(split.fitting, split.train)), values[len(split.fitting) :]
+    drift = Drift.of(values[trained], origins.file[rows[trained]], given.labels)
+    moved = np.round(copies + drift.draw(labels[copied], rng))
+    copies[:] = np.clip(moved, 0, [span.high for span in offered.ranges])
 
     worth = options.class_weights(given.classes, labels[split.train])
     weights = np.ones(len(rows)) if worth is None else worth[labels[rows]]
@@ -101,7 +106,7 @@ def signal_examples(given: Recordings, window: int, options: TrainOptions, progr
         ),
         split=split,
         origins=origins,
-        copies=Copies(values[len(split.fitting) :, features], copied),
+        copies=Copies(copies[:, features], copied),
         changed={},
         kept_rows=kept,
         kept_samples=codes[starts[kept, None] + np.arange(window)],

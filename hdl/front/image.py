@@ -116,13 +116,15 @@ class ImageSums(Front):
         left = Signal(PIXEL.bits, reset_less=True)
         with m.If(counts):
             m.d.sync += left.eq(pixel)
+        across, down = (Cat(one.in_zone >> n + 1 == 0 for n in range(levels)) for one in (x, y))
+        down = register(m, "first_rows", down)  # in good time, since no line starts with a pair's right pixel
         m.d.comb += [
             pixels.left.eq(left),
             pixels.right.eq(pixel),
             pixels.tag.zone.eq(Cat(x.zone, y.zone)),
             pixels.tag.slot.eq(x.position[1 : 1 + slot_bits] | 1 << slot_bits),
             pixels.tag.lower.eq(y.position),
-            pixels.tag.fresh.eq(Cat((x.in_zone | y.in_zone) >> level == 0 for level in range(1, levels + 1))),
+            pixels.tag.fresh.eq(across & down),
         ]
         entering: Any = Signal(pair, reset_less=True)
         valid = Signal(3)  # along the butterfly

@@ -1,6 +1,6 @@
 """The serial core as it stands behind a front end: it takes a feature a clock, and has shorter paths."""
 
-from amaranth import Const, Module, Mux, Shape, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.lib.data import View
 
 from ...quantize.fixed.formats import InputFormat
@@ -42,12 +42,16 @@ class BurstCore(SerialCore):
         return last
 
     def _keep_best(self, m: Module, row: View, summed: Value, score: Value, label: Signal) -> None:
-        """The comparison takes a clock of its own, which every row has to spare."""
-        best, wins = Signal(score.shape(), reset_less=True), Signal()
-        m.d.sync += wins.eq(summed & row.score & ((row.slot == 0) | (score > best)))
+        """The comparison takes a clock of its own, which every row has to spare.
+
+        The best score is kept inverted, so that comparing with it is one carry chain and nothing more.
+        """
+        score = score if score.shape().signed else Cat(score, 0).as_signed()
+        inverted, wins = Signal(score.shape(), reset_less=True), Signal()
+        m.d.sync += wins.eq(summed & row.score & ((row.slot == 0) | ~(score + inverted)[-1]))
         challenger = _delayed(m, score)
         with m.If(wins):
-            m.d.sync += [best.eq(challenger), label.eq(row.slot)]
+            m.d.sync += [inverted.eq(~challenger), label.eq(row.slot)]
 
     def _multiply(self, m: Module, value: Value, factor: Value) -> Value:
         """Long multiplication. Adding or not is one logic cell a bit, a third of what `*` takes."""

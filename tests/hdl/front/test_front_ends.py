@@ -134,6 +134,15 @@ def test_a_staged_multiplier_takes_any_weights(signed):
     check(Chain(front, FixedModel(inputs, ("a", "b", "c"), ops, Readout("score", 0))), "serial", rng, 6)
 
 
+@pytest.mark.parametrize("bias", [0, -40], ids=["unsigned", "signed"])
+def test_the_first_of_equal_scores_wins_on_the_serial_core(bias):
+    rng = np.random.default_rng(0)
+    front = signal_front(1, 4, 8, 3, rng)
+    inputs = tuple(InputFormat(name, 6, False, 0.0, 0) for name in front.names)
+    dense = Dense.of(np.eye(3)[[0, 1, 1, 2, 0]], np.full(5, bias))
+    check(Chain(front, FixedModel(inputs, tuple("abcde"), (dense,), Readout("score", 0))), "serial", rng, 20)
+
+
 FAULTS = {
     "cut in a line": lambda frame: frame[:29],
     "cut after the region": lambda frame: frame[:-3],

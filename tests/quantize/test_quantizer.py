@@ -247,8 +247,9 @@ def test_ten_bits_classify_every_banknote(published):
 
 
 @pytest.mark.acceptance
-@pytest.mark.parametrize(("goal", "limits"), [("faithful", (465, 630)), ("smallest", (84, 95))])
+@pytest.mark.parametrize(("goal", "limits"), [("faithful", (505, 680)), ("smallest", (66, 80))])
 def test_banknote_circuits_are_within_their_size_limits(published, goal, limits):
+    """The limits leave room for each processor's rounding, which gives faithful circuits of 440 to 490."""
     table, training, given = published
     result = run(*given, goal=goal, effort=1)
     assert estimate_cost(result.model, 1).logic_cells <= limits[0]

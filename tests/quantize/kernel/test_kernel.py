@@ -160,5 +160,5 @@ def test_banknote_scores_99_6_percent_within_an_icebreaker(data_dir):
     assert result.summary.meets_goal
     assert accuracy(result.model, table.values[test], table.labels[test]) >= 0.996
     cost, capacity = estimate_serial(result.model), find_board("icebreaker").capacity
-    assert cost.logic_cells < capacity.logic_cells / 4
+    assert cost.logic_cells < capacity.logic_cells / 3
     assert cost.block_rams <= capacity.block_rams

@@ -138,6 +138,7 @@ def test_each_family_builds_for_each_board(tmp_path, family):
 
     flow.train(blobs(classes=3), tmp_path)
     flow.quantize(tmp_path, quantizing=flow.QuantizeOptions(max_cells=80, family=family, effort=0.2))
+    flow.export(tmp_path)
     for board in BOARDS:
         build = flow.build(tmp_path, board=board).report["build"]
         assert build["fmax_mhz"] >= build["clock_hz"] / 1e6

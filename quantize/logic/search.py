@@ -34,8 +34,10 @@ _SCOUT_EFFORT = 0.1  # of the quick runs that find how large a graph must be
 _SCOUT_CELLS = (12, 1024)  # the first for each score, and the last in all; past that, a network does better
 _PROMISING = 2.5  # a scout's excess: a full run of its size then usually meets the goal
 _SHRINKAGE, _GROWTH = 0.88, 1.25  # the next size: below the least that met the goal, or above a miss
-_ONLY_ROUND = (1.1, 1.6)  # of the scout's size, where there is no time to correct a miss
 _FRONT = 6  # circuits from each full run, each smaller than the last
+_ONLY_ROUND = ((1.1, _FRONT), (1.6, 3))
+"""Where there is no time to correct a miss: each run's share of the scout's size, and its circuits. The
+larger run stops where the smaller one's front begins."""
 
 
 class _Run(NamedTuple):
@@ -65,7 +67,7 @@ def candidates(problem: Problem, progress: Progress) -> list[Attempt]:
     if not (cells := _scout(problem, attempts, learn)):
         return attempts
     if (rounds := _rounds(cells, effort)) == 1:
-        learn([_run(problem, math.ceil(cells * share), effort, 0, _FRONT) for share in _ONLY_ROUND])
+        learn([_run(problem, math.ceil(cells * share), effort, 0, kept) for share, kept in _ONLY_ROUND])
         return attempts
     for done in range(rounds):
         learn([_run(problem, cells, effort, variant, _FRONT if not done else 2) for variant in range(_RUNS)])

@@ -74,7 +74,8 @@ class Sweep:
 
     def _improve(self, node: int, candidates: Candidates, deep: np.ndarray) -> None:
         """`deep` marks the candidates that leave room for a new node between them and this one."""
-        points, effects = self.loss.effect(self._spread(node, ~self.values[node]))
+        flipped = self._flip(node)
+        points, effects = self.loss.effect(flipped)
         pick, old = Picker(points), self.graph.gates[node]
         stakes = np.where(pick(self.values[node]), -effects, effects)
         columns: dict[int, np.ndarray] = {}
@@ -101,10 +102,14 @@ class Sweep:
         self._attach(node)
         if best != old:
             self.added += growth
-            changes = self._spread(node, self._evaluate(best, {}))
-            self.loss.apply(changes)
-            for n, words in changes.items():
-                self.values[n] = words
+            self._apply(flipped, self._evaluate(best, {}) ^ self.values[node])
+
+    def _apply(self, flipped: dict[int, Words], moved: Words) -> None:
+        """Take the flipped values at the points `moved`, which is quicker than evaluating the nodes again."""
+        changes = {n: self.values[n] ^ (self.values[n] ^ words) & moved for n, words in flipped.items()}
+        self.loss.apply(changes)
+        for n, words in changes.items():
+            self.values[n] = words
 
     def _propose(self, node: int, sample: Sample, deep: np.ndarray) -> Iterator[tuple[int, ...]]:
         inputs, price = self.graph.gates[node].inputs, self.terms.price
@@ -176,13 +181,13 @@ class Sweep:
         inputs = [changes[n] if n in changes else self.values[n] for n in gate.inputs]
         return look_up(gate.table, inputs, len(self.values[0]))
 
-    def _spread(self, node: int, words: Words) -> dict[int, Words]:
-        """The values of all that depends on `node`, if it had these."""
+    def _flip(self, node: int) -> dict[int, Words]:
+        """The values of `node` and of all that depends on it, if it were inverted."""
         changes: dict[int, Words] = {}
         waiting, seen = [(0, node)], {node, _OUTPUT}
         while waiting:
             _, n = heapq.heappop(waiting)
-            changes[n] = self._evaluate(self.graph.gates[n], changes) if changes else words
+            changes[n] = self._evaluate(self.graph.gates[n], changes) if changes else ~self.values[node]
             for reader in self.readers[n] - seen:
                 seen.add(reader)
                 heapq.heappush(waiting, (self.levels[reader], reader))

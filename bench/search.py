@@ -5,7 +5,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
@@ -23,6 +23,12 @@ ROWS = 11_000
 MAX_MEGABYTES = 1024
 
 
+class Timing(NamedTuple):
+    seconds: float
+    passed: bool
+    """The search met its goal within the limits of time and memory."""
+
+
 def timed(
     name: str,
     model: FloatModel,
@@ -31,8 +37,7 @@ def timed(
     limit: float,
     held_out: int | None = None,
     **options: Any,
-) -> float:
-    """The seconds taken, or infinity if a limit or the goal was missed."""
+) -> Timing:
     start, peak = time.perf_counter(), 0
     with ThreadPoolExecutor(1) as pool:
         search = pool.submit(quantize, model, rows, labels, QuantizeOptions(**options), held_out=held_out)
@@ -44,7 +49,7 @@ def timed(
         f"{found.family}, about {found.logic_cells} cells",
         flush=True,
     )
-    return seconds if seconds < limit and peak < MAX_MEGABYTES and found.meets_goal else np.inf
+    return Timing(seconds, seconds < limit and peak < MAX_MEGABYTES and found.meets_goal)
 
 
 def megabytes() -> int:
@@ -63,7 +68,7 @@ def main() -> int:
     rows, labels = make_classification(10 * ROWS, **shape, random_state=0)
     model = train_model(table_from_arrays(rows[:ROWS], labels[:ROWS]), TrainOptions(hidden=(32,))).model
     times.append(timed("16-32-10", model, rows[:ROWS], labels[:ROWS], 180))
-    times.append(timed("16-32-10", model, rows, labels, 10 * times[-1]))
+    times.append(timed("16-32-10", model, rows, labels, 10 * times[-1].seconds))
 
     table = read_table(Path(os.environ["GATEMINT_DATA"]) / "tables/pendigits_R.csv")
     training = train_model(table)
@@ -73,8 +78,8 @@ def main() -> int:
     for name, options in (("smallest", {"goal": "smallest"}), ("350 cells", {"max_cells": 350})):
         case = f"pendigits, {name}", training.model
         times.append(timed(*case, rows, labels, 120, held, **options))
-        times.append(timed(*case, more, labels.repeat(10), 2 * times[-1], 10 * held, **options))
-    return int(np.isinf(times).any())
+        times.append(timed(*case, more, labels.repeat(10), 2 * times[-1].seconds, 10 * held, **options))
+    return int(not all(timing.passed for timing in times))
 
 
 if __name__ == "__main__":

@@ -19,6 +19,10 @@ def text(rows=None, separator=",", end="\n"):
     return "".join(separator.join(row) + end for row in (cells() if rows is None else rows))
 
 
+def in_quotes(rows):
+    return [[f'"{cell}"' for cell in row] for row in rows]
+
+
 def with_column(name, values, position=0, rows=None):
     """`rows` with one more column. Without a name, they have no header."""
     rows = rows or cells(HEADER if name is not None else None)
@@ -47,3 +51,13 @@ def labels_of(table):
 
 def noticed(table, *words):
     return any(all(word in notice for word in words) for notice in table.notices)
+
+
+HEAD, *BODY = text().splitlines(keepends=True)
+ROWS = "".join(BODY)
+
+
+def assert_is_the_table(table):
+    assert table.features == tuple(HEADER[:3])
+    assert np.array_equal(table.values, VALUES)
+    assert labels_of(table) == KINDS

@@ -2,128 +2,16 @@
 
 import json
 import shutil
-from contextlib import contextmanager
-from pathlib import Path
-from xml.etree import ElementTree
 
-import msgspec
 import numpy as np
 import pytest
 from gatemint import flow
 from gatemint.flow.reporting.sections import readable
-from gatemint.flow.store.documents import encode_document
-from gatemint.quantize.fixed.model import Readout
-from gatemint.quantize.fixed.ops import (
-    Dense,
-    Lookup,
-    Node,
-    Op,
-    Relu,
-    Requantize,
-    Square,
-    Threshold,
-    TruthTable,
-)
 from support.flow_tools import ROOT, blobs, gatemint, read_json, write_table
+from support.pages import PUMP, cells, check_try_it, opened, plots
 
 ROUNDED = flow.QuantizeOptions(bits=7)
-PUMP = Path(__file__).with_name("pump.csv")
 QUICK = ("--board", "none", "--bits", 7, "--vectors", 0)
-
-TYPE_ROWS = """rows => rows.map(row => {
-    const boxes = document.querySelectorAll("#try-it input");
-    boxes.forEach((box, n) => box.value = row[n]);
-    boxes[0].dispatchEvent(new Event("input"));
-    const text = selector => [...document.querySelectorAll(selector)].map(node => node.textContent);
-    return [...["#try-label", "#try-output-codes", "#try-notice"].flatMap(text), text("#try-it .output")];
-})"""
-
-CUT_OFF = """() => {
-    document.querySelectorAll("details").forEach(details => details.open = true);
-    return [...document.querySelectorAll("html, main *")].filter(node => {
-        const overflows = node.clientWidth > 0 && node.scrollWidth > node.clientWidth + 1;
-        return overflows || node.getBoundingClientRect().right > innerWidth;
-    }).map(node => node.outerHTML.slice(0, 200));
-}"""
-
-CUT_OFF_IN_PLOTS = """() => [...document.images].flatMap(image => {
-    const holder = document.body.appendChild(document.createElement("div"));
-    const bytes = Uint8Array.from(atob(image.src.split(",")[1]), letter => letter.charCodeAt(0));
-    holder.innerHTML = new TextDecoder().decode(bytes);
-    const frame = holder.querySelector("svg").getBoundingClientRect();
-    const outside = [...holder.querySelectorAll("text")].filter(text => {
-        const box = text.getBoundingClientRect();
-        return box.left < frame.left - 2 || box.right > frame.right + 2;
-    });
-    holder.remove();
-    return outside.map(text => `${image.alt}: ${text.textContent}`);
-})"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or pytest.skip("not installed: chromium")
-    sync_playwright = pytest.importorskip("playwright.sync_api").sync_playwright
-
-    quiet = [
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        "--no-first-run",
-    ]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=quiet)
-
-
-@contextmanager
-def opened(browser, folder):
-    """The page, which must show no error, make no request, load every image and cut nothing off."""
-    address, events = (folder / "report.html").as_uri(), []
-    page = browser.new_page(offline=True)
-    page.on("request", lambda request: events.append(request.url))
-    page.on("pageerror", lambda error: events.append(error))
-    page.on("console", lambda message: events.append(message.text))
-    page.goto(address)
-    assert page.locator("#warnings span").all_text_contents() == read_json(folder)["warnings"]
-    yield page
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    for width in (360, 768, 1280):
-        page.set_viewport_size({"width": width, "height": 800})
-        assert page.evaluate(CUT_OFF) == [], width
-    assert page.evaluate(CUT_OFF_IN_PLOTS) == []
-    page.close()
-    assert events == [address]
-
-
-def check_try_it(page, folder):
-    """200 rows: within the input fields, beyond them, and exactly between two codes."""
-    model, rng = flow.load(folder).fixed_model, np.random.default_rng(0)
-    columns = []
-    for field in model.inputs:
-        low, high = field.range
-        codes = [
-            rng.uniform(low, high, 150),
-            rng.integers(low - 2, high + 3, 30) + 0.5,
-            rng.normal(0, 3 * high + 1, 20),
-        ]
-        columns.append(field.decode(np.concatenate(codes)))
-    rows = np.column_stack(columns)
-    outputs = model.predict(model.encode(rows)[0])
-    shown = page.evaluate(TYPE_ROWS, [list(map(repr, row)) for row in rows.tolist()])
-    for row, expected, values, (label, codes, notice, cells) in zip(
-        rows, outputs, model.decode(outputs), shown, strict=True
-    ):
-        assert (label, codes) == (model.classes[expected[0]], " ".join(map(str, expected)))
-        assert list(map(float, cells)) == values.tolist()
-        assert notice.count("was clamped") == model.encode([row])[1]
-    assert len(set(outputs[:, 0])) > 1
-    page.locator("#try-it button").first.dispatch_event("click")
-
-
-def cells(page, selector):
-    return page.eval_on_selector_all(
-        f"{selector} tbody tr", "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
-    )
 
 
 def check_ports(page, folder):
@@ -143,19 +31,6 @@ def check_ports(page, folder):
 
 def stored(name, tmp_path):
     return shutil.copytree(ROOT / "tests/released/folders" / name, tmp_path / name)
-
-
-def replace_circuit(folder, **changes):
-    model = msgspec.structs.replace(flow.load(folder).fixed_model, **changes)
-    (folder / "fixed.json").write_bytes(encode_document(model))
-    flow.report(folder)
-
-
-def plots(folder):
-    """The text in each saved plot."""
-    return {
-        path.stem: "".join(ElementTree.parse(path).getroot().itertext()) for path in folder.glob("plots/*")
-    }
 
 
 def test_a_whole_run(browser, finished):
@@ -186,17 +61,6 @@ def test_a_whole_run(browser, finished):
     assert f"AUC {report['float']['test']['auc']:.3f}" in plots(folder)["roc"]
 
 
-@pytest.fixture(scope="module")
-def pump(tmp_path_factory):
-    """Six classes, long names, and a reading of 10 MHz that varies by hundredths."""
-    folder = tmp_path_factory.mktemp("pump") / "out"
-    flow.train(PUMP, folder, training=flow.TrainOptions(hidden=(6,), epochs=60))
-    flow.quantize(folder, quantizing=flow.QuantizeOptions(bits=5))
-    flow.export(folder, board="none", stages=1)
-    flow.report(folder)
-    return folder
-
-
 @pytest.mark.acceptance
 def test_the_ports_and_ranges_can_be_followed(browser, pump):
     with opened(browser, pump) as page:
@@ -225,37 +89,6 @@ def test_the_misclassified_and_the_flipped_rows_are_listed(browser, pump):
             assert page.inner_text("#try-label") == shown[0][4]
         recalls = [float(row[3].rstrip("%")) / 100 for row in cells(page, "#recalls")]
         assert recalls == pytest.approx(read_json(pump)["fixed"]["test"]["recalls"], abs=1e-4)
-
-
-@pytest.mark.acceptance
-def test_a_row_can_be_pasted_and_a_phone_shows_the_answer(browser, pump):
-    line = PUMP.read_text().splitlines()[2]
-    values = line.split(",")[:4]
-    with opened(browser, pump) as page:
-        boxes, row = page.locator("#try-it input").all(), page.get_by_label("paste a row")
-        forms = [line, line + "\n", "\t".join(values), "  ".join(values), f"[{', '.join(values)}]"]
-        for text in [*forms, ";".join(values).replace(".", ","), ",".join([*values, '"worn, badly"'])]:
-            page.get_by_role("button").first.click()
-            row.fill(text)
-            assert [box.input_value() for box in boxes] == values, text
-        for text, fault in (("1,2,3", "needs 4 values, or all 5"), (f"{line}\n{line}", "one row at a time")):
-            row.fill(text)
-            assert fault in page.inner_text("#try-notice")
-            assert page.inner_text("#try-label") == "\N{EN DASH}"
-        row.fill("")
-        paste = """(box, text) => {
-            const clipboardData = new DataTransfer();
-            clipboardData.setData("text", text);
-            box.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
-        }"""
-        boxes[2].evaluate(paste, "1 2 3 4")
-        assert [box.input_value() for box in boxes] == ["1", "2", "3", "4"]
-
-        page.set_viewport_size({"width": 360, "height": 320})  # what the keyboard leaves
-        for box in [*boxes, row]:
-            box.evaluate("box => box.scrollIntoView({ block: 'center' })")
-            answer, place = page.locator("#try-label").bounding_box(), box.bounding_box()
-            assert 0 <= answer["y"] < answer["y"] + answer["height"] <= place["y"] < 320
 
 
 @pytest.mark.parametrize(
@@ -351,58 +184,6 @@ def test_each_kind_of_model(browser, tmp_path, features, classes, training, quan
         check_try_it(page, tmp_path)
     for name, text in drawn.items():
         assert text in plots(tmp_path)[name]
-
-
-@pytest.mark.acceptance
-def test_arithmetic_is_exact_beyond_53_bits(browser, exported):
-    ops = (
-        Dense(((3**13, -(5**8), 7), (-11, 7**7, 3**12)), (-(2**20) - 1, 5)),
-        Square(),
-        Dense(((1, 0, 37, -41), (3, -1, -29, 43)), (2**57 + 1, -1)),
-        Requantize((1, 3)),
-        Relu(),
-        Dense(((1, -9),), (-(2**56) - 3,)),
-    )
-    readout = Readout(
-        "probability", 60, (Requantize((53,)), Lookup(-9, tuple(2**60 - 3**n for n in range(20))))
-    )
-    assert {type(op) for op in (*ops, *readout.ops)} | {Threshold, TruthTable} == set(Op.__args__)
-    for ending in (readout, Readout("score", 0)):
-        replace_circuit(exported, ops=ops, readout=ending)
-        with opened(browser, exported) as page:
-            check_try_it(page, exported)
-
-
-def random_tables(rng, widths, outputs, top):
-    """Tables over any bits of the values before them, sign bits included; the last few give 0 to `top`."""
-    widths, nodes = list(widths), []
-    for most in [1] * 30 + [top] * outputs:
-        values = rng.choice(len(widths), 4).tolist()
-        inputs = tuple((value, int(rng.integers(widths[value] + (widths[value] > 1)))) for value in values)
-        nodes.append(Node(inputs, tuple(rng.integers(0, most + 1, 16).tolist())))
-        widths.append(1)
-    return TruthTable(tuple(nodes), tuple(range(len(widths) - outputs, len(widths))))
-
-
-@pytest.mark.parametrize("family", ["logic", "trees"])
-@pytest.mark.acceptance
-def test_circuits_of_tables(browser, pump, tmp_path, family):
-    folder, rng = shutil.copytree(pump, tmp_path / "out"), np.random.default_rng(0)
-    inputs = flow.load(folder).fixed_model.inputs
-    if family == "logic":
-        ops = (random_tables(rng, [field.bits for field in inputs], 1, 5),)
-        replace_circuit(folder, ops=ops, readout=None, decision="index")
-    else:
-        limits = [int(rng.integers(*field.range)) for field in inputs * 3]
-        sums = Dense.of(np.eye(6), np.zeros(6))
-        ops = (Threshold((0, 1, 2, 3) * 3, tuple(limits)), random_tables(rng, [1] * 12, 6, 200), sums)
-        replace_circuit(folder, ops=ops)
-    with opened(browser, folder) as page:
-        check_try_it(page, folder)
-        steps = page.inner_text("#circuit .steps")
-        assert ("31 truth tables of at most 4 bits" if family == "logic" else "12 comparisons") in steps
-    assert "network" not in plots(folder)
-    assert "latitude" in plots(folder)["inputs"]
 
 
 def test_a_model_with_no_labels_and_no_circuit(browser, tmp_path):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Annotated
+from typing import Annotated, Any
 
 from ..common.errors import InputError
 from ..common.flag import Flag, numbers
@@ -16,6 +16,14 @@ _REGION = Flag(
     parse=lambda text: numbers("--region", text, int),
     stored=True,
 )
+_RESIZE = Flag(
+    "Scale and crop every image about its centre to this frame.",
+    "WxH",
+    parse=lambda text: numbers("--resize", text.lower().replace("x", ","), int),
+    stored=True,
+)
+_TEST = Flag("Your own test rows or folder; all other rows then train and validate.", "TABLE", stored=True)
+_SHUFFLE = Flag("Split at random although the rows are in order of time, or look related.", stored=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +42,9 @@ class TableOptions:
     group: Annotated[
         str | int | None, Flag("Rows that share its value stay together in splits.", "COLUMN", stored=True)
     ] = None
+    test: Annotated[Any, _TEST] = None
+    """A path, a Table, a data frame, or a pair of arrays: the values and their labels."""
+    shuffle: Annotated[bool, _SHUFFLE] = False
     encoding: Annotated[str, Flag("Of a text file.", "NAME")] = "utf-8"
     drop_incomplete: Annotated[bool, Flag("Drop rows with a missing or non-numeric cell.")] = False
     skip: Annotated[int, Flag("Lines to pass over before the header.", "N")] = 0
@@ -41,6 +52,10 @@ class TableOptions:
     decimal: Annotated[str | None, Flag("A point or a comma.", "MARK")] = None
     sheet: Annotated[str | None, Flag("Of a workbook.", "NAME")] = None
     region: Annotated[tuple[int, int, int, int] | None, _REGION] = None
+    resize: Annotated[tuple[int, int] | None, _RESIZE] = None
+    bit_depth: Annotated[int | None, Flag("Of 16-bit images, where the pixels leave it in doubt.", "N")] = (
+        None
+    )
     window: Annotated[int | None, Flag("Samples of a recording for each verdict.", "N", stored=True)] = None
     sample_rate: Annotated[float | None, Flag("Of recordings that have no column of times.", "HZ")] = None
     unit: Annotated[str | None, Flag("Of an accelerometer's recordings.", "|".join(PER_G))] = None

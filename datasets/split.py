@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..common.arrays import Floats, Ints
-from .table import Table
+from .table import TEST, TRAIN, VALIDATION, Table
 
 SHARES = (0.6, 0.2, 0.2)
 _BULKY = 0.1  # of a class's rows; so many copies of one row would swamp any part but the first
@@ -30,14 +30,22 @@ class Split:
 def split_rows(table: Table, seed: int = 0) -> Split:
     """A stratified 60/20/20 split. A class of under three groups or distinct rows all goes to training."""
     labels = np.zeros(len(table), dtype=np.int64) if table.labels is None else table.labels
-    return _split(deal(table.values, labels, SHARES, np.random.default_rng(seed), groups=table.groups))
+    rng = np.random.default_rng(seed)
+    if table.parts is None:
+        return _split(deal(table.values, labels, SHARES, rng, groups=table.groups))
+    parts = table.parts.copy()
+    if TEST not in parts:
+        parts[parts == VALIDATION] = TEST
+    if VALIDATION not in parts:
+        rest = np.flatnonzero(parts == TRAIN)
+        groups = None if table.groups is None else table.groups[rest]
+        parts[rest] = deal(table.values[rest], labels[rest], (0.8, 0.2), rng, groups=groups)
+    return _split(parts)
 
 
-def split_groups(labels: Ints, groups: Ints, seed: int) -> Split:
-    """As `split_rows` would split a table with these groups, before its values are known."""
-    return _split(
-        deal(np.empty((len(labels), 0)), labels, SHARES, np.random.default_rng(seed), groups=groups)
-    )
+def split_groups(labels: Ints, groups: Ints, seed: int, parts: Ints | None = None) -> Split:
+    """As `split_rows` would split a table with these groups and parts, before its values are known."""
+    return split_rows(Table((), np.empty((len(labels), 0)), labels=labels, groups=groups, parts=parts), seed)
 
 
 def _split(parts: Ints) -> Split:

@@ -14,6 +14,7 @@ import numpy as np
 
 from ..common.arrays import Floats, Ints
 from ..common.names import find_name
+from ..common.notices import Notice, warning
 from ..common.text import counted, listed, quoted
 from .table import Table
 
@@ -41,7 +42,7 @@ class Clamped(NamedTuple):
     table: Table
     bounds: tuple[Bound, ...]
     """Of the features that have strays among the rows that may be fitted."""
-    notices: tuple[str, ...]
+    notices: tuple[Notice, ...]
 
 
 class _Extent(NamedTuple):
@@ -80,7 +81,7 @@ def clamp_strays(
         if below or above:
             bounds.append(Bound(feature, low if below else floor, high if above else ceiling))
         if len(stray := np.flatnonzero((column < floor) | (column > ceiling))):
-            notices.append(_notice(table.features[feature], column, stray, low, high))
+            notices.append(warning("strays", _notice(table.features[feature], column, stray, low, high)))
             values = values.copy() if values is table.values else values
             values[stray, feature] = column[stray].clip(low, high)
     return Clamped(replace(table, values=values), tuple(bounds), tuple(notices))

@@ -24,6 +24,8 @@ from .labels import (
     spell,
 )
 
+TRAIN, VALIDATION, TEST = range(3)
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -52,6 +54,10 @@ class Table:
     """Of labels that came as an array."""
     clock: Clock | None = None
     """The rows' times, where the table was read to be cut into recordings."""
+    grouped_by: str | None = None
+    """What the rows of a group are, to complete "keeping together": "near copies", say."""
+    parts: Ints | None = None
+    """Where the user brought a split: `TRAIN`, `VALIDATION` or `TEST` for each row."""
 
     def __len__(self) -> int:
         return len(self.values)

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from ..common.arrays import Ints, as_rows
 from ..common.errors import InputError
+from ..common.notices import unfit, warning
 from ..common.progress import Progress, silent
 from ..datasets.split import deal
 from ..train.model import DenseLayer, FloatModel
@@ -100,9 +101,9 @@ def quantize(
         dropped_neurons=best.dropped_neurons,
         candidates=() if options.bits else choice.sample(attempts, best),
         notices=(
-            *domain.notices(x),
-            *_effort_notice(attempts, best, options),
-            *([] if met else [goal.shortfall(best.model)]),
+            *(warning("input-range", text) for text in domain.notices(x)),
+            *(warning("low-effort", text) for text in _effort_notice(attempts, best, options)),
+            *([] if met else [unfit("goal-missed", goal.shortfall(best.model))]),
         ),
         family=best.family,
         logic_cells=best.cells,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import msgspec
 
+from ..common.notices import Notice
 from .fixed.model import FixedModel
 from .options import Goal
 
@@ -58,8 +59,8 @@ class SearchSummary(msgspec.Struct, frozen=True):
     dropped_neurons: tuple[tuple[int, ...], ...]
     """For each hidden layer of the float model, the neurons left out, counted from 1."""
     candidates: tuple[Candidate, ...]
-    notices: tuple[str, ...]
-    """If the goal is not met, the last one says why."""
+    notices: tuple[Notice, ...] = msgspec.field(default=(), name="typed_notices")
+    """If the goal is not met, one with the code `goal-missed` says why."""
     family: str = "network"
     logic_cells: int | None = None
     """Estimated, in one stage; for a kernel model, in the serial core."""

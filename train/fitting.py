@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..common.arrays import Floats
+from ..common.notices import Notice
 from .history import History, Rows
 from .model import Head, Layer
 from .scaling import Scaling
@@ -31,4 +32,4 @@ class Fit(NamedTuple):
     history: History
     support: Sequence[int] = ()
     """An SVM's support vectors, as indices into the training rows."""
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..common.arrays import Ints
 from ..common.errors import InputError
+from ..common.notices import Notice, warning
 from ..common.text import listed, quoted
 from ..datasets.split import Split
 from ..datasets.table import Table
@@ -15,7 +16,7 @@ _NEAR_CHANCE = 0.2
 _RARE = 1 / 3  # of the commonest class's rows; so few that an unweighted loss gains by giving the class up
 
 
-def check_split(table: Table, labels: Ints, split: Split) -> list[str]:
+def check_split(table: Table, labels: Ints, split: Split) -> list[Notice]:
     """Notices about classes that a part lacks. A split that can neither train nor test is an error."""
 
     def names(indices: np.ndarray) -> str:
@@ -44,10 +45,12 @@ def check_split(table: Table, labels: Ints, split: Split) -> list[str]:
         )
     elif len(untested := np.setdiff1d(trained, tested)):
         notices.append(f"No test row has the label {names(untested)}: a class needs 3 {unit} to be split.")
-    return notices
+    return [warning("class-missing", text) for text in notices]
 
 
-def model_notices(classes: tuple[str, ...], metrics: dict[str, Metrics], options: TrainOptions) -> list[str]:
+def model_notices(
+    classes: tuple[str, ...], metrics: dict[str, Metrics], options: TrainOptions
+) -> list[Notice]:
     """Whether a trained model gives one answer, misses a rare class, or is no better than guessing."""
     notices = imbalance_notices(classes, metrics, options)
     answers = np.sum(metrics["train"].confusion, axis=0)
@@ -60,22 +63,24 @@ def model_notices(classes: tuple[str, ...], metrics: dict[str, Metrics], options
     if notices and auc is not None and not is_near(auc, 0.5):
         return notices
     if np.count_nonzero(answers) == 1:
-        notices.append(
+        text = (
             f"The model answers {classes[answers.argmax()]!r} for every training row. "
             "Check the label column, or try another --model, a lower --rate or less --regularization."
         )
+        notices.append(warning("constant", text))
     if is_near(recall, chance) and is_near(accuracy, commonest):
-        notices.append(
+        text = (
             f"The model is near chance or below it, no better than guessing: it gets {accuracy:.1%} of the "
             f"validation and test rows right, and naming their commonest class gets {commonest:.1%}. "
             "Check the label column and that the features can tell the classes apart, or try `gatemint tune`."
         )
+        notices.append(warning("near-chance", text))
     return notices
 
 
 def imbalance_notices(
     classes: tuple[str, ...], metrics: dict[str, Metrics], options: TrainOptions
-) -> list[str]:
+) -> list[Notice]:
     """Rare classes of which most rows are missed, unless the user has already said what they are worth."""
     if not metrics or options.class_weight is not None or options.threshold is not None:
         return []
@@ -86,10 +91,11 @@ def imbalance_notices(
         return []
     found = listed(f"{right[n]:,} of the {counts[n]:,} rows of {quoted(classes[n])}" for n in missed)
     remedy = ", or move the decision with --threshold" if len(classes) == 2 else ""
-    return [
+    text = (
         f"The classes are imbalanced, so accuracy flatters the model: it finds only {found}. "
         f"Train with --class-weight balanced{remedy}."
-    ]
+    )
+    return [warning("imbalance", text)]
 
 
 def is_near(score: float, chance: float) -> bool:

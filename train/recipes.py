@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from ..common.errors import InputError
+from ..common.notices import Notice, note
 from ..datasets.split import Split
 from ..datasets.table import Table
 from .options import TrainOptions
@@ -71,7 +72,7 @@ RECIPES = {
 }
 
 
-def apply_recipe(options: TrainOptions) -> tuple[TrainOptions, list[str]]:
+def apply_recipe(options: TrainOptions) -> tuple[TrainOptions, list[Notice]]:
     """`options` with its gaps filled from its recipe, and notices about where the two differ."""
     if options.recipe is None:
         return options, []
@@ -84,13 +85,11 @@ def apply_recipe(options: TrainOptions) -> tuple[TrainOptions, list[str]]:
     changed = [name for name, value in options.given().items() if preset.given().get(name, value) != value]
     changed += [name for name in ("class_weight", "threshold") if getattr(options, name) is not None]
     if changed:
-        notices.append(
-            f"The recipe {options.recipe} was changed ({', '.join(changed)}), so its figures will differ."
-        )
+        text = f"The recipe {options.recipe} was changed ({', '.join(changed)}), so its figures will differ."
+        notices.append(note("recipe", text))
     if options.seed:
-        notices.append(
-            f"The recipe {options.recipe} has its own split and first weights; --seed changes neither."
-        )
+        text = f"The recipe {options.recipe} has its own split and first weights; --seed changes neither."
+        notices.append(note("recipe", text))
     merged = msgspec.structs.replace(
         preset, recipe=options.recipe, **options.for_any_model(), **options.given()
     )

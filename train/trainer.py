@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from ..common.arrays import Ints, as_rows
 from ..common.errors import InputError
+from ..common.notices import Notice
 from ..common.progress import Progress, silent
 from ..datasets.split import Split, split_rows
 from ..datasets.strays import clamp_strays
@@ -34,7 +35,7 @@ class Training:
     """As used: nothing that the model reads is left open."""
     support_rows: tuple[int, ...]
     """Indices into the table of an SVM's support vectors; empty for an MLP."""
-    notices: tuple[str, ...]
+    notices: tuple[Notice, ...]
     split: Split
     metrics: dict[str, Metrics]
     """For "train", "validation" and "test"; a part with no rows is left out."""

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 import msgspec
 from rich.text import Text
 
+from ...common.notices import Notice
 from ...common.text import counted, listed, percent, printable
 from ...fpga.toolchain.size import Size
 from ...train.options import TrainOptions
-from ..reporting import sections
-from ..reporting.doubts import Doubt, find_doubts, judge_model
+from ..reporting import pareto, sections
+from ..reporting.doubts import find_doubts, judge_model
 from ..reporting.families import CIRCUIT_FAMILIES, describe_model
 from ..reporting.front import change_table, describe_front
 from ..reporting.proof import proof_heading, reported_proof
@@ -40,9 +41,9 @@ def show_run(run: Run) -> None:
     _show_files(run)
 
 
-def _show_heading(run: Run, doubts: Iterable[Doubt]) -> None:
+def _show_heading(run: Run, doubts: Iterable[Notice]) -> None:
     for doubt in doubts:
-        say(f"warning: {doubt.text}", "bold red" if doubt.severe else "yellow")
+        say(f"warning: {doubt.text}", "bold red" if doubt.severity == "unfit" else "yellow")
     say(f"{describe_model(run.float_model)} for {describe_data(run)}", "bold")
 
 
@@ -124,9 +125,9 @@ def show_quantization(run: Run) -> None:
                 Text(CIRCUIT_FAMILIES[one.family].title, CIRCUIT_FAMILIES[one.family].colour),
                 f"{one.logic_cells:,}",
                 percent(one.accuracy),
-                "chosen" if sections.is_chosen(search, one) else "",
+                "chosen" if pareto.is_chosen(search, one) else "",
             )
-            for one in sections.front_rows(search)
+            for one in pareto.front_rows(search)
         ]
         show_table(front, header=("family", "cells (estimate)", accuracy_name(run), ""), right=(1, 2))
     say("\nFixed-point against float", "bold")

@@ -1,11 +1,11 @@
 """Every reason to doubt a result, with its remedy: the `warnings` of report.json."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from ...common.arrays import Ints
+from ...common.notices import Notice, unfit, warning
 from ...common.text import counted, listed, percent, quoted
 from ..store.contents import Run
 from ..store.records import PartMetrics
@@ -17,43 +17,39 @@ _MANY_FLIPS = 0.1
 """Without labels. Some flips put a row right, so twice as many are allowed as lost rows."""
 _POOR_RECALL = 0.5
 _UNLABELLED_ROWS = 50_000
-_ROUTINE = ("--support-vectors sets that budget", "The recipe ")
-"""Words of the notices that tell what was done, and cast no doubt on it."""
+_SAID_BETTER_BY = {
+    "constant": {"constant"},
+    "near-chance": {"constant", "near-chance"},
+    "scaling": {"constant", "near-chance"},
+    "imbalance": {"constant", "never-predicted", "poor-recall"},
+}
+"""For the code of a notice of training, those of the judgements here that make it redundant."""
 
 
-class Doubt(NamedTuple):
-    text: str
-    severe: bool = True
-    """Whether it should stop a user: `--strict` then exits with 1."""
-
-
-def find_doubts(run: Run) -> list[Doubt]:
-    """Severe ones first. The circuit is judged, or until there is one the float model."""
+def find_doubts(run: Run) -> list[Notice]:
+    """Those of an unfit result first. The circuit is judged, or until there is one the float model."""
     found = [*_failed_checks(run), *judge_model(run), *_search_doubts(run)]
-    said = " ".join(doubt.text for doubt in found)
+    said = {doubt.code for doubt in found}
     for notice in run.training.notices:
-        doubled = any(topic in notice and topic in said for topic in ("near chance", "--class-weight"))
-        if not doubled and not _is_routine(notice):
-            found.append(Doubt(sentence(notice), severe=False))
-    return sorted(found, key=lambda doubt: not doubt.severe)
+        if notice.severity != "note" and not said & _SAID_BETTER_BY.get(notice.code, set()):
+            found.append(Notice(notice.code, notice.severity, sentence(notice.text)))
+    return sorted(found, key=lambda doubt: doubt.severity != "unfit")
 
 
 def find_notes(run: Run) -> list[str]:
     """The other notices: how the table was read, and what training did."""
-    return [sentence(one) for one in (*run.training.data.notices, *filter(_is_routine, run.training.notices))]
+    done = (notice.text for notice in run.training.notices if notice.severity == "note")
+    return [sentence(text) for text in (*run.training.data.notices, *done)]
 
 
-def _is_routine(notice: str) -> bool:
-    return any(words in notice for words in _ROUTINE)
-
-
-def judge_model(run: Run) -> Iterator[Doubt]:
+def judge_model(run: Run) -> Iterator[Notice]:
     """What the answers on the run's rows show."""
     if run.training.looks_like_regressor:
-        yield Doubt(
+        yield unfit(
+            "regressor",
             "The model looks like a regressor: its output is a quantity, and the label says only whether "
             "that is 0 or more. Import a classifier, or subtract the level that you want to detect from "
-            "the model's output."
+            "the model's output.",
         )
     quantization = run.quantization
     if not run.training.metrics:
@@ -69,35 +65,37 @@ def sentence(notice: str) -> str:
     return notice[0].upper() + notice[1:] + ("" if notice.endswith(".") else ".")
 
 
-def _failed_checks(run: Run) -> Iterator[Doubt]:
+def _failed_checks(run: Run) -> Iterator[Notice]:
     restore = "Do not use it: `gatemint export` writes core.v afresh."
     if wrong := next((one for one in run.comparisons if one.mismatches), None):
         count = f"{wrong.mismatches:,} of {counted(wrong.vectors, 'vector')}"
         remedy = "Check the link, and flash the board again." if wrong.engine == "board" else restore
-        yield Doubt(f"The {wrong.engine} engine differs from the fixed-point model on {count}. {remedy}")
+        yield unfit(
+            "mismatch", f"The {wrong.engine} engine differs from the fixed-point model on {count}. {remedy}"
+        )
     proof = run.proof
     if proof and not proof.proved:
-        yield Doubt(
+        yield unfit(
+            "not-proved",
             "core.v was not proved equal to the fixed-point model. If it was edited, `gatemint export` "
-            "restores it; `gatemint prove` gives the reason."
+            "restores it; `gatemint prove` gives the reason.",
         )
     elif proof and proof.edited:
-        yield Doubt(
+        yield warning(
+            "edited",
             "core.v has been edited, and the proof holds only for Yosys's reading of it. Another tool may "
             "read it differently, so simulate it in the one that you use.",
-            severe=False,
         )
 
 
-def _search_doubts(run: Run) -> Iterator[Doubt]:
+def _search_doubts(run: Run) -> Iterator[Notice]:
     if quantization := run.quantization:
-        notices = list(quantization.search.notices)
-        if not quantization.search.meets_goal:
-            yield Doubt(f"The goal was not met. {sentence(notices.pop())}")
-        yield from (Doubt(sentence(notice), severe=False) for notice in notices)
+        for notice in quantization.search.notices:
+            lead = "The goal was not met. " if notice.code == "goal-missed" else ""
+            yield Notice(notice.code, notice.severity, lead + sentence(notice.text))
 
 
-def _much_worse(run: Run, before: PartMetrics, after: PartMetrics) -> Iterator[Doubt]:
+def _much_worse(run: Run, before: PartMetrics, after: PartMetrics) -> Iterator[Notice]:
     record = run.quantization
     assert record is not None
     allowed = record.options.get("max_accuracy_loss", 0.0)
@@ -117,9 +115,10 @@ def _much_worse(run: Run, before: PartMetrics, after: PartMetrics) -> Iterator[D
             and lost > (_MUCH_ACCURACY + allowed) * total
             and mean_recall(circuit) < mean_recall(software)
         ):
-            yield Doubt(
+            yield unfit(
+                "much-worse",
                 f"The circuit is much worse than its float model: {percent(circuit.trace() / total)} against "
-                f"{percent(software.trace() / total)} on {counted(total, rows)}. {_circuit_remedy(run)}"
+                f"{percent(software.trace() / total)} on {counted(total, rows)}. {_circuit_remedy(run)}",
             )
             return
     software, circuit = pooled(before), pooled(after)
@@ -127,14 +126,15 @@ def _much_worse(run: Run, before: PartMetrics, after: PartMetrics) -> Iterator[D
     harmed = (lost > (_MUCH_RECALL + allowed) * counts) & (lost > SURE**2) & (circuit.sum(axis=0) > 0)
     if harmed.any() and mean_recall(circuit) < mean_recall(software):
         worst = np.argmax(harmed * lost / np.maximum(counts, 1))
-        yield Doubt(
+        yield unfit(
+            "much-worse",
             f"The circuit is much worse than its float model on {_named(run, [worst])}: it finds "
             f"{circuit[worst, worst]:,} of {counted(counts[worst], 'row')}, against "
-            f"{software[worst, worst]:,}. {_circuit_remedy(run)}"
+            f"{software[worst, worst]:,}. {_circuit_remedy(run)}",
         )
 
 
-def _judge_labelled(run: Run, metrics: PartMetrics, subject: str) -> Iterator[Doubt]:
+def _judge_labelled(run: Run, metrics: PartMetrics, subject: str) -> Iterator[Notice]:
     confusion, float_metrics = pooled(metrics), run.training.metrics
     counts, given = confusion.sum(axis=1), confusion.sum(axis=0)
     never = np.flatnonzero((counts > 0) & (given == 0))
@@ -142,14 +142,18 @@ def _judge_labelled(run: Run, metrics: PartMetrics, subject: str) -> Iterator[Do
         lost_later = pooled(float_metrics).sum(axis=0)[never].all()
         remedy = _circuit_remedy(run) if lost_later else _model_remedy(run, never)
         if np.count_nonzero(given) == 1:
-            yield Doubt(
+            yield unfit(
+                "constant",
                 f"The {subject} is constant, and so no better than guessing: it answers "
                 f"{_named(run, [given.argmax()])} for all {counts.sum():,} rows, and never predicts "
-                f"{_named(run, never)}. {remedy}"
+                f"{_named(run, never)}. {remedy}",
             )
             return
         rows = counted(counts[never].sum(), "row")
-        yield Doubt(f"The {subject} never predicts {_named(run, never)} ({rows} of the table). {remedy}")
+        yield unfit(
+            "never-predicted",
+            f"The {subject} never predicts {_named(run, never)} ({rows} of the table). {remedy}",
+        )
 
     imported = run.training.imported_from is not None
     missed = np.flatnonzero(rare(counts) & (given > 0) & (recall_bound(confusion) < _POOR_RECALL))
@@ -157,34 +161,36 @@ def _judge_labelled(run: Run, metrics: PartMetrics, subject: str) -> Iterator[Do
         if surely_poor(metrics):
             lost_later = beats_guessing(float_metrics, imported)
             held_out = pooled(metrics, "test") if "test" in metrics else confusion
-            yield Doubt(
+            yield unfit(
+                "near-chance",
                 f"The {subject} is no better than guessing: with every class counted alike it gets "
                 f"{mean_recall(held_out):.0%} of {counted(held_out.sum(), _rows(metrics))} right, which is "
                 f"near chance ({1 / np.count_nonzero(held_out.sum(axis=1)):.0%}) or below it. "
-                + (_circuit_remedy(run) if lost_later else _model_remedy(run, missed))
+                + (_circuit_remedy(run) if lost_later else _model_remedy(run, missed)),
             )
             return
-        yield Doubt(
+        yield warning(
+            "few-test-rows",
             f"With {counted(metrics['test'].rows if 'test' in metrics else 0, 'test row')}, there are too "
             f"few to show that the {subject} beats luck. Measure more rows of each class.",
-            severe=False,
         )
     if len(missed) and not len(never):
         found = f"{np.diag(confusion)[missed].sum():,} of {counted(counts[missed].sum(), 'row')}"
-        yield Doubt(
+        yield warning(
+            "poor-recall",
             f"The {subject} finds only {found} of {_named(run, missed)}. {_model_remedy(run, missed)}",
-            severe=False,
         )
 
 
-def _judge_unlabelled(run: Run) -> Iterator[Doubt]:
+def _judge_unlabelled(run: Run) -> Iterator[Notice]:
     """No record says what was predicted for rows without labels, so they are classified again."""
     model, record = run.float_model, run.quantization
     rows = run.table.values[np.random.default_rng(0).permutation(len(run.table))[:_UNLABELLED_ROWS]]
     software = model.predict(rows)
     tried = counted(len(rows), "row" if len(rows) == len(run.table) else "sampled row")
     if len(rows) > 1 and np.ptp(software) == 0:
-        yield Doubt(
+        yield unfit(
+            "constant",
             f"The model is constant on the table: it answers {_named(run, software[:1])} for all {tried}. "
             "Give --data rows of every class, in the order and at the scale that the model was trained on "
             "(see --standardize).",
@@ -195,14 +201,16 @@ def _judge_unlabelled(run: Run) -> Iterator[Doubt]:
     flips, never = np.count_nonzero(circuit != software), np.setdiff1d(software, circuit)
     if len(never):
         constant = "is constant, and " if np.ptp(circuit) == 0 else ""
-        yield Doubt(
+        yield unfit(
+            "never-predicted",
             f"The circuit {constant}never predicts {_named(run, never)}, which its float model gives to "
-            f"{np.isin(software, never).sum():,} of {tried}. {_circuit_remedy(run)}"
+            f"{np.isin(software, never).sum():,} of {tried}. {_circuit_remedy(run)}",
         )
     elif flips > max(SURE**2, (_MANY_FLIPS + record.options.get("max_accuracy_loss", 0.0)) * len(rows)):
-        yield Doubt(
+        yield unfit(
+            "much-worse",
             f"The circuit departs far from its float model: the label differs on {flips:,} of {tried}. "
-            + _circuit_remedy(run)
+            + _circuit_remedy(run),
         )
 
 
@@ -228,9 +236,8 @@ def _model_remedy(run: Run, missed: Ints) -> str:
     """For what the float model itself does badly."""
     training, two = run.training, len(run.float_model.classes) == 2
     counts = np.array(training.data.class_counts)
-    # Only `import` can try the other scaling, and its notice ends with what that would reach.
-    if scaling := next((one for one in training.notices if "--standardize it gets" in one), None):
-        return sentence(scaling.rpartition(". ")[2])
+    if any(notice.code == "scaling" for notice in training.notices):
+        return f"It does better {'without' if training.options.get('standardize') else 'with'} --standardize."
     if len(missed) and counts[missed].max() < counts.max() / 2:
         threshold = ", or move --threshold" if two else " (--threshold is for two classes only)"
         if training.imported_from:

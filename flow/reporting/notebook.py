@@ -15,7 +15,10 @@ def summary_html(run: Run) -> str:
         style = f"text-align:left;font-weight:{weight};color:{_COLOURS.get(tone, 'inherit')}"
         return f'<{name} style="{style}">{escape(text)}</{name}>'
 
-    doubts = (tag("p", f"Warning: {one.text}", "bad" if one.severe else "open") for one in find_doubts(run))
+    doubts = (
+        tag("p", f"Warning: {one.text}", "bad" if one.severity == "unfit" else "open")
+        for one in find_doubts(run)
+    )
     heading = tag("p", f"{describe_model(run.float_model)} for {describe_data(run)}", weight="bold")
     rows = (
         f"<tr>{tag('th', one.title)}{tag('td', one.value, one.tone, 'bold')}{tag('td', one.detail)}</tr>"

@@ -12,7 +12,7 @@ from ...common.text import counted, percent
 from ...quantize.fixed.model import FixedModel
 from ..store.contents import Run
 from ..store.records import PARTS
-from . import doubts, families, front, rows, sections, summary
+from . import doubts, families, front, pareto, rows, sections, summary
 from .plots import draw_figures
 from .proof import proof_heading, reported_proof
 
@@ -46,6 +46,7 @@ def render_page(run: Run, pair: tuple[int, ...]) -> tuple[bytes, dict[str, bytes
         notes=doubts.find_notes(run),
         families=families,
         front=front,
+        pareto=pareto,
         summary=summary,
         sections=sections,
         parts=PARTS,

@@ -13,12 +13,10 @@ from ...quantize.fixed.formats import InputFormat, Range
 from ...quantize.fixed.model import FixedModel
 from ...quantize.fixed.ops import Dense, Lookup, Op, Relu, Requantize, Square, Threshold, TruthTable
 from ...quantize.goals.fidelity import CONFIDENT_LEAD
-from ...quantize.results import FrontPoint, SearchSummary
+from ...quantize.results import SearchSummary
 from ..store.contents import Run
 from ..store.records import TrialRecord
 from .summary import error_name
-
-_FRONT_ROWS = 12
 
 
 def readable(value: float, span: float) -> str:
@@ -150,16 +148,6 @@ def dropped(search: SearchSummary) -> list[str]:
     for number, layer in enumerate(search.dropped_neurons, 1):
         groups[f"Neurons dropped from hidden layer {number}"] = tuple(map(str, layer))
     return [f"{title}: {listed(names, 40)}." for title, names in groups.items() if names]
-
-
-def front_rows(search: SearchSummary) -> list[FrontPoint]:
-    """As many as a table can show: an even sample, with both ends and the circuit that was chosen."""
-    kept = np.linspace(0, len(search.front) - 1, _FRONT_ROWS).round()
-    return [one for n, one in enumerate(search.front) if n in kept or is_chosen(search, one)]
-
-
-def is_chosen(search: SearchSummary, point: FrontPoint) -> bool:
-    return (point.family, point.logic_cells) == (search.family, search.logic_cells)
 
 
 def recall_table(run: Run) -> tuple[list[str], list[list[str]]]:

@@ -42,6 +42,7 @@ def report_document(run: Run) -> dict[str, Any]:
     quantize = quantization and {
         "options": quantization.options,
         **msgspec.structs.asdict(quantization.search),
+        "notices": [notice.text for notice in quantization.search.notices],
         "test": quantization.test,
     }
     document = {
@@ -56,7 +57,7 @@ def report_document(run: Run) -> dict[str, Any]:
             "description": describe_model(model),
             "imported_from": training.imported_from,
             "options": training.options,
-            "notices": training.notices,
+            "notices": [notice.text for notice in training.notices],
         },
         "front": run.front and front_document(run),
         "float": _by_part(training.metrics),

@@ -23,10 +23,11 @@ from .boards.building import Pins, build_step, check_buildable, make_hookup, sui
 from .checking import VerdictError, check_comparable, compare_step, prove_step
 from .engines import BUILT_ENGINES, DEFAULT_ENGINE, EngineChoice
 from .exporting import DEFAULT_BOARD, ExportChoice, export_step, named_board
+from .importing import import_step
 from .publishing import PAGE, find_pair, page_step
 from .quantizing import quantize_step
 from .result import Result, check_strictly, save
-from .training import DEFAULT_OUT, import_step, train_step
+from .training import DEFAULT_OUT, train_step
 
 log = logging.getLogger("gatemint")
 

@@ -44,7 +44,8 @@ def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress)
 
     options = options or QuantizeOptions(seed=run.training.seed)
     trained_for = checked_ranges(run.training.options.get("ranges") or {})
-    ranges = checked_ranges({**trained_for, **options.ranges})
+    earlier = run.quantization.options.get("ranges") or {} if run.quantization else {}
+    ranges = checked_ranges({**trained_for, **earlier, **options.ranges})
     model, table, split, front = run.float_model, run.table, run.split, run.front
     if front and (options.raw_inputs or ranges != trained_for):
         raise InputError(
@@ -74,5 +75,6 @@ def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress)
         metrics=measure_parts(table, split, outputs[:, 0], ranking(model.head, fixed.decode(outputs))),
     )
     run.retire("quantize")
+    run.remember(ranges=ranges)
     run.folder.write_document("quantize", "fixed.json", fixed)
     run.folder.write_document("quantize", record_name("quantize"), record)

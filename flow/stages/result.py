@@ -56,7 +56,7 @@ def save(run: Run) -> Result:
 
 
 def check_strictly(run: Run) -> None:
-    if reasons := [doubt.text for doubt in find_doubts(run) if doubt.severe]:
+    if reasons := [doubt.text for doubt in find_doubts(run) if doubt.severity == "unfit"]:
         raise StrictError(
             "\n  ".join([f"--strict does not accept the results in {run.folder.path}:", *reasons])
         )

@@ -1,10 +1,7 @@
-"""The stages that make a float model: training, import and tuning."""
+"""The stages that train a float model: `train` and `tune`."""
 
 import logging
-import os
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -18,16 +15,14 @@ from ...common.text import printable
 from ...datasets.folders.listing import ROW_NOUNS
 from ...datasets.table import Table
 from ...quantize.options import QuantizeOptions
-from ...train.importing.binding import Binding, bind_model, feature_places, is_one_sided
-from ...train.importing.onnx.graph import read_onnx
-from ...train.metrics import measure_model
+from ...train.importing.binding import Binding
 from ...train.model import FloatModel
-from ...train.notices import imbalance_notices
 from ...train.options import ClassWeight, ModelKind, Ranges, TrainOptions
 from ...train.trainer import Training, train_model
 from ...train.tuning import Grid, Selection, cross_validate
-from ..sources.folders import Gathered, training_rows
-from ..sources.tables import Source, TableOptions, announce, import_table
+from ..sources.folders import training_rows
+from ..sources.gathered import Gathered
+from ..sources.tables import Source, TableOptions, announce
 from ..store.contents import EXAMPLES, FRONT, Run
 from ..store.folder import StrPath
 from ..store.records import DataRecord, FrontRecord, TrainRecord, TrialRecord
@@ -52,27 +47,6 @@ def train(
     """Train on a table or a folder. `labels` goes with an array; with no `table`, on a synthetic sample."""
     run = Run.begin(out)
     train_step(run, table, labels, reading or TableOptions(), training or TrainOptions(), progress)
-    return save(run)
-
-
-def import_model(
-    model: StrPath | FloatModel,
-    out: StrPath = DEFAULT_OUT,
-    *,
-    data: Source,
-    labels: ArrayLike | None = None,
-    reading: TableOptions | None = None,
-    standardize: bool = False,
-    seed: int = 0,
-    class_weight: ClassWeight | None = None,
-    threshold: float | None = None,
-    ranges: Ranges | None = None,
-    progress: Progress = silent,
-) -> Result:
-    """Take a trained model, from an ONNX file or as it is. `data` gives the input ranges, by column order."""
-    run = Run.begin(out)
-    options = TrainOptions(seed=seed, class_weight=class_weight, threshold=threshold, ranges=ranges)
-    import_step(run, model, data, labels, reading or TableOptions(), standardize, options, progress)
     return save(run)
 
 
@@ -182,7 +156,7 @@ def _trial_records(selection: Selection, progress: Progress) -> tuple[TrialRecor
     for cells, trial in zip(estimates, selection.trials, strict=True):
         figures = {name: getattr(trial, name) for name in ("accuracies", "mean", "spread")}
         records.append(
-            TrialRecord(options=_settings(trial.training.options), estimated_cells=cells, **figures)
+            TrialRecord(options=used_settings(trial.training.options), estimated_cells=cells, **figures)
         )
         progress("Estimating sizes", len(records), len(selection.trials))
     return tuple(records)
@@ -202,81 +176,28 @@ def _estimate_cells(model: FloatModel, rows: np.ndarray) -> int | None:
     return (estimate_cost(fixed, 1) if can_unroll(fixed) else estimate_serial(fixed)).logic_cells
 
 
-def import_step(
-    run: Run,
-    model: StrPath | FloatModel,
-    data: Source,
-    labels: ArrayLike | None,
-    reading: TableOptions,
-    standardize: bool,
-    options: TrainOptions,
-    progress: Progress,
-) -> None:
-    if options != TrainOptions(**options.for_any_model()):
-        raise InputError(
-            "an imported model is already trained, so it takes no training option but --seed, "
-            "--class-weight, --threshold and --range"
-        )
-    if data is None:
-        raise InputError("an imported model needs --data TABLE, whose rows give the input ranges")
-    path, ends_bare = Path(model) if isinstance(model, str | os.PathLike) else None, False
-    if path:
-        model, ends_bare = read_onnx(path)
-    if not isinstance(model, FloatModel):
-        raise InputError(f"expected a path or a FloatModel, not a {type(model).__name__}: see from_sklearn")
-    table = import_table(data, labels, len(model.features), reading, progress)
-    if path and (places := feature_places(model, table)):
-        model = read_onnx(path, places)[0]  # so that the circuit's inputs follow the table's columns
-    bound = bind_model(
-        model,
-        table,
-        standardize=standardize,
-        positive=reading.positive,
-        seed=options.seed,
-        ranges=options.ranges,
-    )
-    model, table, fitting = bound.model, bound.table, bound.split.fitting
-    announce(table)
-    if options.threshold is not None:
-        model = msgspec.structs.replace(model, threshold=options.threshold)
-    metrics = measure_model(model, table, bound.split)
-    truth = model.predict(table.values[fitting]) if table.labels is None else table.labels[fitting]
-    weights = options.class_weights(table.classes, truth)
-    notices = (*bound.notices, *imbalance_notices(table.classes, metrics, options))
-    _store(
-        run,
-        replace(bound, model=model, notices=notices),
-        seed=options.seed,
-        options=_settings(options) | {"standardize": standardize},
-        metrics=metrics,
-        class_weights=None if weights is None else tuple(weights.tolist()),
-        imported_from=path.name if path else "Python",
-        looks_like_regressor=ends_bare and is_one_sided(bound),
-    )
-
-
 def store_training(
     run: Run, training: Training, trials: tuple[TrialRecord, ...] = (), front: FrontRecord | None = None
 ) -> None:
     fields = {
         name: getattr(training, name) for name in ("metrics", "history", "support_rows", "class_weights")
     }
-    _store(
+    store_model(
         run,
         training,
         seed=training.options.seed,
-        options=_settings(training.options),
+        options=used_settings(training.options),
         trials=trials,
         front=front,
         **fields,
     )
 
 
-def _settings(options: TrainOptions) -> dict[str, Any]:
+def used_settings(options: TrainOptions) -> dict[str, Any]:
     return {name: value for name, value in msgspec.to_builtins(options).items() if value is not None}
 
 
-def _store(run: Run, made: Training | Binding, **fields: Any) -> None:
+def store_model(run: Run, made: Training | Binding, **fields: Any) -> None:
     table = made.table
     assert table is not None
     for notice in made.notices:

@@ -26,8 +26,19 @@ from ...fpga.build_info import BuildInfo
 from ...quantize.fixed.model import FixedModel
 from ...train.model import FloatModel
 from .disk import MANIFEST
+from .documents import Upgrade
 from .folder import RunFolder, StrPath
-from .records import PARTS, CompareRecord, ExportRecord, PageRecord, ProofRecord, QuantizeRecord, TrainRecord
+from .migration import upgrade_quantization, upgrade_training
+from .records import (
+    PARTS,
+    CompareRecord,
+    ExportRecord,
+    PageRecord,
+    ProofRecord,
+    QuantizeRecord,
+    Settings,
+    TrainRecord,
+)
 
 if TYPE_CHECKING:
     from ...hdl.core import Core
@@ -208,15 +219,24 @@ class Run:
 
     @cached_property
     def training(self) -> TrainRecord:
-        return self.folder.read_document(record_name("train"), TrainRecord)
+        return self.folder.read_document(record_name("train"), TrainRecord, upgrade_training)
 
     @property
     def quantization(self) -> QuantizeRecord | None:
-        return self._record("quantize", QuantizeRecord)
+        return self._record("quantize", QuantizeRecord, upgrade_quantization)
 
     @property
     def export(self) -> ExportRecord | None:
         return self._record("export", ExportRecord)
+
+    @property
+    def settings(self) -> Settings:
+        return self._record("settings", Settings) or Settings()
+
+    def remember(self, **told: Any) -> None:
+        """Keep fields of `Settings` for later commands."""
+        if (settings := msgspec.structs.replace(self.settings, **told)) != self.settings:
+            self.folder.write_document("settings", record_name("settings"), settings)
 
     @property
     def page(self) -> PageRecord | None:
@@ -365,6 +385,6 @@ class Run:
         )
         return table, split
 
-    def _record(self, stage: str, kind: type[T]) -> T | None:
+    def _record(self, stage: str, kind: type[T], upgrade: Upgrade | None = None) -> T | None:
         name = record_name(stage)
-        return self.folder.read_document(name, kind) if self.folder.has(name) else None
+        return self.folder.read_document(name, kind, upgrade) if self.folder.has(name) else None

@@ -1,6 +1,7 @@
 """The JSON files of a run folder: an object whose first member is `"format": 1`."""
 
 import re
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import msgspec
@@ -11,6 +12,8 @@ from ...train.model import decode_array, encode_array
 FORMAT = 1
 
 T = TypeVar("T")
+Upgrade = Callable[[dict[str, Any]], None]
+"""Changes the members that an earlier release wrote into today's."""
 
 # A JSON string holds no raw line break, so this cannot match inside one.
 _NUMBER_LIST = re.compile(rb"\[\n[-+.,\deE \n]+\]")
@@ -23,7 +26,7 @@ def encode_document(content: Any) -> bytes:
     return _NUMBER_LIST.sub(lambda match: b"[" + b" ".join(match[0][1:-1].split()) + b"]", text) + b"\n"
 
 
-def decode_document(data: bytes, kind: type[T], name: str) -> T:
+def decode_document(data: bytes, kind: type[T], name: str, upgrade: Upgrade | None = None) -> T:
     """The inverse of `encode_document`. Errors call the file `name`."""
     try:
         members = msgspec.json.decode(data, type=dict[str, Any])
@@ -33,6 +36,8 @@ def decode_document(data: bytes, kind: type[T], name: str) -> T:
         if version <= FORMAT:
             if "format" not in getattr(kind, "__struct_fields__", ()):
                 del members["format"]
+            if upgrade:
+                upgrade(members)
             return msgspec.convert(members, kind, dec_hook=decode_array)
     except (ValueError, OverflowError, RecursionError, msgspec.MsgspecError) as error:
         raise InputError(f"{name} is damaged: {error}") from error

@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 
 from ...common.errors import InputError
 from . import disk
-from .documents import decode_document, encode_document
+from .documents import Upgrade, decode_document, encode_document
 
 # Each stage, and the stage whose output it is derived from.
 _SOURCE = {
+    "settings": None,
     "train": None,
     "quantize": "train",
     "export": "quantize",
@@ -73,8 +74,8 @@ class RunFolder:
             raise InputError(f"{self.path / name} is missing")
         return self._files[name]
 
-    def read_document(self, name: str, kind: type[T]) -> T:
-        return decode_document(self.read(name), kind, str(self.path / name))
+    def read_document(self, name: str, kind: type[T], upgrade: Upgrade | None = None) -> T:
+        return decode_document(self.read(name), kind, str(self.path / name), upgrade)
 
     def check_writable(self) -> None:
         nearest = next(folder for folder in (self.path, *self.path.parents) if os.path.lexists(folder))

@@ -1,7 +1,7 @@
 """What each stage leaves in the run folder's `state/` for the later ones.
 
 These structs and those inside them are format 1, which every release must read: a field may be added, with
-a default, but never renamed, retyped or removed.
+a default, but never renamed, retyped or removed without a step in `migration.py`.
 """
 
 from typing import Annotated, Any
@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import msgspec
 
 from ...common.core_name import IDENTIFIER
+from ...common.notices import Notice
 from ...datasets.labels import LabelType
 from ...quantize.results import Fidelity, SearchSummary
 from ...train.history import History
@@ -38,6 +39,8 @@ class DataRecord(_Record, frozen=True, kw_only=True):
     class_counts: tuple[int, ...] | None
     """None without labels."""
     notices: tuple[str, ...]
+    split: str | None = None
+    """How the rows were divided into parts, in words."""
 
 
 class TrialRecord(_Record, frozen=True, kw_only=True):
@@ -73,13 +76,17 @@ class FrontRecord(_Record, frozen=True, kw_only=True):
     """Whether a column of times gave the rate."""
     view: str | None = None
     """The last `--view` that a model of images was built with."""
+    bit_depth: int | None = None
+    """How many bits the pixels of 16-bit images used. It is None if training saw no such image."""
+    resized: bool = False
+    """Whether every image is scaled and cropped about its centre to the model's frame."""
 
 
 class TrainRecord(_Record, frozen=True, kw_only=True):
     data: DataRecord
     seed: int
     metrics: PartMetrics
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = msgspec.field(default=(), name="typed_notices")
     imported_from: str | None = None
     options: dict[str, Any] = {}
     """The trainer's settings, as used."""
@@ -163,6 +170,14 @@ class ProofRecord(_Record, frozen=True, kw_only=True):
     reason: str | None
     edited: bool = False
     """core.v is not what gatemint generates, so the verdict holds only for Yosys's reading of it."""
+
+
+class Settings(_Record, frozen=True, kw_only=True):
+    """What the folder was last told of the user's world. It outlasts every stage that is run again."""
+
+    ranges: dict[str, tuple[float, float]] = {}
+    board: str | None = None
+    name: str | None = None
 
 
 class PageRecord(_Record, frozen=True, kw_only=True):

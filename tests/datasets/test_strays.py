@@ -114,8 +114,8 @@ def test_a_cell_is_named_and_clamped_in_any_part_and_only_fitted_rows_give_bound
     row, values = getattr(split, part)[3], clean.values.copy()
     values[row, 1] = 9999
     table, found, (notice,) = clamp_strays(replace(clean, values=values), split.fitting)
-    assert f"row {row + 1} (9999)" in notice and "'b c' has 1 stray value" in notice
-    assert f"--range 'b c={NORMAL.min()}:9999.0'" in notice
+    assert f"row {row + 1} (9999)" in notice.text and "'b c' has 1 stray value" in notice.text
+    assert f"--range 'b c={NORMAL.min()}:9999.0'" in notice.text
     assert np.count_nonzero(table.values != values) == 1
     assert table.values[row, 1] == NORMAL[split.fitting].max()
     assert [bound.feature for bound in found] == ([] if part == "test" else [1])
@@ -126,7 +126,7 @@ def test_a_range_keeps_the_values_within_it():
     table, rows = table_from_arrays(with_cells(NORMAL, [80, 1e9])[:, None], HALVES), np.arange(600)
     kept = clamp_strays(table, rows, {"X1": (0, 100)})
     assert kept.table.values[:, 0].tolist() == [80, 100, *NORMAL[2:]]
-    assert "1 stray value" in kept.notices[0]
+    assert "1 stray value" in kept.notices[0].text
     assert clamp_strays(table, rows, {"x1": (0, 1e9)}).notices == ()
     with pytest.raises(InputError, match="--range names 'y'"):
         clamp_strays(table, rows, {"y": (0, 1)})

@@ -129,7 +129,7 @@ def test_a_low_effort_that_leaves_a_large_circuit_says_so():
     )
     hasty, fuller = (run(model, rows_for(model), effort=effort).summary for effort in (0.002, 0.06))
     assert hasty.logic_cells > 2 * fuller.logic_cells
-    assert "--effort 0.002" in hasty.notices[0]
+    assert "--effort 0.002" in hasty.notices[0].text
     assert not fuller.notices
 
 

@@ -199,7 +199,7 @@ def test_a_range_given_by_hand_is_covered_and_rows_outside_it_are_counted():
     rows = rows_for(model)
     result = run(model, rows, ranges={"X0": (-20, 30), "x1": (-1, 1)})
     assert result.model.encode([[-20, -1], [30, 1]])[1] == 0
-    assert f"{(np.abs(rows[:, 1]) > 1).sum()} values lie outside --range" in result.summary.notices[0]
+    assert f"{(np.abs(rows[:, 1]) > 1).sum()} values lie outside --range" in result.summary.notices[0].text
     with pytest.raises(InputError, match="'x7'"):
         run(model, rows, ranges={"x7": (0, 1)})
 

@@ -88,8 +88,8 @@ def test_a_stray_cell_sets_no_range_unless_it_is_asked_for():
     clean, stray = run(model, rows, bits=8), run(model, spoilt, bits=8)
     assert stray.model.inputs == clean.model.inputs
     (notice,) = stray.summary.notices
-    assert "'x0' has 1 stray value" in notice
-    assert "--range x0=" in notice
+    assert "'x0' has 1 stray value" in notice.text
+    assert "--range x0=" in notice.text
     assert run(model, spoilt, bits=8, ranges={"x0": (-5, 1e9)}).model.encode(spoilt)[1] == 0
 
 
@@ -149,5 +149,5 @@ def test_the_advice_fits_the_cause(options, advice, not_advice):
     model = model_of(DenseLayer([[2, -1.3]], [0.1]))
     summary = run(model, rows_for(model), **options).summary
     assert not summary.meets_goal
-    assert advice in summary.notices[-1]
-    assert not_advice not in summary.notices[-1]
+    assert advice in summary.notices[-1].text
+    assert not_advice not in summary.notices[-1].text

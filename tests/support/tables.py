@@ -50,7 +50,7 @@ def labels_of(table):
 
 
 def noticed(table, *words):
-    return any(all(word in notice for word in words) for notice in table.notices)
+    return any(all(word in str(notice) for word in words) for notice in table.notices)
 
 
 HEAD, *BODY = text().splitlines(keepends=True)

@@ -45,7 +45,7 @@ def test_the_budget_holds_and_costs_little_accuracy(classes):
     assert set(held.support_rows) <= set(whole.support_rows)
     assert np.array_equal(held.model.layers[0].centres, table.values[list(held.support_rows)])
     assert held.metrics["train"].accuracy >= whole.metrics["train"].accuracy - 0.02
-    assert f"has {len(whole.support_rows)} support vectors" in held.notices[0]
+    assert f"has {len(whole.support_rows)} support vectors" in held.notices[0].text
     history = held.history
     assert history.validation_accuracy[history.kept_epoch] == held.metrics["validation"].accuracy
     assert history.train_accuracy[history.kept_epoch] == held.metrics["train"].accuracy
@@ -68,4 +68,4 @@ def test_a_large_table_is_sampled_without_losing_a_rare_class(monkeypatch):
 
 def test_stopping_short_of_the_optimum_is_reported(monkeypatch):
     monkeypatch.setattr(rbf, "_MAX_EPOCHS", 1)
-    assert "before it had converged" in train(rings(noise=0.4)).notices[0]
+    assert "before it had converged" in train(rings(noise=0.4)).notices[0].text

@@ -57,7 +57,7 @@ def test_each_lost_decimal_point_is_named(tmp_path):
 
 def test_noise_is_no_better_than_guessing(tmp_path):
     assert "no better than guessing" in train(FAULTS / "noise.csv", tmp_path)
-    assert any("near chance" in notice for notice in Run(tmp_path).training.notices)
+    assert any("near chance" in notice.text for notice in Run(tmp_path).training.notices)
 
 
 def test_a_range_given_to_training_keeps_a_far_cell_and_reaches_the_circuit(tmp_path):
@@ -76,7 +76,9 @@ def test_an_imported_model_takes_weights_and_a_threshold_and_strays_set_no_scali
     flow.import_model(model, tmp_path / "plain", **given)
     flow.import_model(model, tmp_path / "moved", **given, class_weight={1: 5}, threshold=0.05)
     plain, moved = Run(tmp_path / "plain"), Run(tmp_path / "moved")
-    assert all(any(word in notice for notice in plain.training.notices) for word in ("stray", "--threshold"))
+    assert all(
+        any(word in notice.text for notice in plain.training.notices) for word in ("stray", "--threshold")
+    )
     assert plain.float_model.layers[0].weights == pytest.approx(np.ones((1, 2)), abs=0.1)
     assert moved.training.class_weights == (1, 5)
     assert plain.training.metrics["train"].recalls[1] < 0.2 < 0.5 < moved.training.metrics["train"].recalls[1]
@@ -175,7 +177,7 @@ def test_one_stray_cell_of_the_banknotes_changes_neither_accuracy_nor_size(tmp_p
             values[row, column] = stray
             run, right, cells = build(values)
             print(part, row, column, stray, np.delete(right, row).mean(), cells, "against", clean_cells)
-            assert f"row {row + 1} ({stray:.0f})" in " ".join(run.training.notices)
+            assert f"row {row + 1} ({stray:.0f})" in " ".join(map(str, run.training.notices))
             assert np.delete(right, row).mean() == pytest.approx(
                 np.delete(clean_right, row).mean(), abs=0.005
             )

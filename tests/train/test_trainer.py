@@ -142,20 +142,22 @@ def test_a_class_too_small_to_split_is_named(model):
     table = blobs()
     labels = np.where(np.arange(300) < 2, "rare", table.labels)
     training = train(table_from_arrays(table.values, labels), model)
-    assert any("No test row has the label 'rare'" in notice for notice in training.notices)
+    assert any("No test row has the label 'rare'" in notice.text for notice in training.notices)
 
 
 def test_a_model_that_gives_one_answer_says_so():
     table = table_from_arrays(np.random.default_rng(0).normal(size=(200, 2)), np.arange(200) < 20)
-    assert any("for every training row" in notice for notice in train(table, "svm").notices)
+    assert any("for every training row" in notice.text for notice in train(table, "svm").notices)
 
 
 @pytest.mark.parametrize("model", QUICK)
 def test_a_missed_rare_class_is_named_and_class_weights_find_it(model):
     table = imbalanced()
     plain, weighed = train(table, model), train(table, model, class_weight="balanced")
-    assert any("--class-weight" in notice and "--threshold" in notice for notice in plain.notices)
-    assert not any("--class-weight" in notice or "near chance" in notice for notice in weighed.notices)
+    assert any("--class-weight" in notice.text and "--threshold" in notice.text for notice in plain.notices)
+    assert not any(
+        "--class-weight" in notice.text or "near chance" in notice.text for notice in weighed.notices
+    )
     assert plain.metrics["train"].recalls[1] < 0.4
     assert min(weighed.metrics["train"].recalls) > 0.65
     assert (plain.class_weights, weighed.class_weights) == (None, pytest.approx((600 / 1140, 10)))
@@ -211,7 +213,7 @@ def test_the_model_clamps_a_feature_that_had_a_stray_cell(model):
     assert np.array_equal(training.model.scores(table.values), training.model.scores(training.table.values))
     kept = train(table, model, ranges={"x1": (0, 1e9)})
     assert np.array_equal(kept.table.values, table.values)
-    assert not any("stray" in notice for notice in kept.notices)
+    assert not any("stray" in notice.text for notice in kept.notices)
 
 
 def test_too_few_groups_are_refused_by_name():

@@ -9,6 +9,7 @@ import numpy as np
 from ...common.arrays import Floats, Ints
 from ...common.errors import InputError
 from ...common.names import called, find_names
+from ...common.notices import Notice, warning
 from ...common.text import counted, listed, quoted
 from ...datasets.labels import find_class, positive_is_first, sort_classes, spell
 from ...datasets.split import Split, split_rows
@@ -30,7 +31,7 @@ class Binding:
     model: FloatModel
     table: Table
     split: Split
-    notices: tuple[str, ...]
+    notices: tuple[Notice, ...]
 
 
 def bind_model(
@@ -106,7 +107,7 @@ def _as_exported(table: Table) -> list[str]:
     return [re.sub(r"\W", "_", name) for name in table.features]
 
 
-def _agree_on_features(model: FloatModel, table: Table) -> tuple[Table, list[str]]:
+def _agree_on_features(model: FloatModel, table: Table) -> tuple[Table, list[Notice]]:
     """A model that has its own names, from a data frame or its inputs, is matched by them."""
     if model.features == default_names(len(model.features)) or model.features == table.features:
         return table, []
@@ -123,10 +124,11 @@ def _agree_on_features(model: FloatModel, table: Table) -> tuple[Table, list[str
     )
     if any(called([*table.features, *_as_exported(table)], name) for name in model.features):
         raise InputError(f"{mismatch}. Name the columns as the model does")
-    return table, [f"{mismatch}, so they are matched by position. Name the columns alike to be sure"]
+    text = f"{mismatch}, so they are matched by position. Name the columns alike to be sure"
+    return table, [warning("by-position", text)]
 
 
-def _name_classes(own: tuple[str, ...], table: Table) -> tuple[tuple[str, ...], list[str]]:
+def _name_classes(own: tuple[str, ...], table: Table) -> tuple[tuple[str, ...], list[Notice]]:
     """What to call each of the model's classes."""
     if table.labels is None:
         return own, []
@@ -141,7 +143,7 @@ def _name_classes(own: tuple[str, ...], table: Table) -> tuple[tuple[str, ...], 
             f"{listed(map(quoted, names))}. Spell them as the model does, or leave them out with --ignore"
         )
     pairs = listed(f"{quoted(old)} as {quoted(new)}" for old, new in zip(own, names, strict=True))
-    return names, [f"matched the model's classes to the labels in sorted order: {pairs}"]
+    return names, [warning("by-order", f"matched the model's classes to the labels in sorted order: {pairs}")]
 
 
 def _reorder(model: FloatModel, classes: tuple[str, ...]) -> FloatModel:
@@ -177,7 +179,7 @@ def _mean_recall(labels: Ints, predicted: Ints) -> float:
 
 def _warnings(
     model: FloatModel, other: FloatModel, rows: Floats, labels: Ints, standardize: bool
-) -> list[str]:
+) -> list[Notice]:
     """`other` is the model with the opposite choice of `standardize`."""
     predicted, alternative = model.predict(rows), other.predict(rows)
     recall, chance = _mean_recall(labels, predicted), 1 / len(model.classes)
@@ -187,11 +189,11 @@ def _warnings(
     better = _mean_recall(labels, alternative) > recall + _CLEARLY_BETTER
     remedy = f"{switch} it gets {np.mean(alternative == labels):.1%}"
     score = f"it gets {accuracy:.1%} of the training and validation rows right"
-    if not near_chance:
-        return [f"the model may expect other scaling: {score}. {remedy}"] if better else []
-    if not better:
-        remedy = (
-            "Check the order of the columns, which label is which class, and whether it was trained on "
-            "scaled values (--standardize)"
-        )
-    return [f"the model is near chance or below it: {score}. {remedy}"]
+    if better:
+        doubt = "is near chance or below it" if near_chance else "may expect other scaling"
+        return [warning("scaling", f"the model {doubt}: {score}. {remedy}")]
+    text = (
+        f"the model is near chance or below it: {score}. Check the order of the columns, which label is "
+        "which class, and whether it was trained on scaled values (--standardize)"
+    )
+    return [warning("near-chance", text)] if near_chance else []

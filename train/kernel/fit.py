@@ -5,6 +5,7 @@ import numpy as np
 from ...common.arrays import Floats, Ints
 from ...common.errors import InputError
 from ...common.limits import check_weights
+from ...common.notices import note, warning
 from ...common.progress import Progress
 from ..fitting import Fit, Problem
 from ..history import Entry, History, Standing
@@ -64,14 +65,16 @@ def fit_rbf(problem: Problem, options: TrainOptions, progress: Progress) -> Fit:
 
     notices = []
     if not all(solver.converged for solver in solvers):
-        notices.append("SMO stopped before it had converged; more --regularization makes the problem easier.")
+        text = "SMO stopped before it had converged; more --regularization makes the problem easier."
+        notices.append(warning("not-converged", text))
     support = np.flatnonzero(weights.any(axis=0))
     if len(support) > budget or len(used) < len(train.x):
         if len(support) > budget:
-            notices.append(
+            text = (
                 f"The SVM has {len(support)} support vectors; at most {budget} were kept, and refitted. "
                 "--support-vectors sets that budget."
             )
+            notices.append(note("support-vectors", text))
             support = np.sort(support[choose_columns(kernel[:, support], sums, budget)])
         rows = _sample(train.labels, _REFIT_CELLS // len(support), rng)
         signs = 2 * as_targets(train.labels[rows], scores) - 1

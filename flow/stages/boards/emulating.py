@@ -18,7 +18,7 @@ from ....datasets.folders.listing import list_files
 from ....datasets.folders.recordings import Recordings, read_recordings
 from ....datasets.sampling import AXES, PER_G, UNIT_FLAG, Sampling
 from ....fpga.build_info import Hookup
-from ...sources.folders import model_recordings
+from ...sources.recordings import model_recordings
 from ...sources.tables import TableOptions, refuse_sampling
 from ...store.contents import Run
 from ...store.folder import StrPath

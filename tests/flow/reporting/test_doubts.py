@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from gatemint import flow
+from gatemint.common.notices import note, warning
 from gatemint.flow.reporting.doubts import find_doubts
 from gatemint.train.metrics import measure
 from support.flow_tools import ROOT, blobs, gatemint, read_json
@@ -41,6 +42,7 @@ def doubts(software, circuit=None, imported=None, notices=(), **options):
                 metrics=before,
                 data=SimpleNamespace(class_counts=counts),
                 notices=notices,
+                options={},
                 imported_from=imported,
                 class_weights=None,
                 looks_like_regressor=False,
@@ -95,7 +97,7 @@ RARE_FOUND, RARE_MISSED = [[195, 0], [0, 5]], [[195, 0], [5, 0]]
 )
 def test_a_fault_stops_the_user_with_the_remedy_for_its_cause(software, circuit, options, said, unsaid):
     found = doubts(software, circuit, **options)
-    text = " ".join(doubt.text for doubt in found if doubt.severe)
+    text = " ".join(doubt.text for doubt in found if doubt.severity == "unfit")
     assert [words for words in said if words not in text] == []
     assert unsaid not in text
 
@@ -127,7 +129,7 @@ def test_a_few_test_rows_prove_nothing_either_way():
     perfect = [[[6, 0], [0, 6]], [[2, 0], [0, 2]], [[2, 0], [0, 2]]]
     [doubt] = doubts(perfect, [*perfect[:2], [[1, 1], [1, 1]]])
     assert "With 4 test rows, there are too few" in doubt.text
-    assert not doubt.severe
+    assert doubt.severity == "warning"
 
 
 @pytest.mark.parametrize(
@@ -138,15 +140,15 @@ def test_how_often_a_model_is_called_a_guesser(rows, accuracy, least, most):
     for _ in range(100):
         hits = [(size, rng.binomial(size, accuracy, 2)) for size in np.array([3, 1, 1]) * rows // 2]
         found = doubts([[[a, size - a], [size - b, b]] for size, (a, b) in hits])
-        called += any(doubt.severe for doubt in found)
+        called += any(doubt.severity == "unfit" for doubt in found)
     assert least <= called <= most
 
 
 def test_notices_follow_the_severe_warnings_and_are_not_doubled():
-    scaling = "the model is near chance or below it: it gets 50%. With --standardize it gets 99.0%"
-    first, second = doubts(COIN, imported="m.onnx", notices=("row 7 was clamped", scaling))
-    assert first.severe and first.text.endswith("With --standardize it gets 99.0%.")
-    assert second == ("Row 7 was clamped.", False)
+    notices = warning("strays", "row 7 was clamped"), warning("scaling", "any words"), note("recipe", "done")
+    first, second = doubts(COIN, imported="m.onnx", notices=notices)
+    assert first.severity == "unfit" and first.text.endswith("It does better with --standardize.")
+    assert second == warning("strays", "Row 7 was clamped.")
 
 
 @pytest.mark.parametrize("name", [path.stem for path in sorted(Path(STORED).glob("*.csv"))])

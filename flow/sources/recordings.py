@@ -1,0 +1,149 @@
+"""From recordings to examples to train on, and to windows for a trained model."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ...common.errors import InputError
+from ...common.progress import Progress
+from ...common.text import counted
+from ...datasets.folders.conversion import common_sampling, converted, described
+from ...datasets.folders.listing import Listing, list_files
+from ...datasets.folders.recordings import Recording, Recordings, cut_table, read_recordings
+from ...datasets.reading.matching import Expected
+from ...datasets.reading.reader import read_rows
+from ...datasets.sampling import Sampling
+from ...datasets.table import Table, table_from_arrays
+from ...features.chain import extract
+from ...features.examples import Clips
+from ...features.signal import SignalFront
+from ...train.options import TrainOptions
+from ..store.contents import Run
+from ..store.records import FrontRecord
+from .gathered import Gathered, refuse_flags
+from .tables import Source, TableOptions, as_path, match_table
+
+_USUAL_WINDOW = 256  # samples: enough for six levels, and a third of a second of an accelerometer
+
+log = logging.getLogger("gatemint")
+
+
+def gather_files(
+    listing: Listing, reading: TableOptions, options: TrainOptions, progress: Progress
+) -> Gathered:
+    refuse_flags("a folder of recordings", region=reading.region, group=reading.group)
+    given = read_recordings(listing, reading, reading.window or 2, progress)
+    window = reading.window or min(_USUAL_WINDOW, *(len(one.values) for one in given.recordings))
+    if reading.window is None:
+        given = replace(
+            given, notices=(*given.notices, f"a verdict takes {window} samples; --window sets that")
+        )
+    ignored = (*reading.ignore, *([] if reading.label is None else [reading.label]))
+    record = FrontRecord(ignored=ignored, kept=tuple(reading.keep))
+    return _gather(given, window, record, reading, options, progress)
+
+
+def gather_table(table: Table, reading: TableOptions, options: TrainOptions, progress: Progress) -> Gathered:
+    """One long table, which `--window` cuts into recordings."""
+    assert reading.window is not None
+    record = FrontRecord(table_label=table.label_name, table_columns=table.columns)
+    return _gather(cut_table(table, reading.window), reading.window, record, reading, options, progress)
+
+
+def _gather(
+    given: Recordings,
+    window: int,
+    record: FrontRecord,
+    reading: TableOptions,
+    options: TrainOptions,
+    progress: Progress,
+) -> Gathered:
+    from ...features.from_recordings import signal_examples
+
+    sampling, notices = common_sampling(given, reading.sampling)
+    record = msgspec.structs.replace(
+        record,
+        named=given.named,
+        whole=given.whole,
+        sample_rate=sampling.rate,
+        unit=sampling.unit,
+        clocked=any(one.clock for one in given.recordings),
+    )
+    given = replace(given, notices=(*given.notices, *notices))
+    return Gathered(signal_examples(given, window, options, progress), record)
+
+
+def model_windows(run: Run, source: Source, reading: TableOptions, progress: Progress) -> Clips:
+    """A file, a folder or an array, as the windows that the run's front end takes."""
+    assert isinstance(run.front, SignalFront)
+    given, samplings = model_recordings(run, source, reading, progress)
+    return _signal_clips(run.front, converted(given, samplings, run.sampling), run.sampling.rate)
+
+
+def model_recordings(
+    run: Run, source: Any, reading: TableOptions, progress: Progress
+) -> tuple[Recordings, list[Sampling]]:
+    """Recordings with the channels of the run's front end, and the rate and the unit that each one has."""
+    given, model = _with_channels(run, source, reading, progress), run.sampling
+    record = run.training.front
+    assert record is not None
+    if record.sample_rate and not record.clocked:  # training was told to distrust any clock that it ignored
+        trusted = (
+            one._replace(clock=None) if one.clock and one.clock.is_among(record.ignored) else one
+            for one in given.recordings
+        )
+        given = replace(given, recordings=tuple(trusted))
+    has_gravity = model.unit is not None and model.unit == run.unit_by_gravity
+    for told, known, what in (
+        (reading.sample_rate, model.rate, "sample rate"),
+        (reading.unit, model.unit, "unit"),
+    ):
+        if told and not known:
+            log.warning(
+                "The %s of the model's own recordings is not known, so it is taken to be the same.", what
+            )
+    return given, described(given, reading.sampling, model, has_gravity=has_gravity)
+
+
+def _with_channels(run: Run, source: Any, reading: TableOptions, progress: Progress) -> Recordings:
+    front, record, classes, path = (
+        run.front,
+        run.training.front,
+        run.float_model.classes,
+        as_path(source, None),
+    )
+    assert record is not None and isinstance(front, SignalFront)
+    listing = path and list_files(Path(path), front.kind, classes)
+    channels = tuple(field.name for field in front.inputs)
+    like = Recordings("the model", channels, record.named, (), classes, None)
+    if listing and not (record.table_columns and Path(source).is_file()):
+        columns = replace(reading, ignore=() if record.named else record.ignored, keep=record.kept)
+        return read_recordings(listing, columns, 1, progress, like)
+    if listing:
+        expected = Expected(channels, classes, record.table_label, record.table_columns, record.named)
+        table = read_rows(source, expected, replace(reading, window=front.window), progress)
+    else:
+        table = source if isinstance(source, Table) else table_from_arrays(source)
+        table = match_table(table, channels, classes, record.named)
+    recording = Recording(table.source, table.values, clock=table.clock)
+    return replace(like, source=table.source, recordings=(recording,))
+
+
+def _signal_clips(front: SignalFront, given: Recordings, rate: float | None) -> Clips:
+    from ...features.from_recordings import cut_windows
+
+    for one in given.recordings:
+        if len(one.values) < front.window:
+            raise InputError(
+                f"{one.name} has {counted(len(one.values), 'sample')}{f' at {rate:g} Hz' if rate else ''}, "
+                f"fewer than a window of {front.window}: remove it, or train with a shorter --window"
+            )
+    codes, origins, clamped = cut_windows(front, given.recordings)
+    labels = None if given.labels is None else given.labels[origins.file]
+    values = extract(front, codes).astype(np.float64)
+    table = Table(front.names, values, labels=labels, source=given.source, notices=given.notices)
+    return Clips(front, table, origins, np.arange(len(codes)), codes.__getitem__, clamped)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..common.arrays import Floats, Ints, as_rows
+from ..common.arrays import Bools, Floats, Ints, as_rows
 from ..common.errors import InputError
 from ..common.limits import MAX_CLASSES, MAX_MAGNITUDE, check_shape
 from ..common.text import counted, listed, quoted
@@ -25,6 +25,8 @@ from .labels import (
 )
 
 TRAIN, VALIDATION, TEST = range(3)
+UNLABELLED = -1
+"""In `Table.labels` of rows for a trained model: the row's label is none of the model's classes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,8 @@ class Table:
     """What the rows of a group are, to complete "keeping together": "near copies", say."""
     parts: Ints | None = None
     """Where the user brought a split: `TRAIN`, `VALIDATION` or `TEST` for each row."""
+    kept: Bools | None = None
+    """Which of the source's rows these are, if any was dropped as incomplete."""
 
     def __len__(self) -> int:
         return len(self.values)

@@ -133,4 +133,5 @@ def _assemble(
         columns=tuple(grid.names[index] for index in grid.used),
         groups=groups,
         clock=clock and clock[usable],
+        kept=None if usable.all() else usable,
     )

@@ -13,14 +13,14 @@ from numpy.typing import ArrayLike
 from ...common.errors import InputError
 from ...common.names import find_each, find_name, find_names
 from ...common.progress import Progress
-from ...common.text import counted, listed
+from ...common.text import counted, listed, quoted
 from ...datasets.banknote import load_banknote
 from ...datasets.labels import find_class
 from ...datasets.options import TableOptions as TableOptions
 from ...datasets.reading.matching import Expected
 from ...datasets.reading.reader import read_for_import, read_for_training, read_rows
 from ...datasets.sample import load_sample
-from ...datasets.table import Table, describe, table_from_arrays, with_positive
+from ...datasets.table import UNLABELLED, Table, describe, table_from_arrays, with_positive
 from ..store.contents import Run
 from ..store.folder import StrPath
 
@@ -178,10 +178,15 @@ def match_table(table: Table, features: tuple[str, ...], classes: tuple[str, ...
         )
     known = [find_class(name, classes) for name in table.classes]
     labels, notices = None, []
-    if None in known:
-        notices.append(f"the labels are not used, since the model's classes are {listed(classes)}")
-    elif table.labels is not None:
-        labels = np.array(known, dtype=np.int64)[table.labels]
+    if table.labels is not None:
+        labels = np.array([UNLABELLED if index is None else index for index in known])[table.labels]
+        unknown = np.flatnonzero(labels == UNLABELLED)
+        if len(unknown) == len(labels):
+            labels = None
+            notices.append(f"the labels are not used, since the model's classes are {listed(classes)}")
+        elif len(unknown):
+            rows = listed(f"row {row + 1} ({quoted(table.classes[table.labels[row]])})" for row in unknown)
+            notices.append(f"left out of the accuracy, as none of the model's classes: {rows}")
     return replace(
         table, features=features, values=values, classes=classes, labels=labels, notices=tuple(notices)
     )

@@ -46,6 +46,12 @@ class Listing:
     classes: tuple[str, ...]
     labels: Ints | None
     notices: tuple[str, ...] = ()
+    groups: Ints | None = None
+    """A number for each file. Files that share one stay on the same side of every split."""
+    grouped_by: str | None = None
+    """What the files of a group are, as in `Table.grouped_by`."""
+    parts: Ints | None = None
+    """Where the user brought a split: `TRAIN`, `VALIDATION` or `TEST` for each file."""
 
     @property
     def source(self) -> str:

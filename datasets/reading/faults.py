@@ -11,9 +11,9 @@ from ...common.arrays import Bools, Floats
 from ...common.errors import InputError
 from ...common.limits import MAX_MAGNITUDE
 from ...common.text import counted, listed, quoted
-from .cell_text import UNDECODED, as_number, is_gap, is_number, is_timestamp, is_value, is_word
+from .cell_text import as_number, is_gap, is_number, is_timestamp, is_value, is_word
 from .grid import CellGrid
-from .header import ENCODING_ADVICE, show
+from .header import show
 
 _SUMMARY = re.compile(r"(?:grand |sub)?(?:totals?|sum|mean|average):?", re.IGNORECASE)
 
@@ -113,8 +113,6 @@ def _describe_cell(grid: CellGrid, row: int, column: int) -> str:
     number = as_number(text)
     if not text:
         fault = "the cell is empty"
-    elif UNDECODED in text:
-        fault = f"{quoted(text)} is not a number, nor text in the expected encoding ({ENCODING_ADVICE})"
     elif number is not None and abs(number) > MAX_MAGNITUDE:
         fault = f"{quoted(text)} is beyond the limit of {MAX_MAGNITUDE}"
     elif is_number(text):

@@ -12,11 +12,9 @@ from ...common.names import find_name
 from ...common.text import counted, listed, quoted
 from ..labels import Labels, find_class, find_gaps, look_alikes, looks_continuous, make_labels, number_groups
 from ..options import TableOptions
-from .cell_text import UNDECODED
 from .columns import FEWEST_COUNTED_ROWS, not_a_label
 from .faults import complete_rows, refuse_words
 from .grid import CellGrid
-from .header import ENCODING_ADVICE
 
 
 class Rows(NamedTuple):
@@ -42,9 +40,6 @@ def find_rows(
     if target is None:
         return Rows(usable, None, None, groups)
     labels = make_labels(cells[target][0], cells[target][1][usable])
-    if garbled := [index for index, name in enumerate(labels.classes) if UNDECODED in name]:
-        found = f"in {grid.title(target)}, {_locate(grid, labels, usable, garbled[:1])}"
-        raise InputError(f"{found} is not text in the expected encoding; {ENCODING_ADVICE}")
     for alike in look_alikes(labels.classes):
         found = f"the labels {_locate(grid, labels, usable, alike)}"
         raise InputError(f"{found} differ only in letter case or spaces. Spell one class in one way")

@@ -16,7 +16,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("examples") / "an out folder"
     gatemint("train", "--epochs", 30, "-o", out)
-    gatemint("quantize", out, "--bits", 6)
+    gatemint("quantize", out, "--bits", 6, "--no-strict")
     gatemint("export", out)
     return out
 

@@ -43,7 +43,10 @@ _PANELS: dict[str | None, dict[str, Flag]] = {
         "out": Flag("The run folder to write.", "DIR", name="--out -o"),
         "scheduler": Flag("Send parallel work to this Dask cluster.", "ADDRESS"),
         "pair": Flag("The features to draw the decision boundary over.", "A,B"),
-        "strict": Flag("Exit with 1 if the goal is missed, or a warning says that the circuit is unfit."),
+        "strict": Flag(
+            "Exit with 1 if the circuit is unfit, as when it misses its goal. The results are kept.",
+            name="--strict/--no-strict",
+        ),
         "folds": Flag("Parts to cross-validate over.", "K"),
         "persist": Flag("Write the flash chip, to outlast power-off."),
         "keep_bootloader": Flag("With --persist, write after a ULX3S's DFU bootloader."),

@@ -59,13 +59,14 @@ def run(
     all_rows: bool = False,
     vcd: StrPath | None = None,
     pair: str | Sequence[str | int] | None = None,
-    strict: bool = False,
+    strict: bool = True,
     progress: Progress = silent,
 ) -> Result:
     """Train on a table or a folder, or import a model with `data`; then every later stage, and the report.
 
     A failure leaves earlier results in `out` whole. After a failed check or an interrupt, the stages that
-    finished are kept: in `out` if it held no results, and otherwise in a new temporary folder.
+    finished are kept: in `out` if it held no results, and otherwise in a new temporary folder. An unfit
+    circuit is saved in `out`, and then raises CheckError if `strict`.
     """
     # All that can be refused is refused before the first long step.
     reading, training, choice = (

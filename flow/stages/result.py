@@ -38,7 +38,7 @@ class Result:
 
 
 class StrictError(CheckError):
-    """The stage finished and its results are saved, but `--strict` does not accept them."""
+    """The stage finished and its results are saved, but the circuit is unfit."""
 
 
 def load(folder: StrPath) -> Result:
@@ -57,9 +57,8 @@ def save(run: Run) -> Result:
 
 def check_strictly(run: Run) -> None:
     if reasons := [doubt.text for doubt in find_doubts(run) if doubt.severity == "unfit"]:
-        raise StrictError(
-            "\n  ".join([f"--strict does not accept the results in {run.folder.path}:", *reasons])
-        )
+        kept = f"The results are kept in {run.folder.path}, and --no-strict accepts them."
+        raise StrictError("\n  ".join(["the circuit is unfit:", *reasons]) + f"\n{kept}")
 
 
 def _result(run: Run) -> Result:

@@ -15,7 +15,7 @@ def table(tmp_path_factory):
 def finished(tmp_path_factory, table):
     """A whole run, for reading only, and what it printed."""
     folder = tmp_path_factory.mktemp("finished") / "an out folder"
-    return folder, gatemint("run", table, "-o", folder, *SMALL)
+    return folder, gatemint("run", table, "-o", folder, *SMALL, "--no-strict")
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def built(finished, tmp_path):
 def _exported(tmp_path_factory, table):
     folder = tmp_path_factory.mktemp("exported") / "out"
     gatemint("train", table, "-o", folder, *SMALL[:4])
-    gatemint("quantize", folder, *SMALL[4:6])
+    gatemint("quantize", folder, *SMALL[4:6], "--no-strict")
     gatemint("export", folder)
     return folder
 

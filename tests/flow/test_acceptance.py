@@ -69,7 +69,7 @@ def test_the_default_mlp_over_five_seeds(banknote, tmp_path):
     ],
 )
 def test_a_recipe_gives_the_published_figures(data_dir, tmp_path, recipe, published):
-    report = run(tmp_path, "banknote", "--recipe", recipe, "--bits", 10, "--board", "none")
+    report = run(tmp_path, "banknote", "--recipe", recipe, "--bits", 10, "--board", "none", "--no-strict")
     assert [
         part["accuracy"] and round(100 * part["accuracy"], 2) for part in report["float"].values()
     ] == published
@@ -77,7 +77,7 @@ def test_a_recipe_gives_the_published_figures(data_dir, tmp_path, recipe, publis
     assert recipe != "mlp-he" or accuracy(report, "hardware") == 1
 
 
-@pytest.mark.parametrize("options", [("--goal", "smallest"), ("--bits", 8)])
+@pytest.mark.parametrize("options", [("--goal", "smallest"), ("--bits", 8, "--no-strict")])
 def test_banknote_is_proved(data_dir, tmp_path, options):
     assert run(tmp_path, "banknote", *options, "--board", "none")["proof"]["proved"]
 
@@ -201,7 +201,9 @@ def test_it_runs_when_installed_outside_the_checkout(tmp_path, source):
     program = tmp_path / "env/bin/gatemint"
     with tempfile.TemporaryDirectory(dir="/tmp") as under_tmp:
         for out in ("two words", Path(under_tmp) / "an absolute path"):
-            shell([program, "run", "-o", out, "--bits", "6", "--hidden", "3"], cwd=work, env=bare)
+            shell(
+                [program, "run", "-o", out, "--bits", "6", "--no-strict", "--hidden", "3"], cwd=work, env=bare
+            )
             assert (work / out / read_json(work / out)["build"]["bitstream"]).stat().st_size > 30_000
     script = "from gatemint import flow; print(flow.predict('two words', [[4, 8, -2, 0]]).labels)"
     assert shell([tmp_path / "env/bin/python", "-c", script], cwd=work, env=bare) == "['0']\n"

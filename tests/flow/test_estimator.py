@@ -78,7 +78,7 @@ def test_it_exports_what_it_fitted(tmp_path):
 @pytest.mark.acceptance
 def test_it_builds_what_it_fitted(tmp_path):
     fitted, result = CircuitClassifier(**QUICK).fit(X, Y), tmp_path
-    built = fitted.build(result, board="icestick", vectors=20)
+    built = fitted.build(result, board="icestick", vectors=20, strict=False)
     assert built.fixed_model == fitted.fixed_model_ and built.report["proof"]["proved"]
     assert {"bitstream.bin", "report.html"} <= {*contents(built)}
     with pytest.raises(flow.InputError, match="quantizing"):
@@ -105,7 +105,7 @@ def test_a_data_frame_names_its_label_column(tmp_path, naming):
     reading = TableOptions(label=naming.get("label"), ignore=("note",), group="unit")
     result = flow.train(frame, tmp_path, labels=naming.get("labels"), reading=reading, training=SHORT)
     assert (result.float_model.features, result.float_model.classes) == (("a", "b", "c"), ("no", "yes"))
-    result = flow.export(flow.quantize(result, quantizing=QuantizeOptions(bits=6)))
+    result = flow.export(flow.quantize(result, quantizing=QuantizeOptions(bits=6), strict=False))
     assert (flow.predict(result, frame[frame.columns[::-1]]).typed_labels == frame.state).mean() > 0.9
     assert flow.predict(result, frame.assign(state=None)).labels == flow.predict(result, X).labels
     with pytest.raises(flow.InputError, match="state"):

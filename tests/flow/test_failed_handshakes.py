@@ -26,7 +26,7 @@ KINDS = {
 def made(request, tmp_path_factory):
     root, (write, name, flags) = tmp_path_factory.mktemp(request.param), KINDS[request.param]
     gatemint("train", write(root / name), "-o", root / "out", "--hidden", 2, "--epochs", 10, *flags)
-    gatemint("quantize", root / "out", "--bits", 5)
+    gatemint("quantize", root / "out", "--bits", 5, "--no-strict")
     core = request.param if write is write_table else "auto"
     gatemint("export", root / "out", "--board", "none", "--core", core, "--testbench")
     return root / "out"

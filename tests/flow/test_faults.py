@@ -38,7 +38,7 @@ def numbers(folder, columns):
     [("outlier.csv", 0.98, "row 6 (9999)"), ("lognormal.csv", 0.95, "row 74 (9878.4433)")],
 )
 def test_strays_cost_no_accuracy_in_hardware(tmp_path, name, accuracy, cell, goal):
-    report = run(tmp_path, name, "--goal", goal, "--strict")
+    report = run(tmp_path, name, "--goal", goal)
     assert warned(report, "'a'", cell, "--range a=")
     assert report["hardware"]["test"]["accuracy"] >= accuracy
 
@@ -47,7 +47,7 @@ def test_strays_cost_no_accuracy_in_hardware(tmp_path, name, accuracy, cell, goa
 @both_goals
 def test_a_rare_class_is_kept_in_hardware(tmp_path, goal):
     loss = ("--max-accuracy-loss", 0.01) if goal == "smallest" else ()
-    report = run(tmp_path, "rare.csv", "--goal", goal, *loss, "--strict")
+    report = run(tmp_path, "rare.csv", "--goal", goal, *loss)
     software, hardware = (
         sum(part["confusion"][1][1] for part in report[model].values()) for model in ("float", "hardware")
     )
@@ -58,8 +58,8 @@ def test_a_rare_class_is_kept_in_hardware(tmp_path, goal):
 @both_goals
 @pytest.mark.parametrize(("name", "words"), [("noise.csv", "guessing"), ("lost-points.csv", "6 stray")])
 def test_a_table_of_noise_or_slips_is_warned_of_to_the_end(tmp_path, name, words, goal):
-    strict = ["--strict"] * (name == "noise.csv")  # the other has six test rows, which may go either way
-    assert warned(run(tmp_path, name, "--goal", goal, *strict, status=len(strict)), words)
+    lenient = ["--no-strict"] * (name != "noise.csv")  # it has six test rows, which may go either way
+    assert warned(run(tmp_path, name, "--goal", goal, *lenient, status=1 - len(lenient)), words)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from support.icarus import results, run_bench, simulate
 
 pytestmark = needs("g++")
 
-SMALL = ("--hidden", 3, "--epochs", 30, "--bits", 7, "--vectors", 4, "--testbench")
+SMALL = ("--hidden", 3, "--epochs", 30, "--bits", 7, "--vectors", 4, "--no-strict", "--testbench")
 KINDS = {
     "images": (write_images, ("--region", "4,0,32,32")),
     "recordings": (write_recordings, ("--window", 32)),
@@ -168,7 +168,7 @@ def test_from_capture_to_a_bitstream_that_reads_its_sensor(tmp_path, sensor):
         ):
             assert np.array_equal(Image.open(given), Image.open(saved))
 
-    flags = ("--sensor", sensor, "--engine", "bitstream", *SMALL[:8], *(() if camera else ("--window", 32)))
+    flags = ("--sensor", sensor, "--engine", "bitstream", *SMALL[:9], *(() if camera else ("--window", 32)))
     gatemint("run", tmp_path / "seen", "-o", tmp_path / "out", *flags)
     run = Run.open(tmp_path / "out")
     assert run.build.fmax_mhz > 12 and (run.simulation.engine, run.simulation.mismatches) == ("bitstream", 0)

@@ -30,7 +30,7 @@ int main(void) {
 @pytest.fixture
 def pair(exported, tmp_path):
     one, two = (shutil.copytree(exported, tmp_path / name) for name in ("one", "two"))
-    gatemint("quantize", two, "--bits", 8)
+    gatemint("quantize", two, "--bits", 8, "--no-strict")
     return one, two
 
 

@@ -19,7 +19,7 @@ def test_arrays_go_through_every_stage(tmp_path):
     values, labels = blobs(classes=3)
     tasks = []
     assert flow.train(values, tmp_path, labels=labels - 1, training=SMALL).fixed_model is None
-    flow.quantize(tmp_path, quantizing=ROUNDED)
+    flow.quantize(tmp_path, quantizing=ROUNDED, strict=False)
     flow.export(tmp_path, stages=2, board="none")
     flow.prove(tmp_path)
     result = flow.compare(
@@ -44,7 +44,9 @@ def test_a_named_table_is_matched_by_name(exported):
 def test_a_float_model_needs_no_labels(tmp_path):
     values, _ = blobs()
     model = flow.from_arrays([np.array([[1.0, -2.0, 0.5]])], [np.array([0.25])])
-    report = flow.run(model, tmp_path, data=values, quantizing=ROUNDED, board="none", vectors=10).report
+    report = flow.run(
+        model, tmp_path, data=values, quantizing=ROUNDED, strict=False, board="none", vectors=10
+    ).report
     assert report["float"]["test"]["accuracy"] is report["hardware"]["test"]["accuracy"] is None
     assert (report["compare"]["mismatches"], report["proof"]["proved"]) == (0, True)
     assert (

@@ -10,7 +10,7 @@ import tempfile
 import pytest
 from support.flow_tools import contents, gatemint, read_json, shell
 
-QUICK = ("--hidden", 2, "--epochs", 10, "--bits", 5, "--vectors", 10)
+QUICK = ("--hidden", 2, "--epochs", 10, "--bits", 5, "--vectors", 10, "--no-strict")
 CONTRACT = {"model.json", "fixed.json", "core.v", "core.json", "core.h", "predictions.csv", "report.html"}
 
 
@@ -76,14 +76,14 @@ def test_the_sample_is_called_synthetic_wherever_it_is_reported(tmp_path, monkey
     assert (report["data"]["synthetic"], report["build"]) == (True, None)
     assert "These rows are synthetic" in (tmp_path / "gatemint-out/report.html").read_text()
     assert "synthetic" in gatemint("predict", "gatemint-out", "--values=1,2,3,0").err
-    assert "synthetic" in gatemint("quantize", "gatemint-out", "--bits", 4).out
+    assert "synthetic" in gatemint("quantize", "gatemint-out", "--bits", 4, "--no-strict").out
 
 
 @pytest.mark.parametrize(
     ("command", "kept"),
     [
         (("export", "--stages", 1), {"model.json", "fixed.json", "core.v", "core.json", "core.h"}),
-        (("quantize", "--bits", 4), {"model.json", "fixed.json"}),
+        (("quantize", "--bits", 4, "--no-strict"), {"model.json", "fixed.json"}),
     ],
 )
 def test_a_stage_retires_what_was_derived_from_it_and_nothing_else(built, command, kept):
@@ -203,7 +203,7 @@ def test_a_run_that_does_not_fit_keeps_its_finished_stages_apart(built, table, t
 def test_building_for_a_smaller_board_exports_again_and_checks_again(table, tmp_path):
     folder = tmp_path / "out"
     gatemint("train", table, "-o", folder, "--hidden", 12, "--epochs", 5)
-    gatemint("quantize", folder, "--bits", 8)
+    gatemint("quantize", folder, "--bits", 8, "--no-strict")
     gatemint("export", folder)
     gatemint("prove", folder)
     assert read_json(folder, "core.json")["core"] == "parallel"
@@ -246,7 +246,7 @@ def test_a_folder_of_format_1_still_opens(request, tmp_path):
         assert only_as_in(read_json(folder)[name], before[name]) == before[name]
     gatemint("prove", folder)
     gatemint("compare", folder, "--vectors", 10)
-    gatemint("quantize", folder, "--bits", 5)
+    gatemint("quantize", folder, "--bits", 5, "--no-strict")
 
 
 def test_starting_up_loads_no_heavy_library():

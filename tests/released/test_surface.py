@@ -7,6 +7,8 @@ import pytest
 from released.surface import describe_commands, describe_names
 
 RELEASES = [json.loads(path.read_text()) for path in sorted(Path(__file__).parent.glob("surface-*.json"))]
+# The parameters whose defaults CHANGELOG.md says have changed, with the new ones.
+CHANGED_DEFAULTS = {"strict": "True"}
 
 
 def released(part):
@@ -31,7 +33,8 @@ def check_takes_the_same_calls(old, new):
     added = {one["name"]: one for one in new}
     for one in old:
         now = added.pop(one["name"])
-        assert now == one or now | {"default": None} == one  # what was required may become optional
+        changed = one | {"default": CHANGED_DEFAULTS.get(one["name"], one["default"])}
+        assert now in (one, changed) or now | {"default": None} == one  # a required one may become optional
     assert [name for name, one in added.items() if one["default"] is None] == []
 
 

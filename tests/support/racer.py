@@ -13,7 +13,7 @@ def predict(folder, bits):
 
 
 def quantize(folder, bits):
-    flow.quantize(folder, quantizing=flow.QuantizeOptions(bits=bits))
+    flow.quantize(folder, quantizing=flow.QuantizeOptions(bits=bits), strict=False)
     return "wrote"
 
 

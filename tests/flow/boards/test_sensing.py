@@ -37,7 +37,7 @@ def write_motions(folder, rate, one_g, swings, *, seconds, timed, seed=0):
 
 def exported(folder, out, *flags):
     gatemint("train", folder, "-o", out, *SMALL, *flags)
-    gatemint("quantize", out, "--bits", 7)
+    gatemint("quantize", out, "--bits", 7, "--no-strict")
     gatemint("export", out)
     return out
 

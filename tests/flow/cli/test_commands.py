@@ -54,7 +54,7 @@ def test_labels_are_printed_as_utf8_in_any_locale(tmp_path):
 
 
 def test_quantize_takes_ranges_and_goals(exported):
-    gatemint("quantize", exported, "--bits", 8, "--raw-inputs", "--range", "Volts=0:1000")
+    gatemint("quantize", exported, "--bits", 8, "--no-strict", "--raw-inputs", "--range", "Volts=0:1000")
     volts = flow.load(exported).fixed_model.inputs[0]
     assert (volts.bits, volts.signed, volts.offset, volts.frac) == (10, False, 0, 0)
     gatemint("quantize", exported, "--goal", "smallest", "--max-accuracy-loss", 0.02, "--effort", 0.01)
@@ -129,7 +129,7 @@ def test_bad_usage_exits_2_with_the_cause_and_changes_nothing(exported, argument
 
 
 def test_compare_shows_the_three_models_and_writes_a_waveform(exported, tmp_path):
-    gatemint("quantize", exported, "--bits", 2)
+    gatemint("quantize", exported, "--bits", 2, "--no-strict")
     gatemint("export", exported)
     printed = gatemint("compare", exported, "--vectors", 7, "--vcd", tmp_path / "wave.vcd").out
     rows = csv.DictReader((exported / "predictions.csv").read_text().splitlines())
@@ -194,7 +194,7 @@ def test_the_emulator_serves_the_board_engine_until_it_is_stopped(exported):
             board = ("--engine", "board", "--port", emulator.stdout.readline().strip())
             assert "0 mismatches" in gatemint("compare", exported, *board, "--vectors", 20).out
             assert gatemint("predict", exported, *board).out == gatemint("predict", exported).out
-            gatemint("quantize", exported, "--bits", 5)
+            gatemint("quantize", exported, "--bits", 5, "--no-strict")
             assert "model" in gatemint("predict", exported, *board, status=1).err
         finally:
             emulator.send_signal(signal.SIGTERM)
@@ -239,7 +239,9 @@ def test_names_stay_text_in_the_terminal_and_the_csv(tmp_path):
     names, classes = ("[bold]a[/]", "[/red]", ":smile:\x1b[2J"), ("=1+1", "-1", 'a "b", c;')
     folder = tmp_path / "[/out]"
     flags = shlex.split("--board none --bits 5 --epochs 20 --hidden 3 --vectors 0")
-    printed = gatemint("run", write_table(tmp_path / "[red].csv", names, classes), "-o", folder, *flags)
+    printed = gatemint(
+        "run", write_table(tmp_path / "[red].csv", names, classes), "-o", folder, *flags, "--no-strict"
+    )
     for text in ("[bold]a[/]", "[/red]", ":smile:", "[red].csv", "[/out]"):
         assert text in printed.out
     assert "\x1b" not in printed.out + printed.err

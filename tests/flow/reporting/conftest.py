@@ -25,7 +25,7 @@ def pump(tmp_path_factory):
     """Six classes, long names, and a reading of 10 MHz that varies by hundredths."""
     folder = tmp_path_factory.mktemp("pump") / "out"
     flow.train(PUMP, folder, training=flow.TrainOptions(hidden=(6,), epochs=60))
-    flow.quantize(folder, quantizing=flow.QuantizeOptions(bits=5))
+    flow.quantize(folder, quantizing=flow.QuantizeOptions(bits=5), strict=False)
     flow.export(folder, board="none", stages=1)
     flow.report(folder)
     return folder

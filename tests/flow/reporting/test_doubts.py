@@ -160,7 +160,7 @@ def test_an_old_folder_is_warned_of_only_if_it_missed_its_goal(name):
 
 def test_the_summary_opens_with_the_warnings_and_defines_its_words(tmp_path):
     folder = shutil.copytree(STORED / "mlp", tmp_path / "out")
-    lines = gatemint("quantize", folder, "--bits", 2).out.strip().splitlines()
+    lines = gatemint("quantize", folder, "--bits", 2, "--no-strict").out.strip().splitlines()
     report, text = read_json(folder), "\n".join(lines)
     assert lines[: len(report["warnings"])] == [f"warning: {one}" for one in report["warnings"]]
     assert any("goal was not met" in one and "--bits" in one for one in report["warnings"])
@@ -178,7 +178,9 @@ def test_without_labels_a_constant_model_and_a_lost_class_are_found(tmp_path):
         "warnings"
     ]
     ranges = dict.fromkeys(("x1", "x2", "x3"), (20.0, 30.0))
-    report = flow.quantize(folder, quantizing=flow.QuantizeOptions(bits=8, ranges=ranges)).report
+    report = flow.quantize(
+        folder, quantizing=flow.QuantizeOptions(bits=8, ranges=ranges), strict=False
+    ).report
     assert any(
         "constant, and never predicts class '0'" in one and "--range" in one for one in report["warnings"]
     )

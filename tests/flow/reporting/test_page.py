@@ -11,7 +11,7 @@ from support.flow_tools import ROOT, blobs, gatemint, read_json, write_table
 from support.pages import PUMP, cells, check_try_it, opened, plots
 
 ROUNDED = flow.QuantizeOptions(bits=7)
-QUICK = ("--board", "none", "--bits", 7, "--vectors", 0)
+QUICK = ("--board", "none", "--bits", 7, "--vectors", 0, "--no-strict")
 
 
 def check_ports(page, folder):
@@ -178,7 +178,7 @@ def test_a_run_whose_check_fails_has_a_page(browser, tmp_path, table, monkeypatc
 def test_each_kind_of_model(browser, tmp_path, features, classes, training, quantizing, drawn):
     values, labels = blobs(200, features, classes)
     flow.train(values, tmp_path, labels=labels, training=flow.TrainOptions(**training))
-    flow.quantize(tmp_path, quantizing=quantizing)
+    flow.quantize(tmp_path, quantizing=quantizing, strict=False)
     flow.report(tmp_path)
     with opened(browser, tmp_path) as page:
         check_try_it(page, tmp_path)
@@ -210,7 +210,7 @@ def test_names_stay_text(browser, tmp_path):
     classes = ("</script><script>throw 1</script>", "{{ 7 * 7 }}'\"")
     folder = tmp_path / "out"
     options = ("--board", "none", "--bits", 5, "--hidden", 2, "--vectors", 0, "--pair", "1,5")
-    gatemint("run", write_table(tmp_path / "<b>&.csv", names, classes), "-o", folder, *options)
+    gatemint("run", write_table(tmp_path / "<b>&.csv", names, classes), "-o", folder, *options, "--no-strict")
     with opened(browser, folder) as page:
         check_try_it(page, folder)
         assert page.locator("script").count() == 2

@@ -27,7 +27,7 @@ def proved(request, tmp_path_factory):
     """A run folder for reading only, and what `prove` printed."""
     root, (write, flags) = tmp_path_factory.mktemp(request.param), KINDS[request.param]
     gatemint("train", write(root / "in"), "-o", root / "out", "--hidden", 2, "--epochs", 10, *flags)
-    gatemint("quantize", root / "out", "--bits", 5)
+    gatemint("quantize", root / "out", "--bits", 5, "--no-strict")
     gatemint("export", root / "out", "--board", "none")
     return root / "out", gatemint("prove", root / "out").out
 

@@ -26,11 +26,12 @@ TINY = {
     "quantizing": flow.QuantizeOptions(bits=4),
     "board": "none",
     "vectors": 0,
+    "strict": False,
 }
 
 
 def quantize(folder, bits):
-    return flow.quantize(folder, quantizing=flow.QuantizeOptions(bits=bits))
+    return flow.quantize(folder, quantizing=flow.QuantizeOptions(bits=bits), strict=False)
 
 
 def whole_contents(folder):
@@ -124,7 +125,7 @@ def kill_during_a_commit(folder, function):
 import os, pathlib, signal, sys
 from gatemint import flow
 {function} = lambda *arguments: os.kill(os.getpid(), signal.SIGKILL)
-flow.quantize(sys.argv[1], quantizing=flow.QuantizeOptions(bits=3))
+flow.quantize(sys.argv[1], quantizing=flow.QuantizeOptions(bits=3), strict=False)
 """
     assert subprocess.run([sys.executable, "-P", "-c", script, folder]).returncode == -signal.SIGKILL
     assert list(folder.glob(".gatemint-*"))

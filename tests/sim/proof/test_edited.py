@@ -24,7 +24,7 @@ EDITS = {
 def exported(tmp_path_factory):
     home = tmp_path_factory.mktemp("edited")
     gatemint("train", write_table(home / "pumps.csv"), "-o", home / "out", "--hidden", 2, "--epochs", 10)
-    gatemint("quantize", home / "out", "--bits", 5)
+    gatemint("quantize", home / "out", "--bits", 5, "--no-strict")
     gatemint("export", home / "out", "--board", "none", "--core", "parallel", "--stages", 3)
     return home / "out"
 

@@ -74,7 +74,7 @@ def _axis(name: str, kind: type, text: str, metavar: str) -> Flag:
 @app.command()
 @with_flags(flow.run)
 def run(**given: Any) -> None:
-    """Every stage, from a table (or MODEL.onnx --data TABLE) to a bitstream and a report."""
+    """Every stage, from a table (or MODEL --data TABLE) to a bitstream and a report."""
     _perform(flow.run, given, display.show_run)
 
 
@@ -86,7 +86,10 @@ def train(**given: Any) -> None:
 
 
 @app.command("import")
-@with_flags(flow.import_model, model=Flag("The trained model.", "MODEL.onnx"))
+@with_flags(
+    flow.import_model,
+    model=Flag("The trained model: ONNX, XGBoost's .json or .ubj, or LightGBM's .txt.", "MODEL"),
+)
 def import_model(**given: Any) -> None:
     """Take a model that is already trained."""
     _perform(flow.import_model, given, display.show_training)

@@ -14,6 +14,7 @@ from ...common.cluster import use_scheduler
 from ...common.errors import CheckError, InputError
 from ...common.progress import Progress, silent
 from ...quantize.options import QuantizeOptions
+from ...train.importing.files import is_model_file
 from ...train.model import FloatModel
 from ...train.options import TrainOptions
 from ..sources.tables import Source, TableOptions
@@ -134,11 +135,11 @@ def run(
 def _model_to_import(
     source: Source | FloatModel, data: Source, standardize: bool
 ) -> StrPath | FloatModel | None:
-    is_file = isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".onnx"
+    is_file = isinstance(source, str | os.PathLike) and is_model_file(source, has_data=data is not None)
     if not is_file and not isinstance(source, FloatModel):
         if data is not None or standardize:
             raise InputError(
-                "--data and --standardize go with a trained model: gatemint run MODEL.onnx --data TABLE"
+                "--data and --standardize go with a trained model: gatemint run MODEL --data TABLE"
             )
         return None
     assert isinstance(source, str | os.PathLike | FloatModel)

@@ -41,6 +41,8 @@ class DataRecord(_Record, frozen=True, kw_only=True):
     notices: tuple[str, ...]
     split: str | None = None
     """How the rows were divided into parts, in words."""
+    spellings: dict[str, str] = {}
+    """How the file would write 1234.5, for each feature that has a decimal comma or separates thousands."""
 
 
 class TrialRecord(_Record, frozen=True, kw_only=True):

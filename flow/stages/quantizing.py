@@ -25,7 +25,7 @@ def quantize(
     *,
     quantizing: QuantizeOptions | None = None,
     scheduler: str | None = None,
-    strict: bool = False,
+    strict: bool = True,
     progress: Progress = silent,
 ) -> Result:
     """Find the fixed-point model. With no options, the search takes the seed that training had."""

@@ -1,14 +1,19 @@
-"""Dividing a table's rows into parts, class by class, with groups or repeated rows kept together."""
+"""Dividing a table's rows into parts, class by class, with related rows kept together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..common.arrays import Floats, Ints
+from .relations.finding import find_relations, renumbered, repeat_groups
 from .table import TEST, TRAIN, VALIDATION, Table
 
 SHARES = (0.6, 0.2, 0.2)
+MOST_VALIDATING = 5000
+"""Beside the user's own test rows. So many give an accuracy to half a point, and the rest can train."""
+_OWN_VALIDATION_SHARE = 0.2
+_SNAP = 0.6  # of a part's share: how far a cut in time may move to fall where the label changes
 _BULKY = 0.1  # of a class's rows; so many copies of one row would swamp any part but the first
 _BULKY_GROUP = 0.4  # the same for the user's groups, which are few and large, and which the seed should move
 
@@ -27,29 +32,65 @@ class Split:
         return np.concatenate([self.train, self.validation])
 
 
+def with_relations(table: Table) -> Table:
+    """`table` with its near copies and its order of time found once, for every split that follows."""
+    return replace(table, relations=find_relations(table))
+
+
 def split_rows(table: Table, seed: int = 0) -> Split:
-    """A stratified 60/20/20 split. A class of under three groups or distinct rows all goes to training."""
-    labels = np.zeros(len(table), dtype=np.int64) if table.labels is None else table.labels
-    rng = np.random.default_rng(seed)
-    if table.parts is None:
-        return _split(deal(table.values, labels, SHARES, rng, groups=table.groups))
+    """The user's own split, or else 60/20/20 of each class.
+
+    A class of under three groups or distinct rows all goes to training.
+    """
+    table, rng = with_relations(table), np.random.default_rng(seed)
+    parts = divide(table, np.arange(len(table)), SHARES, rng) if table.parts is None else _own(table, rng)
+    return Split(*(np.flatnonzero(parts == part) for part in (TRAIN, VALIDATION, TEST)))
+
+
+def _own(table: Table, rng: np.random.Generator) -> Ints:
+    """The user's parts. If they hold out only one, it tests, and some of the training rows validate."""
+    assert table.parts is not None
     parts = table.parts.copy()
     if TEST not in parts:
         parts[parts == VALIDATION] = TEST
-    if VALIDATION not in parts:
-        rest = np.flatnonzero(parts == TRAIN)
-        groups = None if table.groups is None else table.groups[rest]
-        parts[rest] = deal(table.values[rest], labels[rest], (0.8, 0.2), rng, groups=groups)
-    return _split(parts)
+    if VALIDATION not in parts and len(rest := np.flatnonzero(parts == TRAIN)):
+        share = min(_OWN_VALIDATION_SHARE, MOST_VALIDATING / len(rest))
+        held = rest[divide(table, rest, (1 - share, share), rng) == VALIDATION]
+        if len(held) > MOST_VALIDATING:  # each class rounds its share, and groups are whole
+            groups = _groups(table, held)
+            groups = repeat_groups(table.values[held]) if groups is None else renumbered(groups)
+            rows_from = np.cumsum(np.bincount(groups)[::-1])[::-1]
+            held = held[rows_from[groups] <= max(MOST_VALIDATING, rows_from[-1])]
+        parts[held] = VALIDATION
+    return parts
+
+
+def _groups(table: Table, rows: Ints) -> Ints | None:
+    groups = find_relations(table).copies if table.groups is None else table.groups
+    return None if groups is None else groups[rows]
+
+
+def divide(
+    table: Table,
+    rows: Ints,
+    shares: Sequence[float],
+    rng: np.random.Generator,
+    *,
+    scatter_small: bool = False,
+) -> Ints:
+    """`deal` for some rows of a table, with its groups and its relations."""
+    values = table.values if len(rows) == len(table) else table.values[rows]
+    labels = np.zeros(len(rows), dtype=np.int64) if table.labels is None else table.labels[rows]
+    order = find_relations(table).order
+    order = None if order is None else order[rows]
+    return deal(
+        values, labels, shares, rng, groups=_groups(table, rows), order=order, scatter_small=scatter_small
+    )
 
 
 def split_groups(labels: Ints, groups: Ints, seed: int, parts: Ints | None = None) -> Split:
     """As `split_rows` would split a table with these groups and parts, before its values are known."""
     return split_rows(Table((), np.empty((len(labels), 0)), labels=labels, groups=groups, parts=parts), seed)
-
-
-def _split(parts: Ints) -> Split:
-    return Split(*(np.flatnonzero(parts == part) for part in range(len(SHARES))))
 
 
 def deal(
@@ -59,15 +100,17 @@ def deal(
     rng: np.random.Generator,
     *,
     groups: Ints | None = None,
+    order: Ints | None = None,
     scatter_small: bool = False,
 ) -> Ints:
     """A part for each row, so that every class is divided in `shares` as nearly as the groups allow.
 
     Without `groups`, equal rows make a group. A class with fewer groups than there are parts goes
-    to part 0, or with `scatter_small` to as many parts as it can reach.
+    to part 0, or with `scatter_small` to as many parts as it can reach. With an `order` of time, the
+    parts of each class follow each other in it.
     """
     given = groups is not None
-    groups = repeat_groups(values) if groups is None else _in_order(groups)
+    groups = repeat_groups(values) if groups is None else renumbered(groups)
     bulky = _BULKY_GROUP if given else _BULKY
     sizes = np.bincount(groups)
     # A group of several classes is dealt with its rarest class, which needs it most.
@@ -75,7 +118,13 @@ def deal(
     np.minimum.at(strata, groups, _rarity(labels))
     if given and np.bincount(strata).max() < len(shares):
         strata[:] = 0  # so few groups can fill every part only if classes are ignored
-    shuffled = rng.permutation(len(sizes))
+    if order is None:
+        shuffled, runs = rng.permutation(len(sizes)), None
+    else:
+        starts = np.full(len(sizes), order.max())
+        np.minimum.at(starts, groups, order)
+        shuffled, runs = np.argsort(starts), np.empty_like(strata)
+        runs[shuffled] = np.cumsum(np.diff(strata[shuffled], prepend=-1) != 0)
     parts = np.zeros(len(sizes), dtype=np.int64)
     for stratum in np.unique(strata):
         members = shuffled[strata[shuffled] == stratum]
@@ -85,27 +134,10 @@ def deal(
             continue
         bulk = np.where(sizes[members] > bulky * sizes[members].sum(), sizes[members], 0)
         members = members[np.argsort(-bulk, kind="stable")]
-        for part, piece in enumerate(np.split(members, _cuts(sizes[members], shares))):
+        cuts = _cuts(sizes[members], shares, None if runs is None else runs[members])
+        for part, piece in enumerate(np.split(members, cuts)):
             parts[piece] = part
     return parts[groups]
-
-
-def repeat_groups(values: Floats) -> Ints:
-    """A number for each row, shared by equal rows and counted in order of first appearance."""
-    # Sorting one 64-bit hash a row is far quicker than sorting rows; a collision only joins two groups.
-    keys = np.zeros(len(values), dtype=np.uint64)
-    for column in values.T:
-        keys ^= (column.astype(np.float64) + 0.0).view(np.uint64)  # adding 0 turns -0 into 0
-        for multiplier in (0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93):
-            keys ^= keys >> np.uint64(32)
-            keys *= np.uint64(multiplier)
-    return _in_order(keys)
-
-
-def _in_order(keys: np.ndarray) -> Ints:
-    """The keys renumbered from 0, in order of first appearance."""
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[inverse]
 
 
 def _rarity(labels: Ints) -> Ints:
@@ -114,11 +146,19 @@ def _rarity(labels: Ints) -> Ints:
     return np.argsort(np.lexsort((first, counts)))[inverse]
 
 
-def _cuts(sizes: Ints, shares: Sequence[float]) -> list[int]:
-    """Where to cut a run of groups so that the pieces' rows are in `shares` and no piece is empty."""
+def _cuts(sizes: Ints, shares: Sequence[float], runs: Ints | None) -> list[int]:
+    """Where to cut a row of groups so that the pieces' rows are in `shares` and no piece is empty.
+
+    `runs` numbers each group's unbroken run of its label. A cut moves to a run's start if one is near, since
+    a model that has seen the start of a run can name the rest of it from any drift.
+    """
     middles = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
+    starts = np.empty(0) if runs is None else middles[1:][np.diff(runs) != 0]
     cuts = [0]
     for done, bound in enumerate(np.cumsum(shares)[:-1], 1):
         latest = len(sizes) - (len(shares) - done)
+        distances = np.abs(starts - bound)
+        if len(starts) and distances.min() <= _SNAP * min(shares[done - 1 : done + 1]):
+            bound, starts = starts[distances.argmin()], starts[distances.argmin() + 1 :]
         cuts.append(int(np.clip(np.searchsorted(middles, bound), cuts[-1] + 1, latest)))
     return cuts[1:]

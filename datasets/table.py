@@ -1,7 +1,8 @@
 """A table of measurements, as every stage sees it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,6 +28,27 @@ from .labels import (
 TRAIN, VALIDATION, TEST = range(3)
 UNLABELLED = -1
 """In `Table.labels` of rows for a trained model: the row's label is none of the model's classes."""
+
+
+class Times(NamedTuple):
+    """A table's column of times."""
+
+    title: str
+    keys: Floats
+    """A number for each row, which rises with its time."""
+
+
+class Relations(NamedTuple):
+    """What a split has to respect besides equal rows. With the defaults, it may be random."""
+
+    copies: Ints | None = None
+    """A number for each row, which near copies share."""
+    order: Ints | None = None
+    """A distinct number for each row that rises with time, if the rows have such an order."""
+    ordered_by: str | None = None
+    """The column that shows that order, if one does."""
+    drifting: bool = False
+    """Whether rows that are close in time are alike."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +84,11 @@ class Table:
     """Where the user brought a split: `TRAIN`, `VALIDATION` or `TEST` for each row."""
     kept: Bools | None = None
     """Which of the source's rows these are, if any was dropped as incomplete."""
+    spellings: Mapping[str, str] = field(default_factory=dict)
+    """How the file would write 1234.5, for each feature that has a decimal comma or separates thousands."""
+    times: Times | None = None
+    relations: Relations | None = None
+    """None until they have been looked for."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -121,6 +148,12 @@ def table_from_arrays(
     return with_positive(table, positive)
 
 
+def with_known_labels(table: Table, labels: ArrayLike) -> Table:
+    """`table` with labels for a trained model to be measured by, of which any may be missing or strange."""
+    texts, codes = _spelled(labels, len(table), "label")
+    return replace(table, classes=tuple(texts), labels=codes)
+
+
 def default_names(count: int) -> tuple[str, ...]:
     return tuple(f"x{number}" for number in range(1, count + 1))
 
@@ -143,7 +176,7 @@ def _checked_rows(values: ArrayLike) -> Floats:
     return rows
 
 
-def _distinct(values: ArrayLike, rows: int, noun: str) -> tuple[list[str], Ints]:
+def _spelled(values: ArrayLike, rows: int, noun: str) -> tuple[list[str], Ints]:
     """The distinct labels or groups as text, and an index into them for each row."""
     given = np.asarray(values)
     if given.shape not in ((rows,), (rows, 1)):
@@ -152,7 +185,11 @@ def _distinct(values: ArrayLike, rows: int, noun: str) -> tuple[list[str], Ints]
     if given.dtype == object:
         given = np.array([spell(value) for value in given])
     distinct, codes = np.unique(given, return_inverse=True)
-    texts = [spell(value) for value in distinct]
+    return [spell(value) for value in distinct], codes
+
+
+def _distinct(values: ArrayLike, rows: int, noun: str) -> tuple[list[str], Ints]:
+    texts, codes = _spelled(values, rows, noun)
     gaps = find_gaps(texts)[codes]
     if gaps.any():
         row = int(gaps.argmax())

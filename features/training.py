@@ -9,6 +9,7 @@ from ..common.progress import Progress, silent
 from ..train.metrics import measure_model
 from ..train.notices import check_split, model_notices
 from ..train.options import Ranges, TrainOptions
+from ..train.rare_classes import fit_every_class
 from ..train.trainer import Training, checked_labels, fit_model
 from .chain import FrontEnd
 from .choice import HIDDEN
@@ -28,14 +29,22 @@ def train_examples(examples: Examples, options: TrainOptions, progress: Progress
     notices = check_split(table, checked_labels(table), split)
     hidden = options.hidden or ((HIDDEN,) if options.model in (None, "mlp") else None)
     used = msgspec.structs.replace(options, hidden=hidden, ranges=feature_ranges(examples.front))
-    training = fit_model(*with_copies(table, split, examples.copies), used, progress)
-    metrics = measure_model(training.model, table, split)
+    copied = with_copies(table, split, examples.copies)
+
+    def fit(asked: TrainOptions) -> Training:
+        training = fit_model(*copied, asked, progress)
+        return replace(training, metrics=measure_model(training.model, table, split))
+
+    training = fit_every_class(fit, used)
     return replace(
         training,
         options=msgspec.structs.replace(training.options, ranges=options.ranges),
         support_rows=tuple(row for row in training.support_rows if row < len(table)),
-        notices=(*notices, *model_notices(table.classes, metrics, options), *training.notices),
+        notices=(
+            *notices,
+            *model_notices(table.classes, training.metrics, training.options),
+            *training.notices,
+        ),
         split=split,
-        metrics=metrics,
         table=table,
     )

@@ -9,9 +9,11 @@ from ..common.arrays import Ints, as_rows
 from ..common.errors import InputError
 from ..common.notices import Notice
 from ..common.progress import Progress, silent
-from ..datasets.split import Split, split_rows
+from ..datasets.relations.finding import find_relations
+from ..datasets.split import Split, split_rows, with_relations
+from ..datasets.split_notices import split_doubts
 from ..datasets.strays import clamp_strays
-from ..datasets.table import Table
+from ..datasets.table import Relations, Table
 from .families import FAMILIES, complete
 from .fitting import Problem
 from .history import History, Rows
@@ -19,6 +21,7 @@ from .metrics import Metrics, measure_model
 from .model import FloatModel
 from .notices import check_split, model_notices
 from .options import Shape, TrainOptions
+from .rare_classes import fit_every_class
 from .recipes import RECIPES, apply_recipe
 from .scaling import Scaling
 
@@ -40,7 +43,7 @@ class Training:
     metrics: dict[str, Metrics]
     """For "train", "validation" and "test"; a part with no rows is left out."""
     class_weights: tuple[float, ...] | None = None
-    """What a row of each class counted for, if `options.class_weight` was given."""
+    """What a row of each class counted for, if the classes were weighed."""
     table: Table | None = None
     """The table as it was trained on and measured: with its stray cells clamped."""
 
@@ -56,12 +59,22 @@ def train_model(
     options, notices = apply_recipe(options or TrainOptions())
     if options.recipe and table.groups is not None:
         raise InputError(f"--recipe {options.recipe} has its own split, so it cannot keep a --group together")
+    if options.recipe and table.parts is not None:
+        raise InputError(f"--recipe {options.recipe} has its own split, so it takes no --test")
+    table = replace(table, relations=Relations()) if options.recipe else with_relations(table)
     split = RECIPES[options.recipe].deal(len(table))[0] if options.recipe else split_rows(table, options.seed)
     notices += check_split(table, labels, split)
     if not tested:
-        split = Split(np.concatenate([split.train, split.test]), split.validation, split.test[:0])
-    training = fit_model(table, split, options, progress)
-    notices += model_notices(table.classes, training.metrics, options)
+        # In order of time the last block validates, so that no training row is later than it.
+        first, last = (
+            (split.validation, split.test)
+            if find_relations(table).order is not None
+            else (split.test, split.validation)
+        )
+        split = Split(np.concatenate([split.train, first]), last, split.test[:0])
+    notices += split_doubts(table, split)
+    training = fit_every_class(lambda asked: fit_model(table, split, asked, progress), options)
+    notices += model_notices(table.classes, training.metrics, training.options)
     return replace(training, notices=(*notices, *training.notices))
 
 

@@ -3,7 +3,7 @@
 import math
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -11,10 +11,10 @@ import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ..common.arrays import Ints
 from ..common.errors import InputError
+from ..common.notices import Notice
 from ..common.progress import Progress, silent
-from ..datasets.split import SHARES, Split, deal, split_rows
+from ..datasets.split import SHARES, Split, divide, split_rows, with_relations
 from ..datasets.table import Table
 from .families import FAMILIES, complete
 from .history import Rows, Standing
@@ -22,6 +22,7 @@ from .network.backprop import CrossEntropy, Hinge
 from .network.descent import DivergenceError
 from .notices import check_split
 from .options import ClassWeight, ModelKind, Ranges, Shape, TrainOptions, flag
+from .rare_classes import fit_every_class, has_rare_class
 from .trainer import Training, checked_labels, fit_model, train_model
 
 MAX_FOLDS = 100
@@ -95,11 +96,13 @@ def cross_validate(
 
     shared = TrainOptions(seed=seed, class_weight=class_weight, ranges=ranges)
     seed = shared.seed
-    labels = checked_labels(table)
+    labels, table = checked_labels(table), with_relations(table)
     split = split_rows(table, seed)
     check_split(table, labels, split)
     splits = fold_splits(table, split, folds, seed)
     found = candidates(grid or Grid(), table, rows=len(split.train), seed=seed)
+    # Ranked by plain accuracy, the candidate that gives up a rare class would win.
+    shared, weighing = _with_needed_weights(table, split, shared, found[0])
     options = [msgspec.structs.replace(each, **shared.for_any_model()) for each in found]
     jobs = [delayed(_attempt)(table, fold, each) for each in options for fold in (*splits, None)]
     results = []
@@ -121,7 +124,23 @@ def cross_validate(
     if not trials:
         raise DivergenceError(f"every candidate diverged. {failures[0]}")
     trials.sort(key=lambda trial: (-trial.mean, trial.weights, trial.loss))
-    return Selection(tuple(trials), folds, tuple(failures))
+    weighed = (
+        replace(one, training=replace(one.training, notices=weighing + one.training.notices))
+        for one in trials
+    )
+    return Selection(tuple(weighed), folds, tuple(failures))
+
+
+def _with_needed_weights(
+    table: Table, split: Split, shared: TrainOptions, first: TrainOptions
+) -> tuple[TrainOptions, tuple[Notice, ...]]:
+    """`shared` with the class weights that the first candidate's kind of model needs, and their notice."""
+    if shared.class_weight is not None or not has_rare_class(checked_labels(table)[split.fitting]):
+        return shared, ()
+    usual = msgspec.structs.replace(shared, model=first.model)
+    training = fit_every_class(lambda asked: fit_model(table, split, asked), usual)
+    notices = tuple(notice for notice in training.notices if notice.code == "weighed")
+    return msgspec.structs.replace(shared, class_weight=training.options.class_weight), notices
 
 
 def fold_splits(table: Table, split: Split, folds: int, seed: int) -> list[Split]:
@@ -132,20 +151,16 @@ def fold_splits(table: Table, split: Split, folds: int, seed: int) -> list[Split
     if not 2 <= folds <= MAX_FOLDS:
         raise InputError(f"--folds must be from 2 to {MAX_FOLDS}, not {folds}")
     rng = np.random.default_rng([seed, 2])  # a stream apart from the split's and the trainer's
-    labels, rows = checked_labels(table), np.sort(split.fitting)
+    labels, rows, table = checked_labels(table), np.sort(split.fitting), with_relations(table)
 
-    def divide(rows: Ints, shares: list[float], *, scatter_small: bool = False) -> Ints:
-        groups = None if table.groups is None else table.groups[rows]
-        return deal(table.values[rows], labels[rows], shares, rng, groups=groups, scatter_small=scatter_small)
-
-    parts = divide(rows, [1 / folds] * folds, scatter_small=True)
+    parts = divide(table, rows, [1 / folds] * folds, rng, scatter_small=True)
     splits = []
     for fold in range(folds):
         held, rest = rows[parts == fold], rows[parts != fold]
         if not len(held) or len(np.unique(labels[rest])) < 2:
             unit = "distinct rows" if table.groups is None else "groups (--group)"
             raise InputError(f"{table.source} has too few {unit} for {folds} folds: lower --folds")
-        inner = divide(rest, [share / sum(SHARES[:2]) for share in SHARES[:2]])
+        inner = divide(table, rest, [share / sum(SHARES[:2]) for share in SHARES[:2]], rng)
         splits.append(Split(rest[inner == 0], rest[inner == 1], held))
     return splits
 

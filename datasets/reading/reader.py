@@ -7,10 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ...common.arrays import Floats
+from ...common.arrays import Bools, Floats, Ints
 from ...common.errors import InputError
+from ...common.names import find_name
 from ...common.progress import Progress, silent
 from ...common.text import counted, listed, quoted
+from ..labels import number_groups
 from ..options import TableOptions
 from ..table import Table, with_positive
 from .clock import find_clock
@@ -19,6 +21,10 @@ from .faults import complete_rows
 from .grid import CellGrid, open_grid
 from .labelling import Rows, check_trainable, find_rows, known_labels, useless_columns
 from .matching import Expected, match_columns
+from .times import find_times
+
+_SPELLINGS = {(".", True): "1,234.5", (",", False): "1234,5", (",", True): "1.234,5"}
+"""By the decimal mark, and whether thousands are separated."""
 
 
 def read_table(
@@ -64,7 +70,7 @@ def read_for_training(path: str | PathLike[str], options: TableOptions, progress
         if not values:
             raise InputError("; ".join(["no column is left to serve as a feature", *notices]))
         grid.notices += notices
-        return with_positive(_assemble(path, grid, values, rows, options), options.positive)
+        return with_positive(_assemble_to_split(path, grid, values, rows, options), options.positive)
 
 
 def read_rows(
@@ -77,8 +83,17 @@ def read_rows(
         values = grid.numbers(match.features)
         usable = complete_rows(grid, values, options.drop_incomplete)
         indices = None if match.label is None else known_labels(grid, match.label, classes, usable)
-        table = _assemble(path, grid, values, Rows(usable, match.label), options)
+        rows = Rows(usable, match.label, groups=_groups(grid, expected, options, usable))
+        table = _assemble(path, grid, values, rows, options)
         return replace(table, features=tuple(features), classes=tuple(classes), labels=indices)
+
+
+def _groups(grid: CellGrid, expected: Expected, options: TableOptions, usable: Bools) -> Ints | None:
+    """The groups of test rows, if their file has the column that the training table's were in."""
+    if options.group is None or tuple(grid.names[index] for index in grid.used) != tuple(expected.columns):
+        return None
+    texts, codes = grid.texts(find_name(grid.names, options.group, "--group"))
+    return number_groups(texts, codes[usable])
 
 
 def read_for_import(
@@ -105,7 +120,21 @@ def read_for_import(
             )
             raise InputError("; ".join([cause, *notices]))
         grid.notices += notices
-        return _assemble(path, grid, values, find_rows(grid, values, target, options), options)
+        return _assemble_to_split(path, grid, values, find_rows(grid, values, target, options), options)
+
+
+def _assemble_to_split(
+    path: str | PathLike[str], grid: CellGrid, values: dict[int, Floats], found: Rows, options: TableOptions
+) -> Table:
+    table = _assemble(path, grid, values, found, options)
+    spelled = {n: (one.decimal, one.grouped) for n, one in grid.spellings.items() if n in values}
+    spellings = {grid.names[n]: _SPELLINGS[marks] for n, marks in spelled.items() if marks in _SPELLINGS}
+    table = replace(table, spellings=spellings)
+    if options.group is not None:
+        group = grid.title(find_name(grid.names, options.group, "--group"))
+        return replace(table, grouped_by=f"those that share {group}")
+    others = set(grid.used) - {*values, found.target}
+    return table if options.window else replace(table, times=find_times(grid, values, others, found.usable))
 
 
 def _assemble(

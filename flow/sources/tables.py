@@ -3,8 +3,8 @@
 import logging
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,24 @@ from ...common.names import find_each, find_name, find_names
 from ...common.progress import Progress
 from ...common.text import counted, listed, quoted
 from ...datasets.banknote import load_banknote
-from ...datasets.labels import find_class
+from ...datasets.labels import find_class, find_gaps
 from ...datasets.options import TableOptions as TableOptions
 from ...datasets.reading.matching import Expected
 from ...datasets.reading.reader import read_for_import, read_for_training, read_rows
 from ...datasets.sample import load_sample
-from ...datasets.table import UNLABELLED, Table, describe, table_from_arrays, with_positive
+from ...datasets.split import with_relations
+from ...datasets.table import (
+    UNLABELLED,
+    Relations,
+    Table,
+    describe,
+    table_from_arrays,
+    with_known_labels,
+    with_positive,
+)
 from ..store.contents import Run
 from ..store.folder import StrPath
+from .own_split import with_test_rows
 
 BANKNOTE = "banknote"
 
@@ -36,8 +46,10 @@ def training_table(
     source: Source, labels: ArrayLike | None, options: TableOptions, progress: Progress
 ) -> Table:
     if path := as_path(source, labels):
-        return read_for_training(path, options, progress)
-    return with_positive(_chosen_columns(source, labels, options), options.positive)
+        table = read_for_training(path, options, progress)
+    else:
+        table = with_positive(_chosen_columns(source, labels, options), options.positive)
+    return _ready_to_split(table, options, progress)
 
 
 def import_table(
@@ -47,8 +59,25 @@ def import_table(
         raise InputError("an imported model takes the rows of a table, so --window and --region do not apply")
     refuse_sampling("an imported model", options)
     if path := as_path(source, labels):
-        return read_for_import(path, features, options, progress)
-    return _chosen_columns(source, labels, options)
+        table = read_for_import(path, features, options, progress)
+    else:
+        table = _chosen_columns(source, labels, options)
+    return _ready_to_split(table, options, progress)
+
+
+def _ready_to_split(table: Table, options: TableOptions, progress: Progress) -> Table:
+    """With the user's own test rows, and with what a split of the others has to respect."""
+    if options.test is not None:
+        source, labels = options.test if isinstance(options.test, tuple) else (options.test, None)
+        if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+            raise InputError(
+                f"--test {source} is a folder, but {table.source} is a table: give a table of test rows"
+            )
+        expected = Expected(table.features, table.classes, table.label_name, table.columns, table.named)
+        table = with_test_rows(table, _expected_rows(source, labels, expected, options, progress))
+    if options.shuffle or options.window:
+        return replace(table, relations=Relations())
+    return with_relations(table)
 
 
 def model_rows(
@@ -57,15 +86,20 @@ def model_rows(
     """Rows for the run's model, with its features in its order, and with its classes."""
     refuse_sampling("a model of a table", options)
     model, data = run.float_model, run.training.data
-    if path := as_path(source, labels):
-        expected = Expected(model.features, model.classes, data.label_name, data.columns, data.named)
-        table = read_rows(path, expected, options, progress)
-    else:
-        table = _rows_for(source, labels, options, model.features, data.label_name)
-        table = match_table(table, model.features, model.classes, data.named)
+    expected = Expected(model.features, model.classes, data.label_name, data.columns, data.named)
+    table = _expected_rows(source, labels, expected, options, progress)
     for notice in table.notices:
         log.warning("%s: %s", table.source, notice)
     return table
+
+
+def _expected_rows(
+    source: Source, labels: ArrayLike | None, expected: Expected, options: TableOptions, progress: Progress
+) -> Table:
+    if path := as_path(source, labels):
+        return read_rows(path, expected, options, progress)
+    table = _rows_for(source, labels, options, expected.features, expected.label_name)
+    return match_table(table, tuple(expected.features), tuple(expected.classes), expected.named)
 
 
 def refuse_sampling(source: str, options: TableOptions) -> None:
@@ -121,14 +155,13 @@ def _rows_for(
 ) -> Table:
     """Of a data frame that has the model's features, only those and the label are read."""
     names = _column_names(source)
-    if not (wanted := find_names(names, features)):
-        return _in_memory(source, labels)
-    if (label := _label_column(names, labels, options)) is not None:
-        return _from_frame(source, wanted, source[names[label]])
-    if labels is None and label_name in names:
-        with suppress(InputError):  # rows to predict may have an empty label column
-            return _from_frame(source, wanted, source[label_name])
-    return _from_frame(source, wanted, labels)
+    if wanted := find_names(names, features):
+        if (label := _label_column(names, labels, options)) is not None:
+            labels = source[names[label]]
+        elif labels is None and label_name in names:
+            labels = source[label_name]
+    table = _from_frame(source, wanted, None) if wanted else _in_memory(source, None)
+    return table if labels is None else with_known_labels(table, labels)
 
 
 def _chosen_columns(source: Any, labels: ArrayLike | None, options: TableOptions) -> Table:
@@ -183,7 +216,8 @@ def match_table(table: Table, features: tuple[str, ...], classes: tuple[str, ...
         unknown = np.flatnonzero(labels == UNLABELLED)
         if len(unknown) == len(labels):
             labels = None
-            notices.append(f"the labels are not used, since the model's classes are {listed(classes)}")
+            if not find_gaps(table.classes).all():  # rows to predict may have an empty label column
+                notices.append(f"the labels are not used, since the model's classes are {listed(classes)}")
         elif len(unknown):
             rows = listed(f"row {row + 1} ({quoted(table.classes[table.labels[row]])})" for row in unknown)
             notices.append(f"left out of the accuracy, as none of the model's classes: {rows}")

@@ -13,6 +13,7 @@ from ...common.errors import InputError
 from ...common.progress import Progress, silent
 from ...common.text import printable
 from ...datasets.folders.listing import ROW_NOUNS
+from ...datasets.split_notices import describe_split
 from ...datasets.table import Table
 from ...quantize.options import QuantizeOptions
 from ...train.importing.binding import Binding
@@ -137,7 +138,9 @@ def _train_behind_front(
     examples = given.examples
     run.folder.claim([FRONT, EXAMPLES])
     record = msgspec.structs.replace(given.record, files=examples.origins.files, changes=(*examples.changed,))
-    store_training(run, train_examples(examples, options, progress), trials, record)
+    store_training(
+        run, train_examples(examples, options, progress), trials, record, ROW_NOUNS[examples.front.kind]
+    )
     run.store_examples(examples)
 
 
@@ -177,7 +180,11 @@ def _estimate_cells(model: FloatModel, rows: np.ndarray) -> int | None:
 
 
 def store_training(
-    run: Run, training: Training, trials: tuple[TrialRecord, ...] = (), front: FrontRecord | None = None
+    run: Run,
+    training: Training,
+    trials: tuple[TrialRecord, ...] = (),
+    front: FrontRecord | None = None,
+    noun: str = "row",
 ) -> None:
     fields = {
         name: getattr(training, name) for name in ("metrics", "history", "support_rows", "class_weights")
@@ -185,6 +192,7 @@ def store_training(
     store_model(
         run,
         training,
+        noun,
         seed=training.options.seed,
         options=used_settings(training.options),
         trials=trials,
@@ -197,9 +205,16 @@ def used_settings(options: TrainOptions) -> dict[str, Any]:
     return {name: value for name, value in msgspec.to_builtins(options).items() if value is not None}
 
 
-def store_model(run: Run, made: Training | Binding, **fields: Any) -> None:
+def store_model(run: Run, made: Training | Binding, noun: str = "row", **fields: Any) -> None:
     table = made.table
     assert table is not None
+    recipe = fields["options"].get("recipe")
+    method = (
+        f"the rows were split as the recipe {recipe} prescribes"
+        if recipe
+        else describe_split(table, made.split, noun)
+    )
+    log.info("%s.", method[0].upper() + method[1:])
     for notice in made.notices:
         log.warning("%s", notice)
     counts = None if table.labels is None else np.bincount(table.labels, minlength=len(table.classes))
@@ -213,5 +228,6 @@ def store_model(run: Run, made: Training | Binding, **fields: Any) -> None:
         columns=table.columns,
         class_counts=None if counts is None else tuple(counts.tolist()),
         notices=table.notices,
+        split=method,
     )
     run.store_model(made.model, table, made.split, TrainRecord(data=data, notices=made.notices, **fields))

@@ -1,0 +1,43 @@
+"""A table's column of times, which shows the order that its rows were measured in."""
+
+import re
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from ...common.arrays import Bools, Floats
+from ..table import Times
+from .columns import is_time, is_timestamps
+from .grid import CellGrid
+
+_FEWEST_TIMES = 10  # fewer distinct ones name occasions, and cannot order the rows
+_DAY_OR_MONTH_FIRST = re.compile(r"\D*(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)")
+
+
+def find_times(
+    grid: CellGrid, read: Mapping[int, Floats], others: Collection[int], usable: Bools
+) -> Times | None:
+    """The first column of times, whether or not it is a feature. `read` has the columns at hand."""
+    for column in sorted({*read, *others}):
+        if column in grid.spellings:
+            keys = (read[column] if column in read else grid.numbers([column])[column])[usable]
+            given = keys[~np.isnan(keys)]
+            if len(given) < _FEWEST_TIMES or not is_time(grid.layout.names[column], given, np.diff(given)):
+                continue
+        elif is_timestamps(grid.head[column]):
+            texts, codes = grid.texts(column)
+            keys = _ranks(texts)[codes[usable]]
+        else:
+            continue
+        if len(np.unique(keys)) >= _FEWEST_TIMES:
+            return Times(grid.title(column), keys)
+    return None
+
+
+def _ranks(texts: list[str]) -> Floats:
+    """The places of dates and times in order. Where day and month may be either, the day is the busier."""
+    if dated := _DAY_OR_MONTH_FIRST.match(texts[len(texts) // 2]):
+        found = [_DAY_OR_MONTH_FIRST.match(text) or dated for text in texts]
+        month, day = sorted((1, 2), key=lambda place: len({one[place] for one in found}))
+        texts = [f"{one[3]}-{one[month]:0>2}-{one[day]:0>2}{one.string[one.end() :]}" for one in found]
+    return np.argsort(np.argsort(texts)).astype(np.float64)

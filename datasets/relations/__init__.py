@@ -1,0 +1,1 @@
+"""Which rows of a table are related, so that a random split would flatter a model."""

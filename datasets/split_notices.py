@@ -1,0 +1,56 @@
+"""Telling the user how the rows were split, and what the test rows cannot show."""
+
+import numpy as np
+
+from ..common.notices import Notice, warning
+from ..common.text import counted
+from .relations.finding import find_relations, repeat_groups
+from .split import Split
+from .table import TEST, VALIDATION, Table
+
+_FEWEST_RUNS = 5  # of one label, among the test rows; a guess gets all of four right once in sixteen times
+_MANY_COPIES = 0.1  # of the user's test rows; rounded measurements repeat more rarely than this
+
+
+def describe_split(table: Table, split: Split, noun: str = "row") -> str:
+    sizes = "{:,} to train, {:,} to validate and {:,} to test".format(*map(len, vars(split).values()))
+    if table.parts is None:
+        return f"the {noun}s were split {_method(table)}: {sizes}"
+    if {VALIDATION, TEST} <= set(np.unique(table.parts).tolist()):
+        return f"the {noun}s were split as you gave them: {sizes}"
+    return f"your own test {noun}s were kept apart, and the others split {_method(table)}: {sizes}"
+
+
+def _method(table: Table) -> str:
+    found = find_relations(table)
+    if table.groups is not None:
+        return f"at random by groups, keeping together {table.grouped_by or 'those that share a group'}"
+    copies = "" if found.copies is None else ", keeping near copies together"
+    if found.order is None:
+        return f"at random{copies}" + " (--shuffle parts them)" * bool(copies)
+    cause = f"by {found.ordered_by}" if found.ordered_by else "since each is much like the one before"
+    return f"in blocks of time, {cause}{copies} (--shuffle splits them at random)"
+
+
+def split_doubts(table: Table, split: Split) -> list[Notice]:
+    if table.labels is None or not len(split.test):
+        return []
+    found, doubts = find_relations(table), []
+    if table.parts is not None:
+        repeats = repeat_groups(table.values)
+        if (seen := np.isin(repeats[split.test], repeats[split.fitting])).mean() > _MANY_COPIES:
+            text = (
+                f"{seen.sum():,} of your {counted(len(seen), 'test row')} also stand among the other rows, "
+                "so the test figures flatter the model: take them out of one or the other"
+            )
+            doubts.append(warning("seen-test-rows", text))
+    elif found.order is not None and found.drifting:
+        in_time, runs = np.argsort(found.order), np.empty(len(table), dtype=np.int64)
+        runs[in_time] = np.cumsum(np.diff(table.labels[in_time], prepend=-1) != 0)
+        if (count := len(np.unique(runs[split.test]))) < _FEWEST_RUNS:
+            text = (
+                f"the values drift, and the test rows hold only {counted(count, 'run')} of a label, so luck "
+                "weighs heavily in the test figures: record each class on more occasions"
+            )
+            doubts.append(warning("few-runs", text))
+    return doubts

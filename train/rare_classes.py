@@ -1,0 +1,88 @@
+"""Weighing up the classes that an unweighted model gives up, unless the user has set weights."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+
+from ..common.arrays import Ints
+from ..common.notices import note
+from ..common.text import listed, quoted
+from .options import ClassWeight, TrainOptions
+
+if TYPE_CHECKING:
+    from .trainer import Training
+
+_RARE = 0.5  # of the commonest class's rows; a larger class is not missed for want of weight
+_GIVEN_UP = 0.25  # a recall below this is a few lucky rows, which the circuit or new data may not repeat
+_FAIR_RECALL = 0.5
+_ENOUGH_ROWS = 10  # to judge a recall on the validation rows alone, which overfitting does not flatter
+_POWERS = (0.25, 0.5, 0.75, 1.0)
+"""Of the weight that would make a class count as much as the commonest, from the gentlest up."""
+
+Fitter = Callable[[TrainOptions], "Training"]
+
+
+def fit_every_class(fit: Fitter, options: TrainOptions) -> "Training":
+    """Fit a model, and fit it again with class weights if it gives up a rare class. Test rows play no part.
+
+    A rare class is made to count as much as the commonest. Among several classes that can crowd out others,
+    and then the least weights are used with which every class is predicted at all.
+    """
+    plain = fit(options)
+    if options.class_weight is not None or options.threshold is not None or options.recipe:
+        return plain
+    classes, confusion = plain.model.classes, _confusion(plain)
+    counts = confusion.sum(axis=1)
+    rare = (np.sum(plain.metrics["train"].confusion, axis=1) > 0) & (counts < _RARE * counts.max())
+    missed = rare & (_recalls(plain) < _GIVEN_UP)
+    if not missed.any():
+        return plain
+
+    def weighed(chosen: np.ndarray, power: float) -> "Training":
+        weights = {
+            classes[n]: float(f"{(counts.max() / counts[n]) ** power:.3g}") for n in chosen.nonzero()[0]
+        }
+        asked: ClassWeight = "balanced" if len(classes) == 2 else weights
+        training = fit(msgspec.structs.replace(options, class_weight=asked))
+        found = (
+            f"{confusion[n, n]:,} of the {counts[n]:,} rows of {quoted(classes[n])}"
+            for n in chosen.nonzero()[0]
+        )
+        how = listed(f"{name}={weight:g}" for name, weight in weights.items()) if classes[2:] else "balanced"
+        text = (
+            f"The classes are imbalanced: unweighted, the model found {listed(found)} outside the test "
+            f"rows. So the classes were weighed ({how}), which gives up some accuracy for that recall; "
+            "--class-weight sets other weights."
+        )
+        return replace(training, notices=(note("weighed", text), *training.notices))
+
+    level = weighed(missed, 1)
+    if len(classes) == 2 or (_recalls(level)[counts > 0] >= _FAIR_RECALL).all():
+        return level
+    silent = rare & (confusion.sum(axis=0) == 0)
+    for power in _POWERS if silent.any() else ():
+        training = weighed(silent, power)
+        still = rare & (_confusion(training).sum(axis=0) == 0)
+        if not still.any():
+            return training
+        silent |= still
+    return plain
+
+
+def has_rare_class(labels: Ints) -> bool:
+    counts = np.unique_counts(labels).counts
+    return bool(counts.min() < _RARE * counts.max())
+
+
+def _confusion(training: "Training") -> Ints:
+    return np.sum([one.confusion for part, one in training.metrics.items() if part != "test"], axis=0)
+
+
+def _recalls(training: "Training") -> np.ndarray:
+    both = _confusion(training)
+    held = both - np.array(training.metrics["train"].confusion)
+    confusion = np.where(held.sum(axis=1, keepdims=True) >= _ENOUGH_ROWS, held, both)
+    return np.diag(confusion) / np.maximum(confusion.sum(axis=1), 1)

@@ -15,7 +15,7 @@ from ..common.limits import MAX_CLASSES, check_limit
 from ..common.text import counted, fold, listed, quoted
 from .reading.cell_text import as_number, is_gap, is_integer
 
-LabelType = Literal["bool", "int", "float", "str"]
+LabelType = Literal["bool", "int", "float", "float32", "str", "bytes"]
 
 _SPLIT_PARTS = 3
 _MOST_FRACTIONAL_CLASSES = 12
@@ -129,23 +129,28 @@ def positive_is_first(classes: Sequence[str], positive: str) -> bool:
 def spell(label: object) -> str:
     """A label from an array as text. Whole floats lose their `.0`, which NumPy added and the user did not."""
     if isinstance(label, bytes):
-        return label.decode(errors="replace")
+        try:
+            return label.decode()
+        except UnicodeDecodeError as error:
+            raise InputError(f"{bytes(label)!r} is not UTF-8 text; decode the labels first") from error
     if isinstance(label, float | np.floating) and float(label).is_integer():
         return str(int(label))
     return "" if label is None else str(label)
 
 
 def label_type(labels: ArrayLike) -> LabelType:
-    first = np.asarray(labels).flat[0]
-    kinds: dict[str, LabelType] = {"b": "bool", "i": "int", "u": "int", "f": "float"}
-    return kinds.get(np.asarray(first).dtype.kind, "str")
+    dtype = np.asarray(np.asarray(labels).flat[0]).dtype
+    kinds: dict[str, LabelType] = {"b": "bool", "i": "int", "u": "int", "f": "float", "S": "bytes"}
+    return "float32" if dtype == np.float32 else kinds.get(dtype.kind, "str")
 
 
 def typed_classes(classes: Sequence[str], kind: LabelType | None) -> np.ndarray:
     """The inverse of `spell`. With no `kind`, they are numbers or truth values if all can be."""
     if kind in ("bool", None) and {name.lower() for name in classes} == {"false", "true"}:
         return np.array([name.lower() == "true" for name in classes])
+    if kind == "bytes":
+        return np.array([name.encode() for name in classes])
     values = [_identity(name) for name in classes]
     if kind == "str" or any(isinstance(value, str) for value in values):
         return np.array(classes)
-    return np.array(values, dtype=np.float64 if kind == "float" else None)
+    return np.array(values, dtype=kind if kind in ("float", "float32") else None)

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 
 from ...common.text import fold
 
-UNDECODED = "\ufffd"
-"""What a byte becomes when it is not text in the chosen encoding."""
 MINUS = "\u2212"
 _SIGN = f"[-+{MINUS}]?"
 _GROUP_MARKS = " '\u2019\u00a0\u202f"

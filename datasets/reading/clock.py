@@ -10,7 +10,7 @@ from ...common.names import find_each
 from ...common.text import fold
 from ..clock import Clock
 from ..options import TableOptions
-from .columns import SPREADSHEET_DAYS, UNIX_SECONDS, is_time, is_timestamps
+from .columns import SPREADSHEET_DAYS, UNIX_SECONDS, is_time, is_timestamps, keeps_time
 from .grid import CellGrid
 
 _TICK_NAMES = {
@@ -43,10 +43,11 @@ def _read_clock(grid: CellGrid, column: int) -> Clock | None:
         return Clock(column + 1, name, np.array([*map(_seconds_of_day, texts)])[rows], 1.0)
     ticks = grid.numbers([column])[column]
     given = ticks[~np.isnan(ticks)]
-    if len(given) < 3 or not is_time(name, given, np.diff(given)):
+    steps = np.diff(given)
+    if len(given) < 3 or not (is_time(name, given, steps) or (grid.is_recording and keeps_time(name, steps))):
         return None
     tick = _tick_seconds(fold(name), given)
-    in_days = _within(given, SPREADSHEET_DAYS) and np.median(np.diff(given)) < 1e-3
+    in_days = _within(given, SPREADSHEET_DAYS) and np.median(steps) < 1e-3
     return Clock(column + 1, name, ticks, 86_400.0 if tick is None and in_days else tick)
 
 

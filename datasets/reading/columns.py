@@ -23,17 +23,31 @@ _COUNTER_NAME = re.compile(
 _INDEX_NAME = re.compile(r"unnamed:0(?:\.\d+)?|__index_level_\d__")
 _TIMESTAMP_NAME = re.compile(r"(?:.*[\W_])?(?:time_?stamp|date_?time|date|unix_?time)(?:[\W_].*)?")
 _TIME_NAME = re.compile(
-    r"(?:(?:time|elapsed|uptime|epoch|millis|micros|seconds|ticks?|ts)_?){1,2}(?:[\W_]*[mun]?s(?:ec)?\W*)?"
+    r"(?:(?:time|elapsed|uptime|epoch|millis|micros|nanos|seconds|ticks?|ts|clock|stamp|zeit|tiempo|temps)_?){1,2}"
+    r"(?:[\W_]*[mun]?s(?:ec)?\W*|\(\))?"
     r"|t[\W_]+[mun]?s\W*"
 )
 _DATE_NAME = re.compile(r".*(?:when|time|day|date|created|recorded|logged|stamp|_at|_on).*")
 SPREADSHEET_DAYS, UNIX_SECONDS = (36_526, 51_136), (1e9, 2.2e9)
 """About the years 2000 to 2040, in a spreadsheet's days and in seconds since 1970."""
-_CALENDARS = (SPREADSHEET_DAYS, UNIX_SECONDS, (1e12, 2.2e12))  # the last is in milliseconds
+_CALENDARS = (SPREADSHEET_DAYS, UNIX_SECONDS, *((1e9 * n, 2.2e9 * n) for n in (1e3, 1e6, 1e9)))  # down to ns
+_TIMING_NAME = re.compile(
+    r".*(?:time|stamp|clock|tick|milli|micros|nanos|zeit|tiempo|temps).*|(?:.*[\W_])?(?:t|[mun]s|secs?)\W*"
+)
+_QUANTITY_NAME = re.compile(
+    r"[xyz]\d*|(?:.*[\W_])?(?:acc|age|altitude|amp|angle|conc|current|depth|diam|dist|dose|flow|force|freq|gyr"
+    r"|height|humid|hz|length|level|load|mass|pos|power|press|price|rpm|size|speed|strain|temp(?!s)|torque|volt"
+    r"|wave|weight|width).*"
+)
+"""A quantity that an experiment may sweep in even steps, as if it were a clock."""
 _NAME_NAME = re.compile(r"(?:.*[\W_])?(?:name|file|filename|path|key|sample|serial|code)")
 _TEXT_ID = re.compile(r"(?!.*\d[.,]\d)[^\W\d][^=:]*")
 FEWEST_COUNTED_ROWS = 10
 """In fewer rows, measurements may count upwards by chance."""
+_FEWEST_SWEPT_ROWS = 50  # in fewer, even steps under a name of the user's are likelier to be a setting
+_RISES_PER_FALL = 20  # a logger's clock starts again with each recording, so a few steps may go back
+_JITTER, _STEADY_SHARE = 0.15, 0.8  # of a sorted measurement's steps, at most a third are so near the median
+_BURST = 8  # rows over which a clock's jitter, rounding and buffering even out
 _MOST_UNASKED_CLASSES = 40
 """A last column of more distinct integers than this is a label only if the user says so."""
 
@@ -122,19 +136,22 @@ def not_a_label(grid: CellGrid, column: int) -> InputError:
 
 
 def load_features(
-    grid: CellGrid, columns: Sequence[int], keep: Collection[int]
+    grid: CellGrid, columns: Sequence[int], keep: Collection[int], *, by_steps: bool = True
 ) -> tuple[dict[int, Floats], dict[int, str]]:
-    """The values of those `columns` that are measurements, and why each other one is left out."""
-    reasons = {index: _reason_by_text(grid, index) for index in columns if index not in keep}
+    """The values of those `columns` that are measurements, and why each other one is left out.
+
+    Without `by_steps`, only its name or its dates make a column a clock.
+    """
+    reasons = {index: reason_by_text(grid, index) for index in columns if index not in keep}
     values = grid.numbers([index for index in columns if not reasons.get(index)])
     for index in values:
         if index not in keep:
-            reasons[index] = _reason_by_values(grid, index, values[index], alone=len(values) == 1)
+            reasons[index] = _reason_by_values(grid, index, values[index], len(values) == 1, by_steps)
     left_out = {index: reason for index, reason in reasons.items() if reason}
     return {index: column for index, column in values.items() if index not in left_out}, left_out
 
 
-def _reason_by_text(grid: CellGrid, column: int) -> str | None:
+def reason_by_text(grid: CellGrid, column: int) -> str | None:
     name, first = grid.layout.names[column], column == grid.used[0]
     if (grid.named and first and not name) or _INDEX_NAME.fullmatch(fold(name)):
         return "a row index"
@@ -153,7 +170,7 @@ def _reason_by_text(grid: CellGrid, column: int) -> str | None:
     return "a row id" if worded and distinct == len(cells) >= FEWEST_COUNTED_ROWS else None
 
 
-def _reason_by_values(grid: CellGrid, column: int, values: Floats, alone: bool) -> str | None:
+def _reason_by_values(grid: CellGrid, column: int, values: Floats, alone: bool, by_steps: bool) -> str | None:
     name = grid.layout.names[column]
     values = values[~np.isnan(values)]
     if len(values) == 0:
@@ -161,11 +178,10 @@ def _reason_by_values(grid: CellGrid, column: int, values: Floats, alone: bool) 
     if len(values) < 3 or alone:
         return None
     steps = np.diff(values)
-    if is_time(name, values, steps):
+    if reason := reason_by_name(name, values, steps, first=column == grid.used[0]):
+        return reason
+    if by_steps and (only_rises(name, steps) if grid.is_recording else is_time(name, values, steps)):
         return "a timestamp"
-    first = column == grid.used[0]
-    if values.min() >= 0 and (values == np.floor(values)).all() and _is_id(name, values, steps, first):
-        return "a row id"
     if len(values) >= FEWEST_COUNTED_ROWS and (steps > 0).all():
         grid.notices.append(
             f"{grid.title(column)} rises in every row and is kept as a feature; "
@@ -174,22 +190,68 @@ def _reason_by_values(grid: CellGrid, column: int, values: Floats, alone: bool) 
     return None
 
 
+def reason_by_name(name: str, values: Floats, steps: Floats, *, first: bool) -> str | None:
+    """Why a column of numbers is no measurement, if its name shows that, or it holds dates or counts rows."""
+    if _is_called_time(name, values, steps):
+        return "a timestamp"
+    whole = values.min() >= 0 and (values == np.floor(values)).all()
+    return "a row id" if whole and _is_id(name, values, steps, first) else None
+
+
 def is_time(name: str, values: Floats, steps: Floats) -> bool:
+    """Whether a table's column is a clock. A measurement that the rows are sorted by has uneven steps."""
+    if _is_called_time(name, values, steps):
+        return True
+    if not keeps_time(name, steps):
+        return False
+    if _TIMING_NAME.fullmatch(name.lower()):
+        return True
+    # A column of a grid of settings starts again and again.
+    return (not name or len(values) >= _FEWEST_SWEPT_ROWS) and (steps < 0).sum() <= len(
+        np.unique(values)
+    ) / 500
+
+
+def is_quantity(name: str) -> bool:
+    return bool(_QUANTITY_NAME.fullmatch(name.lower())) and not _TIMING_NAME.fullmatch(name.lower())
+
+
+def only_rises(name: str, steps: Floats) -> bool:
+    """Whether a recording's column is a clock or a counter, however uneven. A signal falls too."""
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return bool(rises >= FEWEST_COUNTED_ROWS - 1 and rises > _RISES_PER_FALL * falls) and not is_quantity(
+        name
+    )
+
+
+def keeps_time(name: str, steps: Floats) -> bool:
+    """Whether a column rises evenly, and is not called an id or a quantity."""
+    if not only_rises(name, steps) or _ID_NAME.fullmatch(name) or _COUNTER_NAME.fullmatch(fold(name)):
+        return False
+    bursts = [np.convolve(steps, np.ones(_BURST), "valid")] if len(steps) >= _BURST**2 else []
+    for spans in (steps, *bursts):
+        usual = np.median(spans)
+        if np.mean(np.abs(spans - usual) < _JITTER * usual) >= _STEADY_SHARE:
+            return True
+    return False
+
+
+def _is_called_time(name: str, values: Floats, steps: Floats) -> bool:
     if _TIMESTAMP_NAME.fullmatch(name.lower()) or fold(name) == "timestamp":
         return True
     low, high = values.min(), values.max()
     dated = any(start <= low and high <= end for start, end in _CALENDARS)
     if dated and _DATE_NAME.fullmatch(name.lower()):
         return True
-    # A logger's clock starts again with each recording, so a few steps may go back.
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    if rises <= 20 * falls:
+    if rises <= _RISES_PER_FALL * falls:
         return False
     if _TIME_NAME.fullmatch(fold(name)):
         return True
     if name == "t":
         return bool(np.isclose(steps, np.median(steps), rtol=0.2).mean() > 0.9)
-    return dated and not name and len(values) >= FEWEST_COUNTED_ROWS
+    since_1970 = low >= UNIX_SECONDS[0] and not is_quantity(name)
+    return bool(dated and (since_1970 or not name) and len(values) >= FEWEST_COUNTED_ROWS)
 
 
 def _is_id(name: str, values: Floats, steps: Floats, first: bool) -> bool:

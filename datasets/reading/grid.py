@@ -25,10 +25,10 @@ from ...common.limits import MAX_MAGNITUDE, check_shape
 from ...common.progress import Progress
 from ...common.text import counted, listed, quoted
 from ..options import TableOptions
-from .cell_text import holds_numbers, is_word
+from .cell_text import holds_numbers, is_number, is_word
 from .files.opening import open_source
 from .files.rows import BATCH_ROWS, SEPARATOR, Record, RowSource, literal_path, restore, split_cells
-from .header import ENCODING_ADVICE, find_layout, is_comment
+from .header import find_layout, is_comment
 from .numbers import Spelling, find_spellings
 
 _QUIET_ROWS = 16_000  # Fewer are read too quickly for a progress bar.
@@ -46,10 +46,14 @@ class CellGrid:
         self._copy = folder / "rows"
         self.source = source
         self._options = options
+        self.is_recording = options.window is not None
         self._first = source.take_head()
         rows = [(line, split_cells(text)) for line, text in self._first]
         self.layout = find_layout(rows, source, options.header, expected)
         self.width = len(self.layout.names)
+        answered = bool(expected) and not self.is_recording
+        self._counts_blanks = answered and (self.width == 1 or options.drop_incomplete)
+        """Whether a row of empty cells is an incomplete one, so that a model's answers stay aligned."""
         self.names = _complete_names(self.layout.names)
         self.named = self.layout.header is not None
         self.notices = list(self.layout.notices)
@@ -71,8 +75,10 @@ class CellGrid:
             check_shape(self.source.lines - line + 1, self.width)
         records = chain(self._first[self.layout.start :], self.source.records)
         skipped: list[int] = []
-        with self._copy.open("w", encoding="utf-8", errors="replace", newline="") as copy:
+        with self._copy.open("w", encoding="utf-8", newline="") as copy:
             while batch := list(islice(records, BATCH_ROWS)):
+                if self._counts_blanks and self.source.blanks:
+                    batch = sorted(batch + self._empty_rows(batch[-1][0]))
                 if not (texts := self._accept(batch, skipped)):
                     continue
                 if not self.head:
@@ -94,6 +100,19 @@ class CellGrid:
         if skipped:
             where = listed(map(str, skipped))
             self.notices.append(f"skipped {counted(len(skipped), 'line')} of comment or header: {where}")
+
+    def _empty_rows(self, before: int) -> list[Record]:
+        """The rows of empty cells up to this line. In a single column, a blank line is one."""
+        blanks, start = self.source.blanks, self.layout.start
+        lines = [line for line, _ in self._first[max(start - 1, 0) :]]
+        double_spaced = len(lines) > 3 and (np.diff(lines) > 1).all()
+        passed = [(line, has_cells) for line, has_cells in blanks if line < before]
+        del blanks[: len(passed)]
+        if double_spaced:
+            return []
+        return [
+            (line, "") for line, has_cells in passed if line > lines[0] and (has_cells or self.width == 1)
+        ]
 
     def _accept(self, batch: list[Record], skipped: list[int]) -> list[str]:
         """The batch's rows of data, each of the right width. Other lines' numbers are added to `skipped`."""
@@ -118,8 +137,10 @@ class CellGrid:
 
     def _refit(self, text: str) -> str:
         cells = text.split(SEPARATOR)
-        too_long = any(cell.strip() for cell in cells[self.width :])
-        if too_long or (len(cells) < self.width and not self.source.padded):
+        beyond, spare = [cell.strip() for cell in cells[self.width :]], self.layout.spare
+        # A number among the notes is likelier to be half of a cell that came apart.
+        too_long = any(beyond[spare:]) or any(map(is_number, beyond[:spare]))
+        if too_long or (text and len(cells) < self.layout.fewest_cells and not self.source.padded):
             self.misfits[len(self)] = len(cells)
         return SEPARATOR.join(cells[: self.width] + [""] * (self.width - len(cells)))
 
@@ -251,7 +272,10 @@ def open_grid(
         cause = "there is no such file" if isinstance(error, FileNotFoundError) else error.strerror or error
         raise InputError(f"{path}: {cause}") from error
     except UnicodeError as error:
-        raise InputError(f"{path}: it is not {options.encoding} text ({error}); {ENCODING_ADVICE}") from error
+        raise InputError(
+            f"{path}: it is not {options.encoding} text. Name its encoding with --encoding (such as cp1252, "
+            "cp1251 or utf-16), or if it is not text at all, save it as CSV"
+        ) from error
     except (InputError, duckdb.Error, EOFError, zlib.error) as error:
         advice = grid.advise_skip() if grid else ""
         raise InputError(f"{path}: {str(error).splitlines()[0]}{advice}") from error

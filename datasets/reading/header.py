@@ -14,7 +14,6 @@ from ...common.limits import MAX_CLASSES, MAX_COLUMNS, check_limit
 from ...common.names import called
 from ...common.text import counted, listed, quoted
 from .cell_text import (
-    UNDECODED,
     holds_numbers,
     is_gap,
     is_integer,
@@ -29,13 +28,13 @@ from .files.rows import RowSource
 Row = tuple[int, list[str]]
 """A line number and the cells on that line."""
 
-ENCODING_ADVICE = "name the file's encoding with --encoding (such as cp1252, cp1251 or utf-16)"
 _SIGNS_BY_CHANCE = 3
 """A row of data may show this many signs of a header: numbers that count, and cells unlike those below."""
 _UNIT = re.compile(
     r"[\[(].*[\])]|\S*[/°%^²³]\S*"
     r"|[kmcnuµμM]?(?:m|g|s|V|A|W|Hz|Pa|N|l|L)|dB|deg ?[CF]?|rpm|ppm|lux|bar|units?|-"
 )
+_NOTE_NAME = re.compile(r"(?:comment|kommentar|note|remark|annotation|marker|event|message)s?", re.IGNORECASE)
 
 
 class Layout(NamedTuple):
@@ -46,6 +45,13 @@ class Layout(NamedTuple):
     header: list[str] | None
     """The header's cells as written, or None without a header."""
     notices: tuple[str, ...] = ()
+    spare: int = 0
+    """How many more columns the header names, which most rows leave off. They are not read."""
+
+    @property
+    def fewest_cells(self) -> int:
+        """A row may end before a last column of notes."""
+        return len(self.names) - bool(_NOTE_NAME.fullmatch(self.names[-1]))
 
 
 class _Body(NamedTuple):
@@ -65,9 +71,7 @@ def find_layout(rows: list[Row], source: RowSource, header: bool | None, expecte
     `header` overrides the judgement of its first row. A row of all the `expected` names is the header.
     """
     if source.names is not None:
-        if UNDECODED in "".join(source.names):
-            raise InputError(f"an attribute's name is not text in the expected encoding; {ENCODING_ADVICE}")
-        return Layout(0, source.names, list(source.names))
+        return Layout(0, source.names, list(source.names) if any(source.names) else None)
     if not rows:
         raise InputError("the file is empty, or --skip passes over all of it")
     body, padded = _study(rows, source), source.padded
@@ -77,6 +81,9 @@ def find_layout(rows: list[Row], source: RowSource, header: bool | None, expecte
     if any(is_number(cell) and not is_integer(cell) for cell in beside):
         # Settings that stand beside the header, with their values below them, name no columns.
         rows = [(line, cells[: body.used[-1] + 1]) for line, cells in rows[:start]] + rows[start:]
+    written = rows
+    rows = [(line, _without_spare(cells, rows, body, source, expected)) for line, cells in rows[:start]]
+    rows += written[start:]
     if header is not False:
         # A row of numbers can be the header only if the names are numbers.
         above = rows[: start + any(map(is_value, expected))] if expected else []
@@ -87,9 +94,6 @@ def find_layout(rows: list[Row], source: RowSource, header: bool | None, expecte
     if position is not None:
         start = next((index for index in solid if index > position), position + 1)
     start = _first_data_row(rows, start, position, body, header)
-    for line, cells in rows[:start]:
-        if any(UNDECODED in cell for cell in cells):
-            raise InputError(f"line {line} is not text in the expected encoding; {ENCODING_ADVICE}")
     skipped = [row for index, row in enumerate(rows[:start]) if index != position]
     notices = []
     if skipped:
@@ -107,7 +111,9 @@ def find_layout(rows: list[Row], source: RowSource, header: bool | None, expecte
         raise _misfit(rows[position], body)
     if header is None and any(map(is_number, names)):
         notices.append(f"took line {line} ({show(cells)}) as the header; if it is data, pass --no-header")
-    return Layout(start, names, cells, tuple(notices))
+    if spare := written[position][1][len(cells) :]:
+        notices.append(f"left out as missing from the ends of the rows: {listed(map(quoted, spare))}")
+    return Layout(start, names, written[position][1], tuple(notices), len(spare))
 
 
 def is_comment(cells: Sequence[str]) -> bool:
@@ -128,8 +134,7 @@ def _study(rows: Sequence[Row], source: RowSource) -> _Body:
     counts = [0 if is_comment(cells) else sum(map(is_value, cells)) for cells in table]
     if not any(counts):
         line, cells = rows[min(1, len(rows) - 1)]
-        advice = f"; {ENCODING_ADVICE}" if UNDECODED in "".join(cells) else ""
-        raise InputError(f"it has no rows of numbers{source.quote(line) or ': ' + show(cells)}{advice}")
+        raise InputError(f"it has no rows of numbers{source.quote(line) or ': ' + show(cells)}")
     by_width: Counter[int] = Counter()
     for cells, count in zip(table, counts, strict=True):
         by_width[len(cells)] += count
@@ -192,6 +197,25 @@ def _fit(cells: list[str], body: _Body, padded: bool) -> tuple[str, ...] | None:
     if len(names) > body.width or (len(names) < needed and not padded):
         return None
     return (*names, *[""] * (body.width - len(names)))
+
+
+def _without_spare(
+    cells: list[str], rows: Sequence[Row], body: _Body, source: RowSource, expected: Sequence[str]
+) -> list[str]:
+    """A header without the names of last columns that the rows leave off where they are empty.
+
+    Rows may lack another column than the last, so that takes evidence: the names are those of notes, a row
+    has words there, or a model finds its columns before them.
+    """
+    names, spare = cells[: body.width], cells[body.width :]
+    if not spare or not all(map(is_word, spare)) or cells[0].startswith("#") or not _is_text(names, body):
+        return cells
+    longer = (row for _, row in rows if body.width < len(row) <= len(cells) and _is_solid(row, body))
+    filled = any(is_word(row[-1]) for row in longer)
+    needless = bool(expected) and all(called(names, name) for name in expected)
+    # Between spaces, a name of two words would make the header too long as well.
+    plain = all(map(_NOTE_NAME.fullmatch, spare)) or (source.separator != " " and (filled or needless))
+    return names if plain else cells
 
 
 def _are_row_names(column: Sequence[str]) -> bool:

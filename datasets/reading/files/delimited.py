@@ -2,8 +2,9 @@
 
 import csv
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import accumulate, chain, compress, count, islice, repeat
+from operator import itemgetter
 
 from ....common.errors import InputError
 from ....common.limits import MAX_COLUMNS, check_limit
@@ -18,24 +19,31 @@ _SCORED_CHARACTERS = 50_000
 def read_delimited(lines: Iterator[str], first: int, line_count: int) -> RowSource:
     head = list(islice(lines, HEAD_ROWS))
     if sum(line.count("\0") for line in head[:2]) > 2:
-        raise InputError(
-            "it holds zero bytes, so it is binary or not UTF-8. If it was saved as 'Unicode text', "
-            "pass --encoding utf-16"
-        )
+        raise UnicodeError("it holds zero bytes")
     separator = _choose_separator(head)
-    records = chain.from_iterable(_batches(chain(head, lines), count(first), separator))
-    return RowSource(records, separator, lines=line_count, written=dict(enumerate(head, first)))
+    blanks: list[tuple[int, bool]] = []
+    records = chain.from_iterable(_batches(chain(head, lines), count(first), separator, blanks))
+    return RowSource(
+        records, separator, lines=line_count, written=dict(enumerate(head, first)), blanks=blanks
+    )
 
 
-def _batches(lines: Iterator[str], numbers: Iterator[int], separator: str) -> Iterator[Iterable[Record]]:
+def _batches(
+    lines: Iterator[str], numbers: Iterator[int], separator: str, blanks: list[tuple[int, bool]]
+) -> Iterator[list[Record]]:
+    """The rows that are not blank. The others are added to `blanks`."""
     while batch := list(islice(lines, BATCH_ROWS)):
         texts = _split_at_once(batch, separator)
         if texts is None:
             rest = zip(lines, numbers, strict=False)
-            yield _split_by_line(zip(batch, numbers, strict=False), rest, separator)
+            rows = list(_split_by_line(zip(batch, numbers, strict=False), rest, separator))
         else:
-            numbered = zip(islice(numbers, len(texts)), texts, strict=True)
-            yield list(compress(numbered, map(str.strip, texts)))
+            rows = list(zip(islice(numbers, len(texts)), texts, strict=True))
+        # Python counts SEPARATOR as white space.
+        filled = list(compress(rows, map(str.strip, map(itemgetter(1), rows))))
+        if len(filled) < len(rows):
+            blanks += [(number, SEPARATOR in text) for number, text in rows if not text.strip()]
+        yield filled
 
 
 def _split_at_once(batch: list[str], separator: str) -> list[str] | None:
@@ -69,8 +77,7 @@ def _split_by_line(
             text = SEPARATOR.join(line.split())
         else:
             text = line.rstrip("\n").replace(separator, SEPARATOR)
-        if text.strip():  # Python counts SEPARATOR as white space.
-            yield number, text
+        yield number, text
 
 
 def _unquote(number: int, line: str, following: Iterator[str], separator: str) -> str:
@@ -115,7 +122,7 @@ def _numbers_by_width(lines: list[str], separator: str) -> Counter[int]:
                 check_limit("columns", found, MAX_COLUMNS)
                 # A line that comes apart into numbers alone was surely cut in the right places.
                 numbers[len(cells)] += 2 * found + (found == len(cells) > 1)
-            elif len(cells) > 1:
+            elif len(cells) > 1 and any(cells):
                 headers.add(len(cells))
     numbers.update(headers & set(numbers))  # A header of the same width breaks a tie.
     return numbers

@@ -11,19 +11,13 @@ from typing import Any
 from ....common.errors import InputError
 from ....common.limits import MAX_TEXT_BYTES, MAX_WORKBOOK_BYTES, check_limit
 from ....common.text import quoted
+from ...file_types import refuse_unread
 from ...options import TableOptions
 from .arff import read_arff
+from .array import read_array
 from .delimited import read_delimited
 from .rows import BATCH_ROWS, SEPARATOR, RowSource, literal_path, one_line
 from .workbook import open_workbook
-
-_REFUSED = {
-    "it is an image, not a table": "jpg jpeg png bmp gif tif tiff webp heic",
-    "it is an archive, or compressed other than as .gz text; unpack it first": "zip bz2 xz zst 7z tar tgz",
-    "this format cannot be read as a table; save it as CSV, Parquet, ARFF or xlsx": (
-        "xls xlsb ods numbers feather json jsonl npy npz mat h5 pkl pdf onnx html xml"
-    ),
-}
 
 
 @contextmanager
@@ -34,21 +28,24 @@ def open_source(path: Path, options: TableOptions, database: Any) -> Iterator[Ro
     check_limit("bytes", path.stat().st_size, MAX_WORKBOOK_BYTES if is_workbook else MAX_TEXT_BYTES)
     if path.is_dir():
         raise InputError("it is a folder, not a table")
-    for cause, kinds in _REFUSED.items():
-        if kind in kinds.split():
-            raise InputError(cause)
-    if (options.sheet is not None and not is_workbook) or (options.skip and is_parquet):
-        raise InputError("--sheet applies to xlsx workbooks only, and --skip to all but Parquet files")
+    refuse_unread(path)
+    if (options.sheet is not None and not is_workbook) or (options.skip and (is_parquet or kind == "npy")):
+        raise InputError(
+            "--sheet applies to xlsx workbooks only, and --skip to all but Parquet and .npy files"
+        )
     opener: Any = gzip.open if packed else open
     if is_workbook:
         with opener(path, "rb") as binary, open_workbook(binary, options.sheet, options.skip) as source:
             yield source
     elif is_parquet:
         yield _read_parquet(database, literal_path(path))
+    elif kind == "npy":
+        if packed:
+            raise InputError("it is a compressed array; unpack it first")
+        yield read_array(path, is_recording=options.window is not None)
     else:
         try:
-            # Bytes that do not decode are marked, so that the error can name their line and column.
-            text = opener(path, "rt", encoding=options.encoding, errors="replace")
+            text = opener(path, "rt", encoding=options.encoding)
         except LookupError as error:
             raise InputError(f"--encoding {quoted(options.encoding)} is not a text encoding") from error
         with text:

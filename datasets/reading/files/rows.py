@@ -36,6 +36,8 @@ class RowSource:
     """Complete once the last row has been read."""
     written: Mapping[int, str] = field(default_factory=dict)
     """The first lines of a text file, by number."""
+    blanks: list[tuple[int, bool]] = field(default_factory=list)
+    """The blank lines that were passed over so far: each one's number, and whether it has empty cells."""
 
     def take_head(self) -> list[Record]:
         """The rows to study, which are fewer in a wide table."""

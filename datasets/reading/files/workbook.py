@@ -28,7 +28,9 @@ def open_workbook(file: IO[bytes], name: str | None, skip: int) -> Iterator[RowS
             titles = listed(quoted(each.title) for each in book.worksheets)
             notice = f"read sheet {quoted(sheet.title)} of {titles}; --sheet chooses another"
             guessed = name is None and len(book.worksheets) > 1
-            yield RowSource(_records(sheet, skip), padded=True, notices=[notice] if guessed else [])
+            blanks: list[tuple[int, bool]] = []
+            records = _records(sheet, skip, blanks)
+            yield RowSource(records, padded=True, notices=[notice] if guessed else [], blanks=blanks)
 
 
 @contextmanager
@@ -48,12 +50,12 @@ def _choose_sheet(sheets: list[Any], name: str | None) -> Any:
 
 
 def _has_table(sheet: Any) -> bool:
-    rows = (split_cells(text) for _, text in islice(_records(sheet), HEAD_ROWS))
+    rows = (split_cells(text) for _, text in islice(_records(sheet, 0, []), HEAD_ROWS))
     numeric = (cells for cells in rows if any(map(is_value, cells)) and sum(map(bool, cells)) > 1)
     return len(list(islice(numeric, 3))) == 3
 
 
-def _records(sheet: Any, skip: int = 0) -> Iterator[Record]:
+def _records(sheet: Any, skip: int, blanks: list[tuple[int, bool]]) -> Iterator[Record]:
     # Some writers record a wrong size, and openpyxl would stop there.
     sheet.reset_dimensions()
     with _readable():
@@ -61,3 +63,5 @@ def _records(sheet: Any, skip: int = 0) -> Iterator[Record]:
             text = join_cells("" if value is None else str(value) for value in row).rstrip(SEPARATOR)
             if number > skip and text.strip():
                 yield number, text
+            else:
+                blanks.append((number, True))

@@ -54,8 +54,9 @@ def test_other_encodings_are_named_not_guessed(tmp_path, encoding):
 
 def test_a_label_in_another_encoding_is_an_error(tmp_path):
     path = save(tmp_path, cells(labels=["vis", "écrou"] * 12), encoding="cp1252")
-    with pytest.raises(InputError, match=r"column 4 .*\(line 3\).*--encoding"):
+    with pytest.raises(InputError, match=r"parts\.csv: it is not utf-8 text.*--encoding"):
         read_table(path)
+    assert read_table(path, encoding="cp1252").classes == ("vis", "écrou")
     with pytest.raises(InputError, match="--encoding 'klingon'"):
         read_table(path, encoding="klingon")
 

@@ -104,8 +104,7 @@ def test_two_columns_of_decimal_commas_between_spaces(tmp_path):
 
 
 def test_a_single_column_loses_no_row_unseen(tmp_path):
-    assert noticed(read_rows(save(tmp_path, "a\n1\n\n2\n"), ["a"], ["0", "1"]), "1 blank line")
-    for content in ("a\nabc\n1\n2\n", "\n#3.5\n1\n2\n"):
+    for content in ("a\n\n1\n2\n", "1\n\n2\n", "a\nabc\n1\n2\n", "\n#3.5\n1\n2\n"):
         with pytest.raises(InputError, match="line 2, column 1"):
             read_rows(save(tmp_path, content), ["a"], ["0", "1"])
 

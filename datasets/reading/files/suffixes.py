@@ -3,7 +3,7 @@
 from pathlib import PurePath
 from typing import NamedTuple
 
-from ..common.errors import InputError
+from ....common.errors import InputError
 
 IMAGE_FORMATS = {
     "PNG": ".png",

@@ -24,7 +24,7 @@ from ..train.options import TrainOptions
 from ..train.recipes import apply_recipe
 from ..train.trainer import train_model
 from .stages import pipeline
-from .stages.exporting import DEFAULT_BOARD, ExportChoice, export_step, named_board
+from .stages.exporting import ExportChoice, export_step, named_board, remembered_board
 from .stages.quantizing import quantize_step
 from .stages.result import Result, save
 from .stages.training import store_training
@@ -124,7 +124,7 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):
         *,
         core: str = "auto",
         stages: int | None = None,
-        board: str | type = DEFAULT_BOARD,
+        board: str | type | None = None,
         name: str | None = None,
         testbench: bool = False,
         progress: Progress = silent,
@@ -134,7 +134,9 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):
         asked = ExportChoice(core, stages, name, testbench)
         run = Run.begin(folder, claiming=["fixed.json", *asked.files])
         run.adopt(self._run)
-        export_step(run, named_board(board), asked, progress)
+        export_step(
+            run, remembered_board(run.settings) if board is None else named_board(board), asked, progress
+        )
         return save(run)
 
     def build(self, folder: StrPath, **options: Any) -> Result:

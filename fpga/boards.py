@@ -18,7 +18,7 @@ from ..common.errors import InputError, MissingToolError
 from ..hdl.ports import spi
 from ..hdl.ports.uart import baud_divisor
 from . import platforms
-from .build_info import DEFAULT_BAUD, Resources
+from .build_info import DEFAULT_BAUD, BoardOutline, Resources
 from .families import FAMILIES
 from .toolchain.tools import require_tools
 
@@ -89,6 +89,10 @@ class Board:
         if self.size not in capacities:
             raise InputError(f"gatemint does not support {self.device}, the chip of {self.name}")
         return Resources(*capacities[self.size])
+
+    @property
+    def outline(self) -> BoardOutline:
+        return BoardOutline(title=self.title, family=self.family, size=self.size, clock_hz=self.clock_hz)
 
     @property
     def suffix(self) -> str:
@@ -210,6 +214,17 @@ def find_board(name: str | type) -> Board:
             "or name an Amaranth platform class as package.module:Class or file.py:Class"
         )
     return BOARDS[key]
+
+
+def outlined_board(name: str, outline: BoardOutline) -> Board:
+    """A board with no platform, so that no code is run: a core can be chosen for it, but not built."""
+    if outline.family not in FAMILIES:
+        raise InputError(f"gatemint does not support {outline.family!r}, the family of {name}")
+    board = Board(name, outline.title, object)
+    vars(board).update(
+        family=outline.family, device=outline.size, size=outline.size, clock_hz=outline.clock_hz
+    )
+    return board
 
 
 def _load_class(name: str) -> type:

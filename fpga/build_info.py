@@ -1,5 +1,7 @@
 """What a build is asked for, and the record of one, which the run folder stores. Neither needs Amaranth."""
 
+from typing import Annotated
+
 import msgspec
 
 from ..common.errors import InputError
@@ -10,6 +12,7 @@ CORES = ("auto", "parallel", "serial")
 LINKS = ("uart", "spi")
 SENSORS = ("hm01b0", "adxl345")
 VIEWS = ("whole", "middle")
+NO_BOARD = "none"
 DEFAULT_BAUD = 1_000_000
 
 
@@ -20,6 +23,15 @@ def check_core_options(core: str, stages: int | None, allowed: tuple[str, ...] =
         raise InputError(f"--stages must be 1 or more, not {stages}")
     if stages is not None and core == "serial":
         raise InputError("--stages is for the parallel core; the serial core has no pipeline to cut")
+
+
+class BoardOutline(msgspec.Struct, frozen=True, kw_only=True):
+    """As much of a board as choosing a core for it takes."""
+
+    title: str
+    family: str
+    size: str
+    clock_hz: Annotated[float, msgspec.Meta(gt=0)]
 
 
 class Hookup(msgspec.Struct, frozen=True, kw_only=True):

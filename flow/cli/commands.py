@@ -21,7 +21,7 @@ from ..stages.result import StrictError, last_saved
 from ..store.contents import Run
 from . import display
 from .console import complain, held_notices, progress_bars, say
-from .flags import BOARDS, with_flags
+from .flags import BOARDS, LAST_BOARD, with_flags
 
 _ROWS = Flag("A file, a folder or `banknote`. Left out, the run's own rows.", "TABLE")
 
@@ -156,9 +156,9 @@ def prove(**given: Any) -> None:
 
 
 @app.command()
-@with_flags(flow.build, board=Flag(BOARDS, "NAME"))
+@with_flags(flow.build, board=Flag(f"{BOARDS}  {LAST_BOARD}", "NAME"))
 def build(**given: Any) -> None:
-    """Build a bitstream, by default for the board that the core was exported for."""
+    """Build a bitstream, by default with the board and the wiring that were last named."""
     _perform(flow.build, given, display.show_summary)
 
 

@@ -23,6 +23,7 @@ _TABLE = Flag(
     "A file, a folder of images or recordings, or `banknote`. Left out, a synthetic sample.", "TABLE"
 )
 BOARDS = "One of `gatemint boards`, or your own platform as FILE.py:CLASS."
+LAST_BOARD = "(default: the last named, or icebreaker)"
 
 
 def _pins(texts: list[str]) -> dict[str, str]:
@@ -60,15 +61,24 @@ _PANELS: dict[str | None, dict[str, Flag]] = {
     "Hardware": {
         "core": Flag("auto: parallel where it fits.", "auto|parallel|serial"),
         "stages": Flag("Register stages in the parallel core.", "N"),
-        "board": Flag(f"{BOARDS} `none` for the core alone.", "NAME"),
-        "name": Flag("The Verilog module, and the prefix in core.h.  (default: gatemint_core)", "NAME"),
+        "board": Flag(f"{BOARDS} `none` for the core alone.  {LAST_BOARD}", "NAME"),
+        "name": Flag(
+            "The Verilog module, and the prefix in core.h.  (default: the last named, or gatemint_core)",
+            "NAME",
+        ),
         "testbench": Flag("Also write core_tb.v, a self-checking bench, and its vectors."),
         "target": Flag("The family of chips.  (default: the exported board's)", "ice40|ecp5|gowin|xilinx"),
-        "baud": Flag("The UART's rate.  (default: the board's to build, and then the one built)", "N"),
-        "link": Flag("How a host reaches the core.", "uart|spi"),
-        "sensor": Flag("The design reads this sensor by itself.", "hm01b0|adxl345"),
+        "baud": Flag("The UART's rate.  (default: the one last built, or the board's)", "N"),
+        "link": Flag(
+            "How a host reaches the core, with no sensor.  (default: as last built, or uart)", "uart|spi"
+        ),
+        "sensor": Flag("The design reads this sensor by itself.  (default: as last built)", "hm01b0|adxl345"),
         "pins": Flag(
-            "The pin for a wire of the sensor or SPI.", "WIRE=PIN", name="--pin", repeatable=True, parse=_pins
+            "The pin for a wire of the sensor or SPI, which the folder keeps.",
+            "WIRE=PIN",
+            name="--pin",
+            repeatable=True,
+            parse=_pins,
         ),
         "view": Flag("What a model of smaller images sees of the camera's frame.", "|".join(VIEWS)),
         "sample_rate": Flag("Of the model's recordings, if they had no column of times.", "HZ"),

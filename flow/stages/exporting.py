@@ -1,20 +1,20 @@
 """The stage from a fixed-point model to a core."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from ...common.core_name import check_name
+from ...common.core_name import MODULE, check_name
 from ...common.errors import InputError
 from ...common.progress import Progress, silent
 from ...common.text import command
-from ...fpga.build_info import check_core_options
+from ...fpga.build_info import NO_BOARD, check_core_options
 from ...fpga.toolchain.size import Size, synthesise
 from ..store.contents import Run, record_name
 from ..store.folder import StrPath
-from ..store.records import ExportRecord
+from ..store.records import ExportRecord, Settings
 from .result import Result, save
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from ...fpga.fitting.choose_core import CoreChoice
 
 DEFAULT_BOARD = "icebreaker"
-NO_BOARD = "none"
 BENCH_FILES = ("core_tb.v", "core_tb_inputs.hex", "core_tb_outputs.hex")
 
 log = logging.getLogger("gatemint")
@@ -32,6 +31,24 @@ def named_board(name: str | type) -> "Board | None":
     from ...fpga.boards import find_board
 
     return None if name == NO_BOARD else find_board(name)
+
+
+def remembered_board(settings: Settings, *, to_build: bool = False) -> "Board | None":
+    """The board that was last named, or the default."""
+    from ...fpga.boards import outlined_board
+
+    name = settings.board or DEFAULT_BOARD
+    if ":" not in name:
+        return named_board(name)
+    # Naming a platform class runs its code, and a folder may have come from someone else.
+    if to_build or settings.outline is None:
+        raise InputError(f"this core was exported for the platform class {name}: name it again with --board")
+    return outlined_board(name, settings.outline)
+
+
+def remember_board(run: Run, board: "Board | None") -> None:
+    outline = board.outline if board and ":" in board.name else None
+    run.remember(board=board.name if board else NO_BOARD, outline=outline)
 
 
 def cell_budget(run: Run) -> int | None:
@@ -64,12 +81,16 @@ class ExportChoice:
 def export_step(run: Run, board: "Board | None", asked: ExportChoice, progress: Progress) -> None:
     from ...fpga.fitting.choose_core import choose_core
 
+    name = asked.name or run.settings.name
+    asked = replace(asked, name=None if name == MODULE else name)
     progress("Choosing the core", 0, 0)
     choice = choose_core(
         run.reference, board, core=asked.core, stages=asked.stages, max_cells=cell_budget(run)
     )
     progress("Choosing the core", 1, 1)
     store_core(run, export_record(choice, board.name if board else None, asked), progress)
+    run.remember(name=asked.name)
+    remember_board(run, board)
 
 
 def refresh_export(run: Run, progress: Progress, *, always: bool = False) -> None:
@@ -142,24 +163,28 @@ def export(
     *,
     core: str = "auto",
     stages: int | None = None,
-    board: str | type = DEFAULT_BOARD,
+    board: str | type | None = None,
     name: str | None = None,
     testbench: bool = False,
     progress: Progress = silent,
 ) -> Result:
-    """Write core.v, core.json and core.h. `board` is what the core must fit, or "none"."""
+    """Write core.v, core.json and core.h. `board` is what the core must fit, or "none".
+
+    The folder keeps `board` and `name`.
+    """
     asked = ExportChoice(core, stages, name, testbench)
     run = Run.open(folder, claiming=asked.files)
-    export_step(run, named_board(board), asked, progress)
+    export_step(run, remembered_board(run.settings) if board is None else named_board(board), asked, progress)
     return save(run)
 
 
 def size(folder: StrPath, *, target: str | None = None, progress: Progress = silent) -> Size:
     """Synthesise core.v by itself, by default for the family of its board. Nothing is written."""
-    from ...fpga.boards import BOARDS
-
     run = Run.open(folder)
-    board = BOARDS.get(run.require_export().board or DEFAULT_BOARD)
+    run.require_export()
     if target is None:
+        if ":" in (run.settings.board or "") and run.settings.outline is None:
+            raise InputError(f"the family of {run.settings.board} was not recorded: give --target")
+        board = remembered_board(run.settings)
         target = board.family if board else "ice40"
     return synthesise(run.verilog(), run.description().module, target, progress)

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 from numpy.typing import ArrayLike
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 from ...common.cluster import use_scheduler
 from ...common.errors import CheckError, InputError
 from ...common.progress import Progress, silent
+from ...fpga.build_info import Hookup
 from ...quantize.options import QuantizeOptions
 from ...train.importing.files import is_model_file
 from ...train.model import FloatModel
@@ -20,17 +22,37 @@ from ...train.options import TrainOptions
 from ..sources.tables import Source, TableOptions
 from ..store.contents import Run
 from ..store.folder import ConflictError, StrPath
-from .boards.building import Pins, build_step, check_buildable, make_hookup, suit_sensor
+from ..store.records import Settings, Wiring
+from .boards.building import (
+    Pins,
+    build_step,
+    check_buildable,
+    make_hookup,
+    remember_wiring,
+    rewire,
+    suit_sensor,
+)
 from .checking import VerdictError, check_comparable, compare_step, prove_step
 from .engines import BUILT_ENGINES, DEFAULT_ENGINE, EngineChoice
-from .exporting import DEFAULT_BOARD, ExportChoice, export_step, named_board
+from .exporting import ExportChoice, export_step, named_board, remembered_board
 from .importing import import_step
 from .publishing import PAGE, find_pair, page_step
 from .quantizing import quantize_step
 from .result import Result, check_strictly, save
 from .training import DEFAULT_OUT, train_step
 
+if TYPE_CHECKING:
+    from ...fpga.boards import Board
+
+_NO_BITSTREAM = "and --board none builds none: name a board"
+
 log = logging.getLogger("gatemint")
+
+
+class _Target(NamedTuple):
+    board: "Board"
+    wiring: Wiring
+    hookup: Hookup
 
 
 def run(
@@ -46,11 +68,11 @@ def run(
     scheduler: str | None = None,
     core: str = "auto",
     stages: int | None = None,
-    board: str | type = DEFAULT_BOARD,
+    board: str | type | None = None,
     name: str | None = None,
     testbench: bool = False,
     baud: int | None = None,
-    link: str = "uart",
+    link: str | None = None,
     sensor: str | None = None,
     pins: Pins | None = None,
     view: str | None = None,
@@ -79,15 +101,27 @@ def run(
         training = msgspec.structs.replace(training, ranges={**quantizing.ranges, **(training.ranges or {})})
     asked = ExportChoice(core, stages, name, testbench)
     check_comparable(choice, vectors)
-    work = Run.begin(out, claiming=["fixed.json", *asked.files, "predictions.csv", PAGE])
-    target = named_board(board)
-    hookup = make_hookup(target, baud, link, sensor, pins, view)
-    if target is not None:
-        check_buildable(work, target, hookup)
-    elif sensor or pins or link != "uart":
-        raise InputError("--sensor, --link and --pin are for a bitstream, and --board none builds none")
-    elif engine in BUILT_ENGINES:
-        raise InputError(f"--engine {engine} needs a bitstream, and --board none builds none")
+    work = Run.begin(out, claiming=["fixed.json", *asked.files, "predictions.csv", PAGE], source=source)
+    named = None if board is None else named_board(board)
+
+    def plan(settings: Settings) -> _Target | None:
+        """The bitstream to build, by the flags and else by `settings`."""
+        target = remembered_board(settings, to_build=True) if board is None else named
+        if target is not None:
+            wiring = rewire(settings.wiring, target, baud, link, sensor, pins)
+            check_buildable(work, target, hookup := make_hookup(target, wiring, view))
+            return _Target(target, wiring, hookup)
+        if sensor or pins or view or link not in (None, "uart"):
+            raise InputError(f"--sensor, --link, --view and --pin are for a bitstream, {_NO_BITSTREAM}")
+        if engine in BUILT_ENGINES:
+            raise InputError(f"--engine {engine} needs a bitstream, {_NO_BITSTREAM}")
+        return None
+
+    # Only once the source is read is it known whether the folder's settings apply, so either may serve here.
+    try:
+        plan(work.settings)
+    except InputError:
+        plan(Settings())
 
     def check() -> None:
         work.folder.checkpoint()
@@ -108,16 +142,20 @@ def run(
                 assert not isinstance(source, FloatModel)
                 train_step(work, source, labels, reading, training, progress)
             work.folder.checkpoint()
-            hookup = suit_sensor(work, hookup)
+            if target := plan(work.settings):
+                remember_wiring(work, target.wiring)
+                target = target._replace(hookup=suit_sensor(work, target.hookup))
+            elif board is None:
+                log.warning("No bitstream is built, since the folder keeps --board none.")
             features = find_pair(work.float_model.features, pair)
             if work.quantization is None:
                 quantize_step(work, quantizing, progress)
             work.folder.checkpoint()
         try:
-            export_step(work, target, asked, progress)
+            export_step(work, target.board if target else None, asked, progress)
             check()
             if target is not None:
-                build_step(work, target, hookup, progress)
+                build_step(work, target.board, target.hookup, progress)
                 check()  # for an engine that needs the bitstream, or a core that the build replaced
         except CheckError:
             work.folder.checkpoint()  # the failed verdict is a result too

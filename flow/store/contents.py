@@ -1,11 +1,10 @@
 """A run folder's files as the objects that they describe."""
 
 import hashlib
-import io
 import logging
 import os
-import zipfile
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -13,24 +12,26 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import msgspec
 import numpy as np
 
-from ...common.arrays import as_rows
 from ...common.errors import InputError
+from ...common.names import find_name
 from ...common.text import command
 from ...datasets.sampling import Sampling, acceleration_axes, unit_by_gravity
 from ...datasets.split import Split
 from ...datasets.table import Table
 from ...features.chain import Chain, FrontEnd, Reference
-from ...features.examples import Copies, Examples, Origins
+from ...features.examples import Examples
 from ...features.signal import SignalFront
 from ...fpga.build_info import BuildInfo
 from ...quantize.fixed.model import FixedModel
 from ...train.model import FloatModel
+from .arrays import EXAMPLES as EXAMPLES
+from .arrays import ROWS, read_examples, read_rows, write_examples, write_rows
 from .disk import MANIFEST
-from .documents import Upgrade
+from .documents import Upgrade, encode_document
 from .folder import RunFolder, StrPath
-from .migration import upgrade_quantization, upgrade_training
+from .lineage import mark_files, same_files, same_rows
+from .migration import implied_settings, upgrade_quantization, upgrade_training
 from .records import (
-    PARTS,
     CompareRecord,
     ExportRecord,
     PageRecord,
@@ -44,8 +45,6 @@ if TYPE_CHECKING:
     from ...hdl.core import Core
     from ...hdl.export.description import CoreDescription
 
-ROWS = "state/rows.npz"
-EXAMPLES = "state/examples.npz"
 FRONT = "front.json"
 BITSTREAM = "bitstream"
 """The file's name, before the suffix of the board's family."""
@@ -78,16 +77,21 @@ class Run:
 
     def __init__(self, path: StrPath) -> None:
         self.folder = RunFolder(path)
+        self._source: Path | None = None
 
     @classmethod
-    def begin(cls, path: StrPath, claiming: Iterable[str] = ()) -> "Run":
-        """A folder to put a new model in. A clash with the files in `claiming` is refused at once."""
+    def begin(cls, path: StrPath, claiming: Iterable[str] = (), *, source: object = None) -> "Run":
+        """A folder to put a new model in. A clash with the files in `claiming` is refused at once.
+
+        `source` is what the user gave to train on. Images and recordings are recognised by their files.
+        """
         if not isinstance(path, str | os.PathLike):
             raise InputError(
                 f"the second argument names the folder to write, and cannot be a {type(path).__name__}: "
                 'give labels by keyword, as in flow.train(X, "folder", labels=y)'
             )
         run = cls(path)
+        run._source = Path(source) if isinstance(source, str | os.PathLike) else None
         run.folder.check_writable()
         run.folder.claim(["model.json", "report.json", ROWS, *claiming])
         return run
@@ -101,7 +105,7 @@ class Run:
             raise InputError(
                 f"{run.folder.path} is not a run folder ({problem}): make one with `gatemint train -o DIR`"
             )
-        _ = run.float_model, run.training
+        _ = run.float_model, run.training, run.settings
         if claiming:
             run.folder.check_writable()
         run.folder.claim(claiming)
@@ -117,12 +121,16 @@ class Run:
 
     def adopt(self, other: "Run") -> None:
         """Begin afresh, with all that `other` holds."""
-        self.retire("train")
+        self._make_way(other.float_model, other.table, other.training)
+        settings = msgspec.structs.replace(self.settings, ranges=other.settings.ranges)
         self.folder.copy_from(other.folder)
+        self._store_settings(settings)
 
     def retire(self, stage: str) -> None:
+        settings = self.settings  # which an earlier release kept only in the records that are about to go
         self.folder.retire(stage)
         self._forget(*_DECODED.get(stage, ()))
+        self._store_settings(settings)
 
     def roll_back(self) -> None:
         """Undo the changes since the folder's last checkpoint."""
@@ -196,18 +204,8 @@ class Run:
     @cached_property
     def examples(self) -> Examples:
         """Of a run that has a front end."""
-        record, arrays = self.training.front, self._arrays(EXAMPLES)
-        assert record is not None and self.front is not None
-        return Examples(
-            front=self.front,
-            table=self.table,
-            split=self.split,
-            origins=Origins(record.files, arrays["files"], arrays["window"]),
-            copies=Copies(arrays["copy_values"], arrays["copy_rows"]),
-            changed=dict(zip(record.changes, arrays["changed"], strict=True)),
-            kept_rows=arrays["kept_rows"],
-            kept_samples=arrays["kept_samples"],
-        )
+        assert self.training.front is not None and self.front is not None
+        return read_examples(self.folder, self.front, self.training.front, self.table, self.split)
 
     @property
     def table(self) -> Table:
@@ -231,12 +229,18 @@ class Run:
 
     @property
     def settings(self) -> Settings:
-        return self._record("settings", Settings) or Settings()
+        if stored := self._record("settings", Settings):
+            return stored
+        with suppress(InputError):  # a damaged record must not stop the stage that writes it afresh
+            return implied_settings(self.training, self.quantization, self.export, self.build)
+        return Settings()
 
     def remember(self, **told: Any) -> None:
         """Keep fields of `Settings` for later commands."""
-        if (settings := msgspec.structs.replace(self.settings, **told)) != self.settings:
-            self.folder.write_document("settings", record_name("settings"), settings)
+        self._store_settings(msgspec.structs.replace(self.settings, **told))
+
+    def _store_settings(self, settings: Settings) -> None:
+        self.folder.write_document("settings", record_name("settings"), settings)
 
     @property
     def page(self) -> PageRecord | None:
@@ -326,65 +330,72 @@ class Run:
 
     def store_model(self, model: FloatModel, table: Table, split: Split, record: TrainRecord) -> None:
         """Begin the run afresh from a float model and its rows."""
-        self.retire("train")
-        arrays = {"values": table.values, **vars(split)}
-        if table.labels is not None:
-            arrays["labels"] = table.labels
-        self._store_arrays(ROWS, arrays)
+        if record.front and self._source:
+            marks = mark_files(self._source, record.front.files)
+            view = self.training.front.view if self._holds(None) and self.training.front else None
+            front = msgspec.structs.replace(record.front, marks=marks, view=view)
+            record = msgspec.structs.replace(record, front=front)
+        self._make_way(model, table, record)
+        write_rows(self.folder, table, split)
         self.folder.write_document("train", "model.json", model)
         self.folder.write_document("train", record_name("train"), record)
 
     def store_examples(self, examples: Examples) -> None:
         """After `store_model`."""
-        arrays = {
-            "files": examples.origins.file,
-            "window": examples.origins.window,
-            "copy_values": examples.copies.values,
-            "copy_rows": examples.copies.rows,
-            "changed": np.array([*examples.changed.values()]),
-            "kept_rows": examples.kept_rows,
-            "kept_samples": examples.kept_samples,
-        }
-        self._store_arrays(EXAMPLES, arrays)
+        write_examples(self.folder, examples)
         self.folder.write_document("train", FRONT, examples.front)
 
-    def _store_arrays(self, name: str, arrays: dict[str, np.ndarray]) -> None:
-        archive = io.BytesIO()
-        np.savez(archive, allow_pickle=False, **arrays)
-        self.folder.write("train", name, archive.getvalue())
+    def settings_for(self, table: Table | None) -> Settings:
+        """Returns the settings if the run was made from this source too, and otherwise blank ones.
 
-    def _arrays(self, name: str) -> dict[str, np.ndarray]:
-        content = self.folder.read(name)
-        if self.folder.is_edited(name):
-            raise InputError(f"{self.folder.path / name} is damaged (its checksum differs): train again")
-        try:
-            with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
-                return dict(arrays)
-        except (ValueError, zipfile.BadZipFile) as error:
-            raise InputError(f"{self.folder.path / name} is damaged: {error}") from error
+        None stands for the images or recordings that `begin` was given.
+        """
+        with suppress(InputError):
+            if self._holds(table):
+                settings, features = self.settings, self.float_model.features
+                if table is None or table.features == features:
+                    return settings
+                named = {features[find_name(features, key, "")]: one for key, one in settings.ranges.items()}
+                ranges = {name: one for name, one in named.items() if name in table.features}
+                return msgspec.structs.replace(settings, ranges=ranges)
+        return Settings()
+
+    def _holds(self, table: Table | None) -> bool:
+        """Whether the run was made from the source that `settings_for` describes. A damaged one was not."""
+        with suppress(InputError):
+            front = self.training.front
+            if table is not None:
+                return front is None and same_rows(self.table, table)
+            return bool(front and front.marks and self._source and same_files(front.marks, self._source))
+        return False
+
+    def _make_way(self, model: FloatModel, table: Table, record: TrainRecord) -> None:
+        """Drop the run for a new model. Unless that is a new try at the same task, it is kept elsewhere."""
+        source, replaceable, name = None if record.front else table, False, ""
+        settings = self.settings_for(source)
+        with suppress(InputError):
+            name, imported = self.training.data.source, self.training.imported_from
+            replaceable = (self.training.data.synthetic and not imported) or (
+                self._holds(source)
+                and {*self.float_model.classes} == {*model.classes}
+                and imported == record.imported_from
+                and (not imported or _weights(self.float_model) == _weights(model))
+            )
+        if not replaceable:
+            self.folder.keep_elsewhere(Path(name).stem)
+        self.folder.retire("settings")
+        self.folder.retire("train")
+        self._forget(*_DECODED["train"])
+        self._store_settings(settings)
 
     @cached_property
     def _rows(self) -> tuple[Table, Split]:
-        model, data, arrays = self.float_model, self.training.data, self._arrays(ROWS)
-        try:
-            values = as_rows(arrays["values"], len(model.features))
-            labels, split = arrays.get("labels"), Split(*(arrays[part] for part in PARTS))
-            if labels is not None and labels.max() >= len(model.classes):
-                raise ValueError("it has more classes")
-        except (ValueError, KeyError) as error:
-            raise InputError(f"{self.folder.path / ROWS} does not suit model.json: {error}") from error
-        table = Table(
-            model.features,
-            values,
-            model.classes,
-            labels,
-            data.label_name,
-            source=data.source,
-            named=data.named,
-            synthetic=data.synthetic,
-        )
-        return table, split
+        return read_rows(self.folder, self.float_model, self.training.data)
 
     def _record(self, stage: str, kind: type[T], upgrade: Upgrade | None = None) -> T | None:
         name = record_name(stage)
         return self.folder.read_document(name, kind, upgrade) if self.folder.has(name) else None
+
+
+def _weights(model: FloatModel) -> bytes:
+    return encode_document({"layers": model.layers})

@@ -3,9 +3,10 @@
 import hashlib
 import logging
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +18,7 @@ from .documents import decode_document, encode_document
 MANIFEST = "gatemint.json"
 _JOURNAL = ".gatemint-commit"
 _STAGING = ".gatemint-new-"
+_NAME_LETTERS = 30  # twice this many, at four bytes each, are within any file system's limit on a name
 _POLL_SECONDS = 0.005  # about as long as a reader holds the lock
 
 # Folders get passed around, and a manifest must not be able to name a file outside its own.
@@ -89,6 +91,40 @@ def write_files(folder: Path, entries: Mapping[str, Entry], files: Mapping[str, 
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     _finish_commit(folder)
+
+
+@contextmanager
+def copied_aside(folder: Path, title: str) -> Iterator[Path]:
+    """Copy the results in `folder` to a new one, for the commit within this to replace them.
+
+    The copy is whole before that commit starts, and is removed only if it is certain that the commit changed
+    nothing. So wherever the process dies, no result is lost. The caller holds the lock.
+    """
+    entries, files = read_files(folder)
+    spare = _make_sibling(folder, title)
+    try:
+        with locked(spare):
+            write_files(spare, entries, files)
+        yield spare
+    except BaseException:
+        if not (folder / _JOURNAL).exists() and read_manifest(folder) == entries:
+            shutil.rmtree(spare, ignore_errors=True)
+        raise
+
+
+def _make_sibling(folder: Path, title: str) -> Path:
+    """A new folder that is as private as `folder`: beside it, or inside where the parent is read-only."""
+    if folder.name in ("", ".."):
+        folder = folder.resolve()
+    parent = folder.parent if os.access(folder.parent, os.W_OK) else folder
+    words = re.sub(r"\W+", "-", title[:_NAME_LETTERS]).strip("-") or "earlier"
+    name, mode = f"{folder.name[:_NAME_LETTERS]}-{words}", folder.stat().st_mode & 0o777 | 0o700
+    numbers = count(1)
+    while True:
+        spare = parent / (name if (number := next(numbers)) == 1 else f"{name}-{number}")
+        with suppress(FileExistsError):
+            spare.mkdir(mode)
+            return spare
 
 
 def digest(content: bytes) -> str:

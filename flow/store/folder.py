@@ -1,5 +1,6 @@
 """The run folder: which files are gatemint's, which stage made each, and changing them all at once."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -25,6 +26,8 @@ _SOURCE = {
 T = TypeVar("T")
 StrPath = str | os.PathLike[str]
 
+log = logging.getLogger("gatemint")
+
 
 class ConflictError(InputError):
     """Another command changed the folder after this one read it."""
@@ -48,6 +51,7 @@ class RunFolder:
                 self._committed, self._files = disk.read_files(self.path)
         self._entries = dict(self._committed)
         self._written: set[str] = set()
+        self._keep_as: str | None = None
         self.checkpoint()
 
     @property
@@ -108,12 +112,17 @@ class RunFolder:
                 self._files.pop(name, None)
                 self._written.discard(name)
 
+    def keep_elsewhere(self, title: str) -> None:
+        """Have the next commit first save the results on disk to a new folder, with `title` in its name."""
+        if self._committed and self._keep_as is None:
+            self._keep_as = title
+
     def checkpoint(self) -> None:
         """Mark the changes so far as whole: `roll_back` returns to them."""
-        self._whole = dict(self._entries), dict(self._files), set(self._written)
+        self._whole = dict(self._entries), dict(self._files), set(self._written), self._keep_as
 
     def roll_back(self) -> None:
-        self._entries, self._files, self._written = self._whole
+        self._entries, self._files, self._written, self._keep_as = self._whole
         self.checkpoint()
 
     @contextmanager
@@ -130,13 +139,18 @@ class RunFolder:
         written = {name: content for name, content in self._files.items() if name in self._written}
         with self.locked():
             self._refuse_obstacles(written)
-            disk.write_files(self.path, self._entries, written)
-        self._committed, self._written = dict(self._entries), set()
+            if self._keep_as is None:
+                disk.write_files(self.path, self._entries, written)
+            else:
+                with disk.copied_aside(self.path, self._keep_as) as spare:
+                    disk.write_files(self.path, self._entries, written)
+                log.warning("%s held another model, whose results are now in %s.", self.path, spare)
+        self._committed, self._written, self._keep_as = dict(self._entries), set(), None
         self.checkpoint()
 
     def divert(self, path: Path) -> None:
         """Send the next commit to the new folder `path`, with every file, and leave this one as it is."""
-        self.path, self._committed, self._written = path, {}, set(self._files)
+        self.path, self._committed, self._written, self._keep_as = path, {}, set(self._files), None
 
     def _obstacle(self, name: str) -> Path | None:
         target = self.path / name

@@ -11,6 +11,7 @@ import msgspec
 from ...common.core_name import IDENTIFIER
 from ...common.notices import Notice
 from ...datasets.labels import LabelType
+from ...fpga.build_info import BoardOutline
 from ...quantize.results import Fidelity, SearchSummary
 from ...train.history import History
 from ...train.metrics import Metrics
@@ -56,6 +57,14 @@ class TrialRecord(_Record, frozen=True, kw_only=True):
     estimated_cells: int | None
 
 
+class SourceMarks(_Record, frozen=True, kw_only=True):
+    """What tells a folder of images or recordings, or one long table, from any other."""
+
+    name: str
+    files: dict[str, tuple[int, str]]
+    """For some of its files, a count of bytes and the digest of so many from the start."""
+
+
 class FrontRecord(_Record, frozen=True, kw_only=True):
     """The files behind `state/examples.npz`, and how they were read."""
 
@@ -82,6 +91,7 @@ class FrontRecord(_Record, frozen=True, kw_only=True):
     """How many bits the pixels of 16-bit images used. It is None if training saw no such image."""
     resized: bool = False
     """Whether every image is scaled and cropped about its centre to the model's frame."""
+    marks: SourceMarks | None = None
 
 
 class TrainRecord(_Record, frozen=True, kw_only=True):
@@ -174,12 +184,28 @@ class ProofRecord(_Record, frozen=True, kw_only=True):
     """core.v is not what gatemint generates, so the verdict holds only for Yosys's reading of it."""
 
 
+class Wiring(_Record, frozen=True, kw_only=True):
+    """How the last bitstream meets the world. Its rate and its pins hold for its board alone."""
+
+    board: str | None = None
+    link: str = "uart"
+    sensor: str | None = None
+    baud: int | None = None
+    pins: dict[str, str] = {}
+
+
 class Settings(_Record, frozen=True, kw_only=True):
     """What the folder was last told of the user's world. It outlasts every stage that is run again."""
 
     ranges: dict[str, tuple[float, float]] = {}
     board: str | None = None
-    name: str | None = None
+    """As `--board` takes it."""
+    outline: BoardOutline | None = None
+    """Where the board is a platform class, whose code must not be run because a folder names it."""
+    name: Annotated[str, msgspec.Meta(pattern=rf"\A{IDENTIFIER}\Z")] | None = None
+    wiring: Wiring = Wiring()
+    sample_rate: float | None = None
+    unit: str | None = None
 
 
 class PageRecord(_Record, frozen=True, kw_only=True):

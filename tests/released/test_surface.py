@@ -8,7 +8,7 @@ from released.surface import describe_commands, describe_names
 
 RELEASES = [json.loads(path.read_text()) for path in sorted(Path(__file__).parent.glob("surface-*.json"))]
 # The parameters whose defaults CHANGELOG.md says have changed, with the new ones.
-CHANGED_DEFAULTS = {"strict": "True"}
+CHANGED_DEFAULTS = {"strict": "True", "board": "None", "link": "None"}
 
 
 def released(part):

@@ -8,11 +8,13 @@ import msgspec
 
 from ....common.errors import InputError
 from ....common.progress import Progress, silent
+from ....common.text import listed
 from ....datasets.folders.conversion import could_be
 from ....datasets.sampling import Sampling
-from ....fpga.build_info import DEFAULT_BAUD, BuildInfo, Hookup
+from ....fpga.build_info import BuildInfo, Hookup
 from ...store.contents import BITSTREAM, Run, record_name
 from ...store.folder import StrPath
+from ...store.records import Wiring
 from ..checking import adding_to, compare_step, prove_step
 from ..engines import DEFAULT_ENGINE, EngineChoice
 from ..exporting import (
@@ -22,6 +24,8 @@ from ..exporting import (
     export_record,
     named_board,
     refresh_export,
+    remember_board,
+    remembered_board,
     store_core,
 )
 from ..result import Result, save
@@ -40,7 +44,7 @@ def build(
     *,
     board: str | type | None = None,
     baud: int | None = None,
-    link: str = "uart",
+    link: str | None = None,
     sensor: str | None = None,
     pins: Pins | None = None,
     view: str | None = None,
@@ -48,18 +52,23 @@ def build(
     unit: str | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """Build a bitstream, by default for the board named at export. CheckError if it misses fit or timing.
+    """Build a bitstream, by default for the board last named. CheckError if it misses fit or timing.
 
     `sample_rate` and `unit` are those of the recordings that the model was trained on. The run folder keeps
-    them, and `view` too.
+    every option for the next build.
     """
     told, run = Sampling(sample_rate, unit), Run.open(folder)
     run.require_export()
-    target = named_board(recorded_board(run) if board is None else board)
+    if board is None:
+        target = remembered_board(run.settings, to_build=True) or named_board(DEFAULT_BOARD)
+    else:
+        target = named_board(board)
     if target is None:
         raise InputError("build needs a board: `gatemint boards` lists them")
-    hookup = make_hookup(target, baud, link, sensor, pins, view)
+    wiring = rewire(run.settings.wiring, target, baud, link, sensor, pins)
+    hookup = make_hookup(target, wiring, view)
     check_buildable(run, target, hookup)
+    remember_wiring(run, wiring)
     _record_sampling(run, told)
     hookup = suit_sensor(run, hookup)
     with adding_to(run, progress):
@@ -95,32 +104,41 @@ def _record_sampling(run: Run, told: Sampling) -> None:
         )
     sampling = told.otherwise(run.sampling)
     run.amend_front(sample_rate=sampling.rate, unit=sampling.unit)
+    run.remember(sample_rate=told.rate or run.settings.sample_rate, unit=told.unit or run.settings.unit)
     run.folder.write_document("export", "core.json", with_sampling(run.description(), sampling))
 
 
-def recorded_board(run: Run) -> str:
-    """The board that the core was last exported or built for."""
-    name = run.require_export().board or DEFAULT_BOARD
-    if ":" in name:
-        # Naming a platform class runs its code, and a folder may have come from someone else.
-        raise InputError(f"this core was exported for the platform class {name}: name it again with --board")
-    return name
+def rewire(
+    last: Wiring, board: "Board", baud: int | None, link: str | None, sensor: str | None, pins: Pins | None
+) -> Wiring:
+    """Returns the `last` wiring, as the flags change it.
 
-
-def make_hookup(
-    board: "Board | None",
-    baud: int | None,
-    link: str,
-    sensor: str | None,
-    pins: Pins | None,
-    view: str | None = None,
-) -> Hookup:
-    if baud is not None and link == "spi":
-        raise InputError("--baud is for the UART, and does not apply to --link spi")
-    if baud is None:
-        baud = board.default_baud if board else DEFAULT_BAUD
+    A link that is named replaces the sensor, and a sensor or a baud rate calls for the UART.
+    """
+    sensor = sensor.lower() if sensor else None if link else last.sensor
+    link = link or ("uart" if sensor or baud is not None else last.link)
+    same_board = last.board == board.name
+    if baud is None and same_board and link == last.link:
+        baud = last.baud
     named = {name.lower(): str(pin) for name, pin in (pins or {}).items()}
-    return Hookup(baud=baud, link=link, sensor=sensor and sensor.lower(), pins=named, view=view)
+    if same_board and (link, sensor) == (last.link, last.sensor):
+        named = last.pins | named
+    return Wiring(board=board.name, link=link, sensor=sensor, baud=baud, pins=named)
+
+
+def remember_wiring(run: Run, wiring: Wiring) -> None:
+    last = run.settings.wiring
+    moved = listed(name for name in last.pins if name not in wiring.pins)
+    if moved and (last.link, last.sensor) == (wiring.link, wiring.sensor):
+        log.warning("The --pin of %s was for another board, so this one's default is used.", moved)
+    run.remember(wiring=wiring)
+
+
+def make_hookup(board: "Board", wiring: Wiring, view: str | None = None) -> Hookup:
+    if wiring.baud is not None and wiring.link == "spi":
+        raise InputError("--baud is for the UART, and does not apply to --link spi")
+    baud = board.default_baud if wiring.baud is None else wiring.baud
+    return Hookup(baud=baud, link=wiring.link, sensor=wiring.sensor, pins=wiring.pins, view=view)
 
 
 def check_buildable(run: Run, board: "Board", hookup: Hookup) -> None:
@@ -185,6 +203,7 @@ def build_step(run: Run, board: "Board", hookup: Hookup, progress: Progress) -> 
         run.folder.write_document("export", record_name("export"), new)
     run.folder.write("build", BITSTREAM + build.info.suffix, build.bitstream)
     run.folder.write_document("build", record_name("build"), build.info)
+    remember_board(run, board)
     announce_pins(board, build.info)
     if hookup.sensor and (classes := len(run.fixed_model.classes)) >> len(build.info.pins.leds):
         log.warning("The LEDs are too few to tell %d classes apart; the UART names each.", classes)

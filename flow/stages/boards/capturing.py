@@ -16,8 +16,9 @@ from ....common.progress import Progress, silent
 from ....datasets.folders.recordings import UNIT_COLUMN
 from ....fpga.build_info import Hookup
 from ...store.folder import StrPath
+from ...store.records import Wiring
 from ..exporting import DEFAULT_BOARD
-from .building import Pins, announce_pins, make_hookup
+from .building import Pins, announce_pins, make_hookup, rewire
 
 if TYPE_CHECKING:
     from ....fpga.boards import Board
@@ -51,7 +52,7 @@ def capture(
     from ....hdl.sensors.lines import BLOCK_SAMPLES, MAX_BLOCKS
 
     target, path = find_board(board), Path(folder)
-    hookup = make_hookup(target, baud, "uart", sensor, pins)
+    hookup = make_hookup(target, rewire(Wiring(), target, baud, "uart", sensor, pins))
     if count < 1 or not 0 <= pause < np.inf or not 2 <= samples <= BLOCK_SAMPLES * MAX_BLOCKS:
         raise InputError(
             "--count must be 1 or more, --pause 0 or more, and --samples from 2 to "

@@ -1,0 +1,94 @@
+"""The arrays of a run folder: the rows that a model was made from, and a front end's examples."""
+
+import io
+import zipfile
+
+import numpy as np
+
+from ...common.arrays import as_rows
+from ...common.errors import InputError
+from ...datasets.split import Split
+from ...datasets.table import Table
+from ...features.chain import FrontEnd
+from ...features.examples import Copies, Examples, Origins
+from ...train.model import FloatModel
+from .folder import RunFolder
+from .records import PARTS, DataRecord, FrontRecord
+
+ROWS = "state/rows.npz"
+EXAMPLES = "state/examples.npz"
+
+
+def write_rows(folder: RunFolder, table: Table, split: Split) -> None:
+    arrays = {"values": table.values, **{part: getattr(split, part) for part in PARTS}}
+    optional = {"labels": table.labels, "kept": table.kept}
+    _write(folder, ROWS, arrays | {name: one for name, one in optional.items() if one is not None})
+
+
+def read_rows(folder: RunFolder, model: FloatModel, data: DataRecord) -> tuple[Table, Split]:
+    arrays = _read(folder, ROWS)
+    try:
+        values = as_rows(arrays["values"], len(model.features))
+        labels, split = arrays.get("labels"), Split(*(arrays[part] for part in PARTS))
+        if labels is not None and labels.max() >= len(model.classes):
+            raise ValueError("it has more classes")
+    except (ValueError, KeyError) as error:
+        raise InputError(f"{folder.path / ROWS} does not suit model.json: {error}") from error
+    table = Table(
+        model.features,
+        values,
+        model.classes,
+        labels,
+        data.label_name,
+        source=data.source,
+        named=data.named,
+        synthetic=data.synthetic,
+        kept=arrays.get("kept"),
+    )
+    return table, split
+
+
+def write_examples(folder: RunFolder, examples: Examples) -> None:
+    arrays = {
+        "files": examples.origins.file,
+        "window": examples.origins.window,
+        "copy_values": examples.copies.values,
+        "copy_rows": examples.copies.rows,
+        "changed": np.array([*examples.changed.values()]),
+        "kept_rows": examples.kept_rows,
+        "kept_samples": examples.kept_samples,
+    }
+    _write(folder, EXAMPLES, arrays)
+
+
+def read_examples(
+    folder: RunFolder, front: FrontEnd, record: FrontRecord, table: Table, split: Split
+) -> Examples:
+    arrays = _read(folder, EXAMPLES)
+    return Examples(
+        front=front,
+        table=table,
+        split=split,
+        origins=Origins(record.files, arrays["files"], arrays["window"]),
+        copies=Copies(arrays["copy_values"], arrays["copy_rows"]),
+        changed=dict(zip(record.changes, arrays["changed"], strict=True)),
+        kept_rows=arrays["kept_rows"],
+        kept_samples=arrays["kept_samples"],
+    )
+
+
+def _write(folder: RunFolder, name: str, arrays: dict[str, np.ndarray]) -> None:
+    archive = io.BytesIO()
+    np.savez(archive, allow_pickle=False, **arrays)
+    folder.write("train", name, archive.getvalue())
+
+
+def _read(folder: RunFolder, name: str) -> dict[str, np.ndarray]:
+    content = folder.read(name)
+    if folder.is_edited(name):
+        raise InputError(f"{folder.path / name} is damaged (its checksum differs): train again")
+    try:
+        with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
+            return dict(arrays)
+    except (ValueError, zipfile.BadZipFile) as error:
+        raise InputError(f"{folder.path / name} is damaged: {error}") from error

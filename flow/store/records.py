@@ -92,6 +92,10 @@ class FrontRecord(_Record, frozen=True, kw_only=True):
     resized: bool = False
     """Whether every image is scaled and cropped about its centre to the model's frame."""
     marks: SourceMarks | None = None
+    channel_columns: tuple[bool, ...] = ()
+    """Whether each column of the recordings' files was a channel. A file with no header is read by these."""
+    decimal: str | None = None
+    """The decimal mark of the recordings, for a file whose own numbers leave it in doubt."""
 
 
 class TrainRecord(_Record, frozen=True, kw_only=True):

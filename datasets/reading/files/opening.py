@@ -11,12 +11,12 @@ from typing import Any
 from ....common.errors import InputError
 from ....common.limits import MAX_TEXT_BYTES, MAX_WORKBOOK_BYTES, check_limit
 from ....common.text import quoted
-from ...file_types import refuse_unread
 from ...options import TableOptions
 from .arff import read_arff
 from .array import read_array
 from .delimited import read_delimited
 from .rows import BATCH_ROWS, SEPARATOR, RowSource, literal_path, one_line
+from .suffixes import refuse_unread
 from .workbook import open_workbook
 
 

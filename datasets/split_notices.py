@@ -9,6 +9,7 @@ from .split import Split
 from .table import TEST, VALIDATION, Table
 
 _FEWEST_RUNS = 5  # of one label, among the test rows; a guess gets all of four right once in sixteen times
+_FEWEST_ORIGINALS = 25  # among the test rows; with fewer, an accuracy is uncertain by over ten points
 _MANY_COPIES = 0.1  # of the user's test rows; rounded measurements repeat more rarely than this
 
 
@@ -53,4 +54,10 @@ def split_doubts(table: Table, split: Split) -> list[Notice]:
                 "weighs heavily in the test figures: record each class on more occasions"
             )
             doubts.append(warning("few-runs", text))
+    elif found.copies is not None and (count := len(np.unique(found.copies[split.test]))) < _FEWEST_ORIGINALS:
+        text = (
+            f"the test rows are near copies of only {counted(count, 'row')}, so luck weighs heavily in the "
+            "test figures: measure more objects"
+        )
+        doubts.append(warning("few-originals", text))
     return doubts

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -148,17 +148,39 @@ def table_from_arrays(
     return with_positive(table, positive)
 
 
-def with_known_labels(table: Table, labels: ArrayLike) -> Table:
-    """`table` with labels for a trained model to be measured by, of which any may be missing or strange."""
-    texts, codes = _spelled(labels, len(table), "label")
-    return replace(table, classes=tuple(texts), labels=codes)
+def rows_from_arrays(values: Any, labels: ArrayLike | None, *, drop_incomplete: bool) -> Table:
+    """Rows for a trained model. Any of their labels may be missing, or none of its classes."""
+    kept = _complete_rows(values) if drop_incomplete else None
+    if kept is None:
+        table = table_from_arrays(values)
+    else:
+        dropped = listed(str(row + 1) for row in np.flatnonzero(~kept))
+        table = table_from_arrays(values[kept] if hasattr(values, "columns") else np.asarray(values)[kept])
+        notice = f"dropped {counted(int(np.sum(~kept)), 'incomplete row')} (row {dropped})"
+        table = replace(table, kept=kept, notices=(notice,))
+    if labels is None:
+        return table
+    texts, codes = _spelled(labels, len(table if kept is None else kept), "label")
+    return replace(table, classes=tuple(texts), labels=codes if kept is None else codes[kept])
+
+
+def _complete_rows(values: ArrayLike) -> Bools | None:
+    """Returns None unless some rows are finite and others are not."""
+    try:
+        complete = np.isfinite(np.asarray(values, dtype=np.float64)).all(axis=1)
+    except (TypeError, ValueError):  # `table_from_arrays` names the cause
+        return None
+    return np.asarray(complete) if complete.any() and not complete.all() else None
 
 
 def default_names(count: int) -> tuple[str, ...]:
     return tuple(f"x{number}" for number in range(1, count + 1))
 
 
-def _checked_rows(values: ArrayLike) -> Floats:
+def _checked_rows(values: Any) -> Floats:
+    if hasattr(values, "toarray"):  # a SciPy sparse matrix
+        check_shape(*values.shape)
+        values = values.toarray()
     try:
         shape = np.shape(values)
     except ValueError as error:

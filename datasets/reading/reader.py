@@ -1,6 +1,6 @@
 """Reading a table from CSV and its relatives, ARFF, Parquet or xlsx. docs/tables.md gives the rules."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
@@ -9,7 +9,7 @@ import numpy as np
 
 from ...common.arrays import Bools, Floats, Ints
 from ...common.errors import InputError
-from ...common.names import find_name
+from ...common.names import called, find_name
 from ...common.progress import Progress, silent
 from ...common.text import counted, listed, quoted
 from ..labels import number_groups
@@ -97,15 +97,21 @@ def _groups(grid: CellGrid, expected: Expected, options: TableOptions, usable: B
 
 
 def read_for_import(
-    path: str | PathLike[str], n_features: int, options: TableOptions, progress: Progress = silent
+    path: str | PathLike[str],
+    n_features: int,
+    options: TableOptions,
+    progress: Progress = silent,
+    spare: Sequence[str] = (),
 ) -> Table:
     """Rows for an imported model of `n_features` inputs, in the file's order. One more column is the label.
 
-    Constant columns stay, since the model has an input for them.
+    Constant columns stay, since the model has an input for them. The table may lack the `spare` features,
+    which the model does not read.
     """
     with open_grid(path, options, progress) as grid:
         target, columns, kept = chosen_columns(grid, options)
-        values, reasons = load_features(grid, columns, kept)
+        values, reasons = load_features(grid, columns, kept, by_steps=False)
+        n_features -= sum(not called([grid.names[index] for index in values], name) for name in spare)
         if target is None:
             target = optional_label(grid, columns[-1], list(values), n_features)
         if target is not None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...common.arrays import Bools, Floats
 from ..table import Times
-from .columns import is_time, is_timestamps
+from .columns import _is_called_time, is_time, is_timestamps
 from .grid import CellGrid
 
 _FEWEST_TIMES = 10  # fewer distinct ones name occasions, and cannot order the rows
@@ -21,8 +21,7 @@ def find_times(
     for column in sorted({*read, *others}):
         if column in grid.spellings:
             keys = (read[column] if column in read else grid.numbers([column])[column])[usable]
-            given = keys[~np.isnan(keys)]
-            if len(given) < _FEWEST_TIMES or not is_time(grid.layout.names[column], given, np.diff(given)):
+            if not _holds_times(grid.layout.names[column], keys[~np.isnan(keys)]):
                 continue
         elif is_timestamps(grid.head[column]):
             texts, codes = grid.texts(column)
@@ -32,6 +31,13 @@ def find_times(
         if len(np.unique(keys)) >= _FEWEST_TIMES:
             return Times(grid.title(column), keys)
     return None
+
+
+def _holds_times(name: str, values: Floats) -> bool:
+    """A column that counts in ones may only number the rows, unless it is called a time."""
+    if len(values) < _FEWEST_TIMES or not is_time(name, values, steps := np.diff(values)):
+        return False
+    return bool(np.median(steps) != 1) or _is_called_time(name, values, steps)
 
 
 def _ranks(texts: list[str]) -> Floats:

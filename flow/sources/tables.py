@@ -26,8 +26,8 @@ from ...datasets.table import (
     Relations,
     Table,
     describe,
+    rows_from_arrays,
     table_from_arrays,
-    with_known_labels,
     with_positive,
 )
 from ..store.contents import Run
@@ -53,13 +53,18 @@ def training_table(
 
 
 def import_table(
-    source: Source, labels: ArrayLike | None, features: int, options: TableOptions, progress: Progress
+    source: Source,
+    labels: ArrayLike | None,
+    features: int,
+    options: TableOptions,
+    progress: Progress,
+    spare: Sequence[str] = (),
 ) -> Table:
     if options.window or options.region:
         raise InputError("an imported model takes the rows of a table, so --window and --region do not apply")
     refuse_sampling("an imported model", options)
     if path := as_path(source, labels):
-        table = read_for_import(path, features, options, progress)
+        table = read_for_import(path, features, options, progress, spare)
     else:
         table = _chosen_columns(source, labels, options)
     return _ready_to_split(table, options, progress)
@@ -160,8 +165,10 @@ def _rows_for(
             labels = source[names[label]]
         elif labels is None and label_name in names:
             labels = source[label_name]
-    table = _from_frame(source, wanted, None) if wanted else _in_memory(source, None)
-    return table if labels is None else with_known_labels(table, labels)
+        source = source[[names[index] for index in wanted]]
+    if source is None or isinstance(source, str | Table):
+        return _in_memory(source, None)
+    return rows_from_arrays(source, labels, drop_incomplete=options.drop_incomplete)
 
 
 def _chosen_columns(source: Any, labels: ArrayLike | None, options: TableOptions) -> Table:
@@ -210,7 +217,7 @@ def match_table(table: Table, features: tuple[str, ...], classes: tuple[str, ...
             f"the model takes {counted(len(features), 'feature')} ({listed(features, 20)}), not {given}"
         )
     known = [find_class(name, classes) for name in table.classes]
-    labels, notices = None, []
+    labels, notices = None, [*table.notices] if table.kept is not None else []
     if table.labels is not None:
         labels = np.array([UNLABELLED if index is None else index for index in known])[table.labels]
         unknown = np.flatnonzero(labels == UNLABELLED)
@@ -219,7 +226,8 @@ def match_table(table: Table, features: tuple[str, ...], classes: tuple[str, ...
             if not find_gaps(table.classes).all():  # rows to predict may have an empty label column
                 notices.append(f"the labels are not used, since the model's classes are {listed(classes)}")
         elif len(unknown):
-            rows = listed(f"row {row + 1} ({quoted(table.classes[table.labels[row]])})" for row in unknown)
+            places = np.arange(len(table)) if table.kept is None else np.flatnonzero(table.kept)
+            rows = listed(f"row {places[n] + 1} ({quoted(table.classes[table.labels[n]])})" for n in unknown)
             notices.append(f"left out of the accuracy, as none of the model's classes: {rows}")
     return replace(
         table, features=features, values=values, classes=classes, labels=labels, notices=tuple(notices)

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -11,22 +13,22 @@ from numpy.typing import ArrayLike
 from ...common.cluster import use_scheduler
 from ...common.errors import InputError
 from ...common.progress import Progress, silent
-from ...common.text import printable
+from ...common.text import fold, listed, printable, quoted
 from ...datasets.folders.listing import ROW_NOUNS
 from ...datasets.split_notices import describe_split
 from ...datasets.table import Table
 from ...quantize.options import QuantizeOptions
 from ...train.importing.binding import Binding
 from ...train.model import FloatModel
-from ...train.options import ClassWeight, ModelKind, Ranges, TrainOptions
+from ...train.options import ClassWeight, ModelKind, Ranges, TrainOptions, checked_ranges
 from ...train.trainer import Training, train_model
 from ...train.tuning import Grid, Selection, cross_validate
 from ..sources.folders import training_rows
 from ..sources.gathered import Gathered
-from ..sources.tables import Source, TableOptions, announce
+from ..sources.tables import Source, TableOptions, announce, as_path
 from ..store.contents import EXAMPLES, FRONT, Run
 from ..store.folder import StrPath
-from ..store.records import DataRecord, FrontRecord, TrainRecord, TrialRecord
+from ..store.records import DataRecord, FrontRecord, Settings, TrainRecord, TrialRecord
 from .result import Result, save
 
 DEFAULT_OUT = "gatemint-out"
@@ -46,7 +48,7 @@ def train(
     progress: Progress = silent,
 ) -> Result:
     """Train on a table or a folder. `labels` goes with an array; with no `table`, on a synthetic sample."""
-    run = Run.begin(out)
+    run = Run.begin(out, source=table)
     train_step(run, table, labels, reading or TableOptions(), training or TrainOptions(), progress)
     return save(run)
 
@@ -72,7 +74,7 @@ def tune(
     progress: Progress = silent,
 ) -> Result:
     """Cross-validate each combination of the choices, and keep the best model. None means a usual few."""
-    run = Run.begin(out)
+    run = Run.begin(out, source=table)
     grid = Grid(
         models=models,
         hidden=hidden,
@@ -84,9 +86,9 @@ def tune(
     )
     shared = TrainOptions(seed=seed, class_weight=class_weight, ranges=ranges)
     with use_scheduler(scheduler):
-        given = training_rows(table, labels, reading or TableOptions(), shared, progress)
+        given, reading, shared = _read(run, table, labels, reading or TableOptions(), shared, progress)
+        ranges = shared.ranges
         rows, spans = (given, ranges) if isinstance(given, Table) else _features_to_tune(given)
-        _announce(given)
         selection = cross_validate(
             rows, grid, folds=folds, seed=seed, class_weight=class_weight, ranges=spans, progress=progress
         )
@@ -97,7 +99,7 @@ def tune(
             store_training(run, best, trials)
         else:
             options = msgspec.structs.replace(selection.best.options, ranges=ranges)
-            _train_behind_front(run, given, options, progress, trials)
+            _train_behind_front(run, given, reading, options, progress, trials)
     return save(run)
 
 
@@ -109,29 +111,63 @@ def train_step(
     options: TrainOptions,
     progress: Progress,
 ) -> None:
-    given = training_rows(source, labels, reading, options, progress)
-    _announce(given)
+    given, reading, options = _read(run, source, labels, reading, options, progress)
     if isinstance(given, Table):
         store_training(run, train_model(given, options, progress=progress))
     else:
-        _train_behind_front(run, given, options, progress)
+        _train_behind_front(run, given, reading, options, progress)
 
 
-def _announce(given: Table | Gathered) -> None:
+def _read(
+    run: Run,
+    source: Source,
+    labels: ArrayLike | None,
+    reading: TableOptions,
+    options: TrainOptions,
+    progress: Progress,
+) -> tuple[Table | Gathered, TableOptions, TrainOptions]:
+    """The rows to train on, and both sets of options with what the folder was last told of this source."""
+    path = as_path(source, labels)
+    if path and (reading.window or Path(path).is_dir()):
+        told = run.settings_for(None)
+        reading = replace(
+            reading, sample_rate=reading.sample_rate or told.sample_rate, unit=reading.unit or told.unit
+        )
+        options = with_remembered_ranges(options, told)
+    given = training_rows(source, labels, reading, options, progress)
     if isinstance(given, Table):
         announce(given)
-    else:
-        announce(given.examples.table, ROW_NOUNS[given.examples.front.kind])
+        return given, reading, with_remembered_ranges(options, run.settings_for(given))
+    announce(given.examples.table, ROW_NOUNS[given.examples.front.kind])
+    return given, reading, options
+
+
+def with_remembered_ranges(options: TrainOptions, told: Settings) -> TrainOptions:
+    """A range in `options` replaces the remembered one of its feature."""
+    given = options.ranges or {}
+    kept = {name: span for name, span in told.ranges.items() if fold(name) not in map(fold, given)}
+    if kept:
+        log.info("Keeping the folder's --range for %s.", listed(map(quoted, kept)))
+    return msgspec.structs.replace(options, ranges={**kept, **given})
 
 
 def _features_to_tune(given: Gathered) -> tuple[Table, Ranges]:
     from ...features.training import feature_ranges
 
-    return given.examples.table, feature_ranges(given.examples.front)
+    examples = given.examples
+    parts = np.empty(len(examples.table), dtype=np.int64)
+    for part, rows in enumerate(vars(examples.split).values()):
+        parts[rows] = part
+    return replace(examples.table, parts=parts), feature_ranges(examples.front)
 
 
 def _train_behind_front(
-    run: Run, given: Gathered, options: TrainOptions, progress: Progress, trials: tuple[TrialRecord, ...] = ()
+    run: Run,
+    given: Gathered,
+    reading: TableOptions,
+    options: TrainOptions,
+    progress: Progress,
+    trials: tuple[TrialRecord, ...] = (),
 ) -> None:
     from ...features.training import train_examples
 
@@ -142,6 +178,7 @@ def _train_behind_front(
         run, train_examples(examples, options, progress), trials, record, ROW_NOUNS[examples.front.kind]
     )
     run.store_examples(examples)
+    run.remember(sample_rate=reading.sample_rate, unit=reading.unit)
 
 
 def _trial_records(selection: Selection, progress: Progress) -> tuple[TrialRecord, ...]:
@@ -229,5 +266,7 @@ def store_model(run: Run, made: Training | Binding, noun: str = "row", **fields:
         class_counts=None if counts is None else tuple(counts.tolist()),
         notices=table.notices,
         split=method,
+        spellings=dict(table.spellings),
     )
     run.store_model(made.model, table, made.split, TrainRecord(data=data, notices=made.notices, **fields))
+    run.remember(ranges=checked_ranges(fields["options"].get("ranges") or {}))

@@ -16,6 +16,10 @@ def save(path, header, *columns):
     return path
 
 
+def part_sizes(metrics):
+    return [np.sum(one["confusion"]) for one in metrics.values()]
+
+
 def drifting_log(path):
     steps = np.arange(1500)
     values = np.random.default_rng(0).normal(size=(1500, 6)).cumsum(0)
@@ -24,8 +28,8 @@ def drifting_log(path):
 
 def repeated_rows(path):
     rng = np.random.default_rng(0)
-    values = np.repeat(rng.normal(size=(60, 6)), 10, 0) + rng.normal(0, 0.002, (600, 6))
-    return save(path, "a,b,c,d,e,f,label", values, np.arange(600) // 10 % 2)
+    values = np.repeat(rng.normal(size=(150, 12)), 6, 0) + rng.normal(0, 0.002, (900, 12))
+    return save(path, "a,b,c,d,e,f,g,h,i,j,k,l,label", values, np.arange(900) // 6 % 2)
 
 
 @pytest.mark.parametrize(
@@ -66,7 +70,7 @@ def test_the_users_test_rows_are_measured_and_steer_nothing(tmp_path, tables, co
     said = gatemint(*command, own, "--test", test, "-o", tmp_path / "a").err
     gatemint(*command, own, "--test", tmp_path / "odd.csv", "-o", tmp_path / "b")
     assert "Your own test rows" in said
-    assert [one["rows"] for one in read_json(tmp_path / "a")["float"].values()] == [120, 30, 40]
+    assert part_sizes(read_json(tmp_path / "a")["float"]) == [120, 30, 40]
     assert read_json(tmp_path / "a", "model.json") == read_json(tmp_path / "b", "model.json")
     run = Run(tmp_path / "b")
     assert run.table.values[run.split.test] == pytest.approx(frame.values[:, :3].astype(float) * [3, 1, 1])
@@ -79,14 +83,14 @@ def test_the_users_test_rows_are_measured_and_steer_nothing(tmp_path, tables, co
 
 def test_test_rows_may_be_arrays_or_a_frame_and_serve_an_import(tmp_path, tables):
     (values, labels), test = blobs(), blobs(40, seed=1)
-    model, reading = from_arrays([([[1.0, 0, 0]], [0.0])]), flow.TableOptions(test=test)
+    model, reading = from_arrays([[[1.0, 0, 0]]], [[0.0]]), flow.TableOptions(test=test)
     flow.import_model(model, tmp_path / "a", data=values, labels=labels, reading=reading)
     run = Run(tmp_path / "a")
     assert np.array_equal(run.table.values[run.split.test], test[0])
     assert np.array_equal(run.table.labels[run.split.test], test[1])
     own, test = map(pd.read_csv, tables)
     report = flow.train(own, tmp_path / "b", labels="state", reading=flow.TableOptions(test=test)).report
-    assert report["float"]["test"]["rows"] == 40 and report["float"]["test"]["accuracy"] > 0.9
+    assert part_sizes(report["float"])[2] == 40 and report["float"]["test"]["accuracy"] > 0.9
 
 
 @pytest.mark.parametrize(
@@ -119,7 +123,11 @@ def test_a_rare_class_is_weighed_and_the_circuit_finds_it(tmp_path):
     gatemint("quantize", tmp_path / "out", "--bits", 8, "--no-strict")
     report = read_json(tmp_path / "out")
     assert report["model"]["options"]["class_weight"] == "balanced"
-    assert min(report["fixed"]["test"]["recalls"]) > 0.6
+    values, labels = rare_table(
+        [[0, 0], [1.3, 0]], [0.5, 0.5], 4000
+    )  # the test rows hold only ten of the class
+    answers = flow.predict(tmp_path / "out", values).indices
+    assert min(np.mean(answers[labels == label] == label) for label in (0, 1)) > 0.6
 
 
 def test_among_several_classes_only_the_one_given_up_is_weighed():
@@ -142,10 +150,31 @@ def test_tuning_weighs_every_candidate_alike(tmp_path):
     assert sum("were weighed" in text for text in report["model"]["notices"]) == 1
 
 
+def test_training_again_keeps_the_ranges_of_the_same_table_alone(tmp_path, tables):
+    def ranges(table, *flags):
+        gatemint("train", table, "-o", tmp_path / "out", "--epochs", 2, *flags)
+        return read_json(tmp_path / "out")["model"]["options"].get("ranges")
+
+    ranges(tables[0], "--range", "volts=-50:50", "--range", "amps=-9:9")
+    assert ranges(tables[0], "--range", "AMPS=-20:20") == {"volts": [-50, 50], "AMPS": [-20, 20]}
+    assert ranges(tables[1]) is None
+
+
+def test_incomplete_rows_of_an_array_keep_their_places(tmp_path):
+    values, labels = blobs()
+    flow.train(values, tmp_path, labels=labels, training=TrainOptions(epochs=20))
+    whole = flow.predict(tmp_path, values[:4], engine="float").outputs["probability"]
+    values[1, 2], whole[1] = np.nan, np.nan
+    gapped = flow.predict(
+        tmp_path, values[:4], engine="float", reading=flow.TableOptions(drop_incomplete=True)
+    )
+    assert gapped.outputs["probability"] == pytest.approx(whole, nan_ok=True)
+
+
 @pytest.mark.acceptance
 def test_a_wide_table_trains_as_it_is_with_its_own_test_rows(tmp_path, data_dir):
     folder = data_dir / "tables/mnist"
     gatemint("train", folder / "train.csv.gz", "--test", folder / "test.csv.gz", "-o", tmp_path)
     found = read_json(tmp_path)["float"]
-    assert [one["rows"] for one in found.values()] == [55_000, 5000, 10_000]
+    assert part_sizes(found) == [55_000, 5000, 10_000]
     assert found["test"]["accuracy"] > 0.9

@@ -147,20 +147,22 @@ def test_a_class_too_small_to_split_is_named(model):
 
 def test_a_model_that_gives_one_answer_says_so():
     table = table_from_arrays(np.random.default_rng(0).normal(size=(200, 2)), np.arange(200) < 20)
-    assert any("for every training row" in notice.text for notice in train(table, "svm").notices)
+    assert "constant" in [notice.code for notice in train(table, "svm", class_weight={True: 1}).notices]
 
 
 @pytest.mark.parametrize("model", QUICK)
 def test_a_missed_rare_class_is_named_and_class_weights_find_it(model):
     table = imbalanced()
-    plain, weighed = train(table, model), train(table, model, class_weight="balanced")
-    assert any("--class-weight" in notice.text and "--threshold" in notice.text for notice in plain.notices)
+    plain, weighed = (train(table, model, class_weight=weight) for weight in ({1: 1}, "balanced"))
+    unasked = train(table, model)
+    assert [notice.code for notice in unasked.notices if "imbalanced" in notice.text] == ["weighed"]
+    assert unasked.metrics == weighed.metrics
     assert not any(
         "--class-weight" in notice.text or "near chance" in notice.text for notice in weighed.notices
     )
     assert plain.metrics["train"].recalls[1] < 0.4
     assert min(weighed.metrics["train"].recalls) > 0.65
-    assert (plain.class_weights, weighed.class_weights) == (None, pytest.approx((600 / 1140, 10)))
+    assert (plain.class_weights, weighed.class_weights) == ((1, 1), pytest.approx((600 / 1140, 10)))
 
 
 @pytest.mark.parametrize("model", ["svm", "rbf"])

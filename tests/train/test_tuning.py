@@ -64,7 +64,7 @@ def test_no_group_is_on_two_sides_of_a_fold():
 def test_class_weights_weigh_the_ranking():
     table = imbalanced()
     grid = Grid(models=("svm",), regularizations=(0.001,), epochs=(20,))
-    plain = cross_validate(table, grid, folds=2).best
+    plain = cross_validate(table, grid, folds=2, class_weight={1: 1}).best
     weighed = cross_validate(table, grid, folds=2, class_weight={1: 1e6}).best
     # Naming the rare class for every row is right on 5% of the rows, and on all that count.
     assert plain.mean > 0.9 and plain.training.metrics["test"].recalls[1] < 0.5

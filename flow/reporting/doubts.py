@@ -221,6 +221,7 @@ def _circuit_remedy(run: Run) -> str:
     causes = {
         "bits": "use more --bits",
         "max_cells": "raise --max-cells",
+        "pick": "--pick a larger circuit",
         "raw_inputs": "leave out --raw-inputs",
         "ranges": "check that --range covers the rows",
         "max_accuracy_loss": "lower --max-accuracy-loss",

@@ -1,14 +1,22 @@
 """What the user says about a table. None leaves a point to the reader."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Annotated, Any
 
 from ..common.errors import InputError
 from ..common.flag import Flag, numbers
-from ..common.limits import MAX_WINDOW
+from ..common.limits import MAX_IMAGE_SIDE, MAX_WINDOW
 from .sampling import PER_G, Sampling
+
+
+def _frame_size(text: str) -> tuple[int, int]:
+    if not (sides := re.fullmatch(r"(\d{1,9})[x,](\d{1,9})", text, re.IGNORECASE)):
+        raise InputError(f"--resize takes a width and a height, as in 96x64, not {text!r}")
+    return int(sides[1]), int(sides[2])
+
 
 _REGION = Flag(
     "The part of each image to look at; else all of it.",
@@ -19,7 +27,7 @@ _REGION = Flag(
 _RESIZE = Flag(
     "Scale and crop every image about its centre to this frame.",
     "WxH",
-    parse=lambda text: numbers("--resize", text.lower().replace("x", ","), int),
+    parse=_frame_size,
     stored=True,
 )
 _TEST = Flag("Your own test rows or folder; all other rows then train and validate.", "TABLE", stored=True)
@@ -73,6 +81,18 @@ class TableOptions:
                     "--region takes X,Y,W,H in pixels: a top left corner from 0,0 and a size from 2,2; "
                     f"not {self.region!r}"
                 )
+        if self.resize is not None and not (
+            isinstance(self.resize, Sized)
+            and len(self.resize) == 2
+            and all(isinstance(side, Integral) and 2 <= side <= MAX_IMAGE_SIDE for side in self.resize)
+        ):
+            raise InputError(
+                f"--resize takes a width and a height from 2 to {MAX_IMAGE_SIDE} pixels, not {self.resize!r}"
+            )
+        if self.bit_depth is not None and not (
+            isinstance(self.bit_depth, Integral) and 8 <= self.bit_depth <= 16
+        ):
+            raise InputError(f"--bit-depth must be from 8 to 16, not {self.bit_depth!r}")
         if self.window is not None and not (
             isinstance(self.window, Integral) and 2 <= self.window <= MAX_WINDOW
         ):

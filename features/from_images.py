@@ -8,9 +8,8 @@ import numpy as np
 from ..common.arrays import Ints
 from ..common.errors import InputError
 from ..common.progress import Progress
-from ..datasets.folders.images import Pixels, read_frames, survey
-from ..datasets.folders.listing import Listing
-from ..datasets.split import split_groups
+from ..datasets.folders.images import Pixels
+from ..datasets.folders.survey import Survey
 from ..datasets.table import Table
 from ..train.options import TrainOptions
 from .chain import extract
@@ -29,27 +28,24 @@ _KEPT_PIXELS = 8 << 20  # in the run folder, for `compare` and the page
 
 
 def image_examples(
-    listing: Listing, wanted: Sequence[int] | None, options: TrainOptions, progress: Progress
+    survey: Survey, wanted: Sequence[int] | None, options: TrainOptions, progress: Progress
 ) -> Examples:
     """`wanted` is the region, or None for the whole frame. The test files play no part in the choice."""
+    listing, split, width, height = survey.listing, survey.split, survey.reader.width, survey.reader.height
     assert listing.labels is not None
-    width, height, groups = survey(listing, progress)
     region = Region(*map(int, wanted or (0, 0, width, height)))
     if region.x + region.width > width or region.y + region.height > height or min(width, height) < 2:
         raise InputError(
             f"the region {','.join(map(str, region))} does not lie within {listing.root / listing.files[0]}, "
-            f"which is {width} x {height} pixels: --region takes X,Y,W,H"
+            f"whose frame is {width} x {height} pixels: --region takes X,Y,W,H"
         )
-    split = split_groups(listing.labels, groups, options.seed)
     rng, reach = np.random.default_rng([options.seed, 7]), max(round(_SHIFT * min(region[2:])), 1)
     count = int(np.clip(_ENOUGH_ROWS // len(split.fitting), 1, _COPIES))
 
     def batches(rows: Ints, task: str) -> Iterator[Pixels]:
         step = max(_BATCH_PIXELS // (width * height), 1)
         for start in range(0, len(rows), step):
-            yield read_frames(
-                listing.root, [listing.files[n] for n in rows[start : start + step]], width, height
-            )
+            yield survey.frames(rows[start : start + step])
             progress(task, min(start + step, len(rows)), len(rows))
 
     def at_random(frames: Pixels) -> Pixels:
@@ -80,7 +76,7 @@ def image_examples(
     ((tested, *changed),) = _measure(
         [front], batches(split.test, "Measuring the test files"), [np.asarray, *changes.values()]
     )
-    table_values = np.empty((len(groups), len(features)))
+    table_values = np.empty((len(listing.files), len(features)))
     table_values[split.fitting], table_values[split.test] = fitting[: len(split.fitting)], tested
     kept = held_out_first(split, rng)[: max(_KEPT_PIXELS // front.samples, 1)]
     return Examples(
@@ -92,16 +88,18 @@ def image_examples(
             listing.labels,
             source=listing.source,
             notices=listing.notices,
-            groups=groups,
+            groups=listing.groups,
+            grouped_by=listing.grouped_by,
+            parts=listing.parts,
         ),
         split=split,
-        origins=Origins(listing.files, np.arange(len(groups)), np.zeros(len(groups), dtype=np.int64)),
+        origins=Origins(
+            listing.files, np.arange(len(listing.files)), np.zeros(len(listing.files), dtype=np.int64)
+        ),
         copies=Copies(fitting[len(split.fitting) :], rows[len(split.fitting) :]),
         changed=dict(zip(changes, changed, strict=True)),
         kept_rows=kept,
-        kept_samples=read_frames(listing.root, [listing.files[n] for n in kept], width, height).reshape(
-            len(kept), -1, 1
-        ),
+        kept_samples=survey.frames(kept).reshape(len(kept), -1, 1),
     )
 
 

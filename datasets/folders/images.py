@@ -1,61 +1,151 @@
-"""Image files as grey pixels. No more than a few are in memory at a time."""
+"""Image files as grey pixels of 8 bits, by integer steps that the report's page repeats exactly."""
 
-import hashlib
 import warnings
-from collections import Counter
-from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.arrays import Ints
 from ...common.errors import InputError
 from ...common.limits import MAX_IMAGE_SIDE
-from ...common.progress import Progress
-from ...common.text import counted
-from .listing import Listing
+from ..reading.files.suffixes import ARRAY_SUFFIX, IMAGE_FORMATS, why_unread
+from .files import load_array
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 Pixels = NDArray[np.uint8]
 
-_FORMATS = ("PNG", "JPEG", "BMP", "TIFF")
+DEPTHS = (8, 10, 12, 14, 16)
+"""The bits a pixel that cameras give."""
+_NEARLY_WHITE = 240
+_SOLID_INK = 64  # a rise in opacity that is plain to see on a dark ground
 
 
-class Survey(NamedTuple):
+class Picture(NamedTuple):
+    """An upright grey image, before its depth is settled."""
+
+    samples: np.ndarray
+    peak: int | None = None
+    """The greatest sample of a 16-bit file, which may use fewer bits. It is None if the samples have 8."""
+    top_only: bool = False
+    """Whether it is 16-bit colour, of which Pillow gives only the top 8 bits."""
+    clear: np.ndarray | None = None
+    """Where a 16-bit image is transparent."""
+
+
+def least_depth(peak: int) -> int:
+    return next(depth for depth in DEPTHS if not peak >> depth)
+
+
+@dataclass(frozen=True)
+class FrameReader:
+    """Turns images into a model's frames."""
+
     width: int
     height: int
-    groups: Ints
-    """A number for each file, which copies of one image share."""
+    resize: bool = False
+    """Whether an image of another size is scaled and cropped about its centre, rather than refused."""
+    depth: int | None = None
+    """How many bits the pixels of a 16-bit file use. If it is None, they must show that they use all."""
+
+    def read(self, path: Path) -> Pixels:
+        """Returns the frame, with shape (height, width)."""
+        return self.frame(open_picture(path, any_size=self.resize), path)
+
+    def frame(self, picture: Picture, source: Path | str) -> Pixels:
+        pixels = eight_bits(picture, self.depth, source)
+        if pixels.shape == (self.height, self.width):
+            return pixels
+        if not self.resize:
+            raise InputError(
+                f"{source} is {size_text(pixels.shape)}, and the model takes {self.width} x {self.height}: "
+                f"crop or scale it, or train with --resize {self.width}x{self.height}"
+            )
+        return resized(pixels, self.width, self.height)
 
 
-def read_image(path: Path) -> Pixels:
-    """Upright as its EXIF says, with shape (height, width). Of 16 bits, the top 8 are kept."""
-    from PIL import Image, ImageOps, UnidentifiedImageError
+def read_image(path: Path, depth: int | None = None) -> Pixels:
+    """Returns an image at its own size, with shape (height, width). `depth` is as for a FrameReader."""
+    return eight_bits(open_picture(path), depth, path)
 
-    too_large = f"it is too large: an image has at most {MAX_IMAGE_SIDE} pixels a side"
+
+def eight_bits(picture: Picture, depth: int | None, source: Path | str) -> Pixels:
+    """Keeps the top 8 of `depth` bits. A file that would be misread so is refused."""
+    if picture.peak is None:
+        return picture.samples
+    least = least_depth(picture.peak)
+    if picture.top_only and (depth or least) < DEPTHS[-1]:
+        raise InputError(
+            f"{source}: of 16-bit colour only the top 8 bits are read, and it seems to use {depth or least} "
+            "bits: save it as 16-bit grey or in 8 bits, or give --bit-depth 16 if it is merely dark"
+        )
+    if depth is None and least < DEPTHS[-1]:
+        raise InputError(
+            f"{source}: its 16-bit pixels reach only {picture.peak}, so it may be dark, or use only {least} "
+            "bits: say how many it uses with --bit-depth"
+        )
+    if depth is not None and picture.peak >> depth:
+        raise InputError(
+            f"{source}: its pixels reach {picture.peak}, past the {depth} bits that 16-bit files are taken "
+            "to use. If the training images come from the same camera, train with its --bit-depth; if not, "
+            "give this file's"
+        )
+    pixels = (
+        picture.samples if picture.top_only else (picture.samples >> (depth or least) - 8).astype(np.uint8)
+    )
+    return pixels if picture.clear is None else np.where(picture.clear, np.uint8(255), pixels)
+
+
+def resized(pixels: Pixels, width: int, height: int) -> Pixels:
+    """Returns the largest centred part that has the frame's shape, scaled to the frame."""
+    rows, columns = pixels.shape
+    across, down = min(columns, max(rows * width // height, 1)), min(rows, max(columns * height // width, 1))
+    left, top = (columns - across) // 2, (rows - down) // 2
+    return scaled(pixels[top : top + down, left : left + across], width, height)
+
+
+def scaled(samples: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Each new pixel is the rounded mean of a block of whole pixels. Enlarging repeats pixels."""
+    ys, xs = (
+        np.arange(new + 1) * old // new for old, new in zip(samples.shape, (height, width), strict=True)
+    )
+    sums = np.add.reduceat(np.add.reduceat(samples, xs[:-1], axis=1, dtype=np.int64), ys[:-1], axis=0)
+    counts = np.outer(np.maximum(np.diff(ys), 1), np.maximum(np.diff(xs), 1))
+    return ((sums + counts // 2) // counts).astype(samples.dtype)
+
+
+def size_text(shape: tuple[int, ...]) -> str:
+    return f"{shape[1]} x {shape[0]} pixels"
+
+
+def open_picture(path: Path, *, any_size: bool = False) -> Picture:
+    """Decodes a file, and turns it upright as its EXIF says. Only with `any_size` may it exceed a frame."""
+    from PIL import Image, UnidentifiedImageError
+
+    array = load_array(path) if path.suffix.lower() == ARRAY_SUFFIX else None
     try:
+        if array is not None:
+            picture = array_picture(array)
+            _check_size(picture.samples.shape, any_size)
+            return picture
         # Given a path, Pillow maps a plain TIFF into memory, and scrambles one that lies on its side.
         with (
             warnings.catch_warnings(action="ignore"),
             path.open("rb") as file,
-            Image.open(file, formats=_FORMATS) as image,
+            Image.open(file, formats=[*IMAGE_FORMATS]) as image,
         ):
-            if max(image.size) > MAX_IMAGE_SIDE:
-                raise InputError(f"{too_large}, and it has {image.width} x {image.height}")
+            _check_size(image.size[::-1], any_size)
             if image.format != "MPO" and (frames := getattr(image, "n_frames", 1)) > 1:  # MPO: a phone's JPEG
                 raise InputError(f"it holds {frames} images: save each as a file of its own")
-            upright = ImageOps.exif_transpose(image)
-            if upright.mode[0] not in "IF":
-                return np.asarray(upright.convert("L"))
-            deep = np.asarray(upright)  # `convert` would clip these at 255
-            if upright.mode == "F" or deep.min() < 0 or deep.max() >> 16:
-                raise InputError("its pixels are not whole numbers of 8 or 16 bits")
-            return (deep >> 8).astype(np.uint8)
+            return _decoded(image)
     except Image.DecompressionBombError as error:
-        raise InputError(f"{path}: {too_large}") from error
+        raise InputError(f"{path}: it is too large to decode safely: scale it down") from error
     except UnidentifiedImageError as error:
-        raise InputError(f"{path}: it is damaged, or is no {', '.join(_FORMATS)} image") from error
+        cause = why_unread(path) or f"it is damaged, or is no {', '.join(IMAGE_FORMATS)} image"
+        raise InputError(f"{path}: {cause}") from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except (OSError, ValueError, SyntaxError, EOFError) as error:  # Pillow's decoders raise all of these
@@ -63,39 +153,75 @@ def read_image(path: Path) -> Pixels:
         raise InputError(f"{path}: {cause}") from error
 
 
-def read_frames(root: Path, files: Sequence[str], width: int, height: int) -> Pixels:
-    """With shape (files, height, width)."""
-    frames = np.empty((len(files), height, width), dtype=np.uint8)
-    for index, name in enumerate(files):
-        pixels = read_image(root / name)
-        if pixels.shape != (height, width):
-            raise InputError(
-                f"{root / name} is {_size(pixels.shape)}, and the model takes {width} x {height}"
-            )
-        frames[index] = pixels
-    return frames
+def array_picture(array: np.ndarray) -> Picture:
+    """Takes grey pixels of 8 or 16 bits, or 8-bit RGB or RGBA along the last axis."""
+    from PIL import Image
 
-
-def survey(listing: Listing, progress: Progress) -> Survey:
-    """Read every image once, so that a bad one stops the work before it starts."""
-    shapes, groups = [], []
-    seen: dict[bytes, int] = {}
-    for done, name in enumerate(listing.files, 1):
-        pixels = read_image(listing.root / name)
-        shapes.append(pixels.shape)
-        groups.append(seen.setdefault(hashlib.sha256(pixels.tobytes()).digest(), len(seen)))
-        progress("Reading", done, len(listing.files))
-    ((usual, count),) = Counter(shapes).most_common(1)
-    if odd := [index for index, shape in enumerate(shapes) if shape != usual]:
-        others = f", as are {counted(len(odd) - 1, 'other')}" if odd[1:] else ""
+    pixels = array.squeeze() if array.ndim > 2 else array
+    is_colour = pixels.ndim == 3 and pixels.shape[-1] in (3, 4) and pixels.dtype == np.uint8
+    is_grey = pixels.ndim == 2 and pixels.dtype.kind == "u" and pixels.dtype.itemsize <= 2
+    if not pixels.size or not (is_colour or is_grey):
         raise InputError(
-            f"{listing.root / listing.files[odd[0]]} is {_size(shapes[odd[0]])}, unlike the "
-            f"{counted(count, 'image')} of {_size(usual)} "
-            f"such as {listing.files[shapes.index(usual)]}{others}. "
-            "All must have one size, once turned upright: crop or scale them alike"
+            f"it holds {array.dtype} {array.shape}, and an image is uint8 or uint16 of shape "
+            "(height, width), or uint8 of shape (height, width, 3): save each image so, by itself"
         )
-    return Survey(usual[1], usual[0], np.array(groups))
+    if pixels.dtype == np.uint8:
+        return Picture(_on_white(Image.fromarray(pixels)))
+    return Picture(np.array(pixels, dtype=np.uint16), int(pixels.max()))
 
 
-def _size(shape: tuple[int, ...]) -> str:
-    return f"{shape[1]} x {shape[0]} pixels"
+def _check_size(shape: tuple[int, ...], any_size: bool) -> None:
+    if max(shape) > MAX_IMAGE_SIDE and not any_size:
+        raise InputError(
+            f"it is too large: it has {size_text(shape)}, and a frame at most {MAX_IMAGE_SIDE} a side. "
+            "Train with --resize WxH, which scales it down"
+        )
+
+
+def _decoded(image: "Image.Image") -> Picture:
+    from PIL import ImageOps
+
+    bits = _stated_bits(image)
+    upright = ImageOps.exif_transpose(image)
+    if upright.mode[0] not in "IF":
+        if bits != 16:
+            return Picture(_on_white(upright))
+        return Picture(_on_white(upright), int(np.asarray(upright.convert("RGB")).max()) << 8, top_only=True)
+    deep = np.asarray(upright)  # `convert` would clip these at 255
+    if upright.mode == "F" or deep.min() < 0 or deep.max() >> 16:
+        raise InputError("its pixels are not whole numbers of 8 or 16 bits: scale them to one of these")
+    if bits != 16:
+        return Picture((deep >> (4 if bits == 12 else 8)).astype(np.uint8))
+    clear = deep == upright.info["transparency"] if "transparency" in upright.info else None
+    return Picture(
+        deep.astype(np.uint16), int(deep.max(where=True if clear is None else ~clear, initial=0)), clear=clear
+    )
+
+
+def _stated_bits(image: "Image.Image") -> int | None:
+    """Returns 16 for a file that may use any share of 16 bits, and 12 for a TIFF of 12, before it loads.
+
+    For others it is None: Pillow scales their samples to the full range, as it does by a PGM's maxval.
+    """
+    if image.format == "TIFF":
+        bits = max(getattr(image, "tag_v2").get(258, (1,)))  # noqa: B009, as only TiffImageFile has it
+        return 12 if bits == 12 else 16 if bits >= 16 else None
+    if image.format not in ("PNG", "PPM"):
+        return None
+    layout = image.tile[0][3]  # the raw mode, with a PPM's maxval unless that is 255, or 65535 of grey
+    return 16 if (";16" in layout if isinstance(layout, str) else 65535 in (layout or ())) else None
+
+
+def _on_white(image: "Image.Image") -> Pixels:
+    """Returns the image in grey, with white behind whatever is transparent."""
+    if not image.has_transparency_data:
+        return np.asarray(image.convert("L"))
+    colour = image.convert("RGBA")
+    grey, alpha = (np.asarray(one, dtype=np.uint16) for one in (colour.convert("L"), colour.getchannel("A")))
+    pixels = (grey * alpha + 255 * (255 - alpha) + 127) // 255
+    if pixels.min() >= _NEARLY_WHITE and np.ptp(alpha) >= _SOLID_INK:
+        raise InputError(
+            "it is white on a clear ground, and would vanish, since a clear ground is read as white: flatten "
+            "the images onto black, as with ImageMagick's mogrify -background black -alpha remove"
+        )
+    return pixels.astype(np.uint8)

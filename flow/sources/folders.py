@@ -1,6 +1,7 @@
 """From images or recordings to examples to train on, and to clips for a trained model."""
 
 import logging
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,9 @@ from numpy.typing import ArrayLike
 
 from ...common.errors import InputError
 from ...common.progress import Progress
-from ...datasets.folders.listing import NOUNS, list_classes
+from ...datasets.folders.files import NOUNS, Kind
+from ...datasets.folders.groups import with_groups
+from ...datasets.folders.listing import Listing, check_classes, list_classes
 from ...datasets.table import Table, with_positive
 from ...features.examples import Clips
 from ...features.image import ImageFront
@@ -29,19 +32,35 @@ def training_rows(
     """A table, or for a folder or with `--window` the features that a front end computes."""
     path = as_path(source, labels)
     if path and Path(path).is_dir():
-        listing = list_classes(Path(path))
-        stand_in = Table((), np.empty((len(listing.files), 0)), listing.classes, listing.labels)
-        ordered = with_positive(stand_in, reading.positive)
-        listing = replace(listing, classes=ordered.classes, labels=ordered.labels)
-        return (gather_images if listing.kind == "image" else gather_files)(
-            listing, reading, options, progress
-        )
+        listing = _training_files(Path(path), reading)
+        if listing.kind == "image":
+            return gather_images(listing, reading, options, progress)
+        refuse_flags("a folder of recordings", resize=reading.resize, bit_depth=reading.bit_depth)
+        listing = listing if reading.shuffle else with_groups(listing, options.seed)
+        return gather_files(listing, reading, options, progress)
     refuse_flags("a table", region=reading.region, resize=reading.resize, bit_depth=reading.bit_depth)
     table = training_table(source, labels, reading, progress)
     if reading.window is not None:
         return gather_table(table, reading, options, progress)
     refuse_sampling("a table without --window", reading)
     return table
+
+
+def _training_files(root: Path, reading: TableOptions) -> Listing:
+    test = reading.test
+    if test is not None and not (isinstance(test, str | os.PathLike) and test and Path(test).is_dir()):
+        given = test if isinstance(test, str | os.PathLike) else "the value given"
+        raise InputError(f"{root} is a folder, so --test takes a folder too, and {given} is none")
+    arrays: Kind | None = None
+    if reading.window or reading.sample_rate or reading.unit:
+        arrays = "signal"
+    elif reading.region or reading.resize or reading.bit_depth:
+        arrays = "image"
+    listing = list_classes(root, test and Path(test), arrays)
+    check_classes(listing)
+    stand_in = Table((), np.empty((len(listing.files), 0)), listing.classes, listing.labels)
+    ordered = with_positive(stand_in, reading.positive)
+    return replace(listing, classes=ordered.classes, labels=ordered.labels)
 
 
 def model_clips(run: Run, source: Source, reading: TableOptions, progress: Progress) -> Clips:
@@ -57,6 +76,7 @@ def model_clips(run: Run, source: Source, reading: TableOptions, progress: Progr
     if isinstance(front, ImageFront):
         clips = model_images(run, source, reading, progress)
     else:
+        refuse_flags("recordings", bit_depth=reading.bit_depth)
         clips = model_windows(run, source, reading, progress)
     for notice in clips.table.notices:
         log.warning("%s: %s", clips.table.source, notice)

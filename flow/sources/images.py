@@ -8,8 +8,9 @@ import numpy as np
 from ...common.arrays import Ints
 from ...common.errors import InputError
 from ...common.progress import Progress
-from ...datasets.folders.images import read_frames
+from ...datasets.folders.images import FrameReader, array_picture
 from ...datasets.folders.listing import Listing, list_files
+from ...datasets.folders.survey import survey
 from ...datasets.table import Table
 from ...features.chain import extract
 from ...features.examples import Clips, Origins, in_batches
@@ -20,6 +21,8 @@ from ..store.records import FrontRecord
 from .gathered import Gathered, refuse_flags
 from .tables import Source, TableOptions, as_path, refuse_sampling
 
+_MOST_CHANNELS = 4  # an array whose last axis is no longer holds colours
+
 
 def gather_images(
     listing: Listing, reading: TableOptions, options: TrainOptions, progress: Progress
@@ -29,7 +32,16 @@ def gather_images(
     columns = {name: getattr(reading, name) for name in ("window", "label", "group", "ignore", "keep")}
     refuse_sampling("images", reading)
     refuse_flags("images", range=options.ranges, **columns)
-    return Gathered(image_examples(listing, reading.region, options, progress), FrontRecord())
+    found = survey(listing, reading, options.seed, progress)
+    record = FrontRecord(bit_depth=found.reader.depth, resized=found.reader.resize)
+    return Gathered(image_examples(found, reading.region, options, progress), record)
+
+
+def frame_reader(run: Run, bit_depth: int | None = None) -> FrameReader:
+    """Reads images as the run's training did. `bit_depth` describes other 16-bit files than those."""
+    front, record = run.front, run.training.front
+    assert isinstance(front, ImageFront) and record is not None
+    return FrameReader(front.width, front.height, record.resized, bit_depth or record.bit_depth)
 
 
 def model_images(run: Run, source: Source, reading: TableOptions, progress: Progress) -> Clips:
@@ -38,12 +50,13 @@ def model_images(run: Run, source: Source, reading: TableOptions, progress: Prog
     assert isinstance(front, ImageFront)
     refuse_sampling("images", reading)
     listing = path and list_files(Path(path), front.kind, run.float_model.classes)
-    return _image_clips(front, listing, progress) if listing else _array_clips(front, source)
+    reader = frame_reader(run, reading.bit_depth)
+    return _image_clips(front, reader, listing, progress) if listing else _array_clips(front, reader, source)
 
 
-def _image_clips(front: ImageFront, listing: Listing, progress: Progress) -> Clips:
+def _image_clips(front: ImageFront, reader: FrameReader, listing: Listing, progress: Progress) -> Clips:
     def read(rows: Ints) -> np.ndarray:
-        frames = read_frames(listing.root, [listing.files[n] for n in rows], front.width, front.height)
+        frames = np.array([reader.read(listing.root / listing.files[n]) for n in rows])
         return frames.reshape(len(rows), -1, 1)
 
     rows, features = np.arange(len(listing.files)), []
@@ -55,14 +68,19 @@ def _image_clips(front: ImageFront, listing: Listing, progress: Progress) -> Cli
     return Clips(front, table, Origins(listing.files, rows, np.zeros_like(rows)), rows, read)
 
 
-def _array_clips(front: ImageFront, source: Any) -> Clips:
+def _array_clips(front: ImageFront, reader: FrameReader, source: Any) -> Clips:
     pixels = np.asarray(source)
-    if pixels.shape[-2:] != (front.height, front.width) or pixels.dtype != np.uint8:
+    is_grey = pixels.ndim >= 2 and pixels.shape[-1] > _MOST_CHANNELS
+    fits = pixels.shape[-2:] == (front.height, front.width) or (reader.resize and is_grey)
+    if not fits or not pixels.size or pixels.dtype not in (np.uint8, np.uint16):
+        shape = "(height, width)" if reader.resize else f"({front.height}, {front.width})"
         raise InputError(
-            f"this model takes grey images as uint8 arrays of shape ({front.height}, {front.width}), "
+            f"this model takes grey images as uint8 or uint16 arrays of shape {shape}, "
             f"not {pixels.dtype} {pixels.shape}"
         )
-    frames = pixels.reshape(-1, front.samples, 1)
+    images = enumerate(pixels.reshape(-1, *pixels.shape[-2:]))
+    frames = np.array([reader.frame(array_picture(one), f"image {index}") for index, one in images])
+    frames = frames.reshape(-1, front.samples, 1)
     rows, table = np.arange(len(frames)), Table(front.names, extract(front, frames).astype(np.float64))
     return Clips(
         front, table, Origins(tuple(map(str, rows)), rows, np.zeros_like(rows)), rows, frames.__getitem__

@@ -29,9 +29,21 @@ def paletted(path):
 FORMS = {
     "plain.bmp": lambda path: Image.fromarray(GREY).save(path),
     "grey as colour.tif": lambda path: Image.fromarray(GREY).convert("RGB").save(path),
-    "alpha.png": lambda path: Image.fromarray(np.dstack([GREY] * 3 + [COLOUR[..., 0]])).save(path),
+    "alpha.png": lambda path: Image.fromarray(np.dstack([0 * GREY] * 3 + [255 - GREY])).save(path),
     "grey and alpha.png": lambda path: Image.fromarray(GREY).convert("LA").save(path),
     "palette.png": paletted,
+    "plain.pgm": lambda path: Image.fromarray(GREY).save(path),
+    "colour.ppm": lambda path: Image.fromarray(GREY).convert("RGB").save(path),
+    "lossless.webp": lambda path: Image.fromarray(GREY).save(path, lossless=True),
+    "plain.gif": lambda path: Image.fromarray(GREY).save(path),
+    "plain.tga": lambda path: Image.fromarray(GREY).save(path),
+    "grey.npy": lambda path: np.save(path, GREY),
+    "colour.npy": lambda path: np.save(path, np.dstack([GREY] * 3)),
+    "16 bits.npy": lambda path: np.save(path, (GREY.astype(np.uint16) * 257).astype(">u2")),
+    "16 bits.pgm": lambda path: Image.fromarray(GREY.astype(np.uint16) * 257).save(path),
+    "12 bits by maxval.pgm": lambda path: path.write_bytes(
+        b"P5 40 32 4095 " + (GREY.astype(np.uint16) * 16 + 8).astype(">u2").tobytes()
+    ),
     "16 bits.png": lambda path: Image.fromarray(GREY.astype(np.uint16) * 257).save(path),
     "16 bits.tif": lambda path: Image.fromarray((GREY.astype(np.uint16) * 257).astype(">u2")).save(path),
     "upside down.png": lambda path: turned(path, 3),
@@ -72,6 +84,7 @@ def refused(folder, *flags):
     ("spoil", "cause"),
     [
         (lambda path: Image.new("L", (41, 32)).save(path), "41 x 32"),
+        (lambda path: Image.new("L", (5000, 2)).save(path), "--resize"),
         (lambda path: Image.new("1", (20_000, 20_000)).save(path), "too large"),
         (lambda path: path.write_bytes(path.read_bytes()[:200]), "damaged"),
         (lambda path: path.write_bytes(b""), "damaged"),

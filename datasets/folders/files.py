@@ -1,0 +1,141 @@
+"""Which of a folder's files are its images or recordings, and which only go with them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+import numpy as np
+
+from ...common.errors import InputError
+from ...common.text import counted, listed, printable
+from ..reading.files.suffixes import (
+    ARRAY_SUFFIX,
+    IMAGE_SUFFIXES,
+    TABLE_SUFFIXES,
+    suffix_of,
+    unread_type,
+    why_unread,
+)
+
+Kind = Literal["image", "signal"]
+Name = PurePosixPath
+"""A path within the folder that the user named."""
+
+SUFFIXES: dict[Kind, tuple[str, ...]] = {"image": IMAGE_SUFFIXES, "signal": (*TABLE_SUFFIXES, ARRAY_SUFFIX)}
+NOUNS: dict[Kind, str] = {"image": "image", "signal": "recording"}
+_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
+_DOCUMENT = re.compile(r"_?(readme.*|licen[cs]e.*|classes|labels|annotations?|metadata)", re.IGNORECASE)
+_LAST_WORD = re.compile(r"[._ -][^._ -]*$")
+_LEAST_SIDE = 8  # of an array that is plainly a frame; an ADC's few channels are narrower
+_MOST_ASPECT = 4  # and a recording of many channels is far longer than this many times their number
+
+
+def entries(folder: Path) -> list[Path]:
+    """Returns what a folder holds, in order of name and without hidden files."""
+    try:
+        names = sorted(path.name for path in folder.iterdir())
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from error
+    return [
+        folder / name for name in names if not name.startswith((".", "~$")) and name.lower() not in _CLUTTER
+    ]
+
+
+def find_files(root: Path, without: Path | None = None) -> list[Name]:
+    """Returns every file under `root`, but for those under `without`."""
+    above = () if without is None else (without.resolve(),)
+    return [Name(path.relative_to(root).as_posix()) for path in _walk(root, above)]
+
+
+def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    above += (folder.resolve(),)
+    for path in entries(folder):
+        if not path.is_dir():
+            yield path
+        elif path.resolve() not in above:  # a link may lead back up
+            yield from _walk(path, above)
+
+
+def find_kind(root: Path, found: Sequence[Name], arrays: Kind | None = None) -> Kind:
+    """Tells whether most files are images or recordings. A file named after an image does not count.
+
+    `arrays` is what .npy files hold. If it is None, the first of them decides.
+    """
+    images = [name for name in found if name.suffix.lower() in IMAGE_SUFFIXES]
+    others = _without_sidecars([name for name in found if _is_recording(name)], images)
+    stored = [name for name in others if name.suffix.lower() == ARRAY_SUFFIX]
+    frames = len(stored) if stored and (arrays or _array_kind(root / stored[0])) == "image" else 0
+    return "image" if len(images) + frames >= len(others) - frames else "signal"
+
+
+def files_of(kind: Kind, root: Path, found: Sequence[Name]) -> list[Name]:
+    """Returns the images or the recordings. If more files are of a type that is not read, it is an error."""
+    if kind == "image":
+        taken = [name for name in found if name.suffix.lower() in IMAGE_SUFFIXES]
+        stored = _without_sidecars([name for name in found if name.suffix.lower() == ARRAY_SUFFIX], taken)
+        if stored and (not taken or _array_kind(root / stored[0]) == "image"):
+            chosen = {*taken, *stored}
+            taken = [name for name in found if name in chosen]
+    else:
+        media = [name for name in found if (unread := unread_type(name)) and unread.is_media]
+        texts = [name for name in found if name.suffix.lower() == ".txt"]
+        transcripts = set(texts) - set(_without_sidecars(texts, media))
+        taken = [name for name in found if _is_recording(name) and name not in transcripts]
+    rivals = [
+        name
+        for name in _without_sidecars(found, taken)
+        if (unread := unread_type(name)) and (unread.is_media or kind == "signal" or not taken)
+    ]
+    if len(rivals) > len(taken):
+        raise InputError(f"{root} holds {describe_unread(rivals)}")
+    return taken
+
+
+def describe_unread(names: Sequence[Name]) -> str | None:
+    """Names the most common type among the files that is not read, and the way to convert it."""
+    unread = [name for name in names if unread_type(name)]
+    for suffix, count in Counter(map(suffix_of, unread)).most_common(1):
+        first = next(name for name in unread if suffix_of(name) == suffix)
+        return f"{counted(count, 'file')} such as {printable(str(first))}; {why_unread(first)}"
+    return None
+
+
+def passed_over(names: Sequence[Name], reason: str) -> list[str]:
+    """Returns a notice of files that were left out, if there are any."""
+    if not names:
+        return []
+    media = next((name for name in names if (unread := unread_type(name)) and unread.is_media), None)
+    text = f"passed over {counted(len(names), 'file')} as {reason}: {listed(map(printable, map(str, names)))}"
+    return [text if media is None else f"{text}; {why_unread(media)}"]
+
+
+def _is_recording(name: Name) -> bool:
+    is_data = name.suffix.lower() in SUFFIXES["signal"] and not unread_type(name)
+    return is_data and not _DOCUMENT.fullmatch(name.stem)
+
+
+def _without_sidecars(names: Sequence[Name], owners: Sequence[Name]) -> list[Name]:
+    """Leaves out files that are named after one of `owners`, as x.txt, x.png.json and x_boxes.csv are."""
+    stems = {owner.stem for owner in owners}
+    return [name for name in names if name.stem not in stems and _LAST_WORD.sub("", name.stem) not in stems]
+
+
+def load_array(path: Path) -> np.ndarray:
+    """Maps a .npy file into memory. It never unpickles one."""
+    try:
+        return np.lib.format.open_memmap(path, mode="r")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except ValueError as error:
+        raise InputError(f"{path}: it is damaged, or is no .npy array of numbers ({error})") from error
+
+
+def _array_kind(path: Path) -> Kind:
+    """An array of three dimensions is no recording, and one of two is a frame only if it plainly is."""
+    array = load_array(path)
+    sides = sorted(side for side in array.shape if side > 1)
+    is_pixels = array.dtype.kind == "u" and array.dtype.itemsize <= 2 and len(sides) == 2
+    is_frame = is_pixels and sides[0] >= _LEAST_SIDE and sides[1] <= _MOST_ASPECT * sides[0]
+    return "image" if is_frame or (len(sides) > 2 and array.dtype.kind == "u") else "signal"

@@ -1,0 +1,147 @@
+"""Which of a folder's files belong together, so that no split may part them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...common.arrays import Bools, Ints
+from ...common.text import counted, fold, listed, printable, quoted
+from ..split import split_groups
+from ..table import TEST, TRAIN
+from .files import Name
+from .listing import Listing
+from .names import original_stem
+
+_NUMBERED = re.compile(r" ?\(\d+\)$")
+_MOST_NUMBERED = 4  # files in a family of `x` and `x (1)`; Windows names a whole renamed batch in this way
+_LARGEST_FAMILY = 0.5  # of a class's files; more that share a name are no copies of one file
+
+
+def with_groups(listing: Listing, seed: int, copies: Ints | None = None) -> Listing:
+    """Returns `listing` with a group for each subfolder of a class, and for each file and its copies.
+
+    `copies` has a number for each file, which those share whose contents show them to be copies.
+    """
+    assert listing.labels is not None
+    alone = np.arange(len(listing.files))
+    trains = np.ones(len(alone), dtype=np.bool_) if listing.parts is None else listing.parts == TRAIN
+    copies = joined(_named_copies(listing, trains), alone if copies is None else copies)
+    subfolders = _subfolders(listing, trains)
+    kinds = {"the files of each subfolder": subfolders, "near copies": copies}
+    if not (found := [phrase for phrase, groups in kinds.items() if groups.max() < alone[-1]]):
+        return listing
+    listing = replace(listing, groups=joined(subfolders, copies), grouped_by=", and ".join(found))
+    return listing if listing.parts is not None else _testing_on_a_second_group(listing, copies, seed)
+
+
+def numbered(keys: Iterable[Hashable]) -> Ints:
+    """Returns a number for each key, counted in order of first appearance."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
+
+
+def linked(count: int, pairs: Iterable[tuple[int, int]]) -> Ints:
+    """Returns a number for each of `count` items, shared by those that a chain of `pairs` links."""
+    leaders = list(range(count))
+
+    def leader(item: int) -> int:
+        while leaders[item] != item:
+            leaders[item] = item = leaders[leaders[item]]
+        return item
+
+    for first, second in pairs:
+        leaders[leader(second)] = leader(first)
+    return numbered(map(leader, range(count)))
+
+
+def joined(*numberings: Ints) -> Ints:
+    """Returns the groups in which items are together if any of the numberings has them together."""
+    pairs: list[tuple[int, int]] = []
+    for numbers in numberings:
+        _, firsts, places = np.unique(numbers, return_index=True, return_inverse=True)
+        pairs += enumerate(firsts[places].tolist())
+    return linked(len(numberings[0]), pairs)
+
+
+def _subfolders(listing: Listing, trains: Bools) -> Ints:
+    """Subfolders of one name are one group in every class, since they may be a person's or a day's."""
+    assert listing.labels is not None
+    files = list(zip(listing.labels.tolist(), listing.subfolders, trains.tolist(), strict=True))
+    names = defaultdict(set)
+    for label, subfolder, used in files:
+        if subfolder and used:
+            names[label].add(fold(subfolder))
+    return numbered(
+        fold(subfolder) if subfolder and used and len(names[label]) > 1 else index
+        for index, (label, subfolder, used) in enumerate(files)
+    )
+
+
+def _named_copies(listing: Listing, trains: Bools) -> Ints:
+    """Groups each file with those of its folder and class whose names mark them as its copies."""
+    assert listing.labels is not None
+    names, sizes = [*map(Name, listing.files)], np.bincount(listing.labels[trains])
+    stems = [original_stem(name.stem) for name in names]
+    families, brackets = defaultdict(list), defaultdict(list)
+    for index in np.flatnonzero(trains).tolist():
+        home = listing.labels[index], names[index].parent
+        families[home, stems[index]].append(index)
+        brackets[home, _NUMBERED.sub("", stems[index])].append(index)
+    chosen = [one for one in families.values() if any(stems[index] != names[index].stem for index in one)]
+    chosen += [
+        one
+        for key, one in brackets.items()
+        if 0 < len(families.get(key, ())) < len(one) and len(one) <= _MOST_NUMBERED
+    ]
+    chosen = [one for one in chosen if len(one) <= _LARGEST_FAMILY * sizes[listing.labels[one[0]]]]
+    return linked(len(names), ((one[0], other) for one in chosen for other in one))
+
+
+def _testing_on_a_second_group(listing: Listing, copies: Ints, seed: int) -> Listing:
+    """Two groups cannot fill three parts, so one tests, and the other's files train and validate."""
+    labels, groups = listing.labels, listing.groups
+    assert labels is not None and groups is not None
+    members = [np.unique(groups[labels == label]) for label in range(len(listing.classes))]
+    if not (pairs := [label for label, own in enumerate(members) if len(own) == 2]):
+        return listing
+    scarce = np.concatenate([members[label] for label in pairs])
+    held = set(groups[split_groups(labels, groups, seed).test].tolist()) - set(scarce.tolist())
+    sizes = np.bincount(groups)
+    for label in pairs:
+        for group in sorted(
+            members[label][::-1].tolist(), key=sizes.__getitem__
+        ):  # the smaller, or the later
+            if held.isdisjoint(members[label]) and not any(held | {group} >= set(own) for own in members):
+                held.add(group)
+    tested = np.isin(groups, list(held))
+    if not tested.any():
+        return listing
+    opened = np.isin(groups, scarce) & ~tested
+    return replace(
+        listing,
+        groups=numbered(np.where(opened, -1 - copies, groups).tolist()),
+        parts=np.where(tested, TEST, TRAIN),
+        notices=(
+            *listing.notices,
+            f"{listed(quoted(listing.classes[n]) for n in pairs)} had only two subfolders or sets of copies, "
+            "so one tests, and the other trains and validates; --shuffle mixes them",
+        ),
+    )
+
+
+def crossing_notices(listing: Listing, copies: Ints) -> Sequence[str]:
+    """Says which of the user's own test files are copies of other files."""
+    assert listing.parts is not None
+    tested = listing.parts == listing.parts.max()
+    seen = np.flatnonzero(tested & np.isin(copies, copies[~tested]))
+    if not len(seen):
+        return []
+    other = np.flatnonzero(~tested & (copies == copies[seen[0]]))[0]
+    return [
+        f"{len(seen):,} of your {counted(int(tested.sum()), 'test file')} are near copies of other files, as "
+        f"{printable(listing.files[seen[0]])} is of {printable(listing.files[other])}, so the test figures "
+        "flatter the model: take them out of one part or the other"
+    ]

@@ -113,7 +113,7 @@ def _aligned(image: Thumbnails, others: Thumbnails) -> Thumbnails:
         turned[len(turns) * np.arange(len(others)) + best // len(shifted)],
         shifted[best % len(shifted)],
     )
-    # A shift by part of a pixel, or a slight turn, adds some of the slopes to an image. Those are fitted away.
+    # A shift by part of a pixel, or a slight turn, adds some of an image's slopes. Those are fitted away.
     down, across = np.gradient((turned + shifted).reshape(middles.shape), axis=(1, 2))
     offsets = np.arange(len(image) - 2 * reach, dtype=np.float32) - (len(image) - 1) / 2 + reach
     slopes = np.stack([down, across, down * offsets - across * offsets[:, None]], axis=1)

@@ -105,7 +105,8 @@ def _testing_on_a_second_group(listing: Listing, copies: Ints, seed: int) -> Lis
     labels, groups = listing.labels, listing.groups
     assert labels is not None and groups is not None
     members = [np.unique(groups[labels == label]) for label in range(len(listing.classes))]
-    if not (pairs := [label for label, own in enumerate(members) if len(own) == 2]):
+    counts = np.bincount(labels)
+    if not (pairs := [label for label, own in enumerate(members) if len(own) == 2 < counts[label]]):
         return listing
     scarce = np.concatenate([members[label] for label in pairs])
     held = set(groups[split_groups(labels, groups, seed).test].tolist()) - set(scarce.tolist())

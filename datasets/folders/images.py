@@ -14,7 +14,7 @@ from ..reading.files.suffixes import ARRAY_SUFFIX, IMAGE_FORMATS, why_unread
 from .files import load_array
 
 if TYPE_CHECKING:
-    from PIL import Image
+    from PIL import Image, ImageFile
 
 Pixels = NDArray[np.uint8]
 
@@ -178,7 +178,7 @@ def _check_size(shape: tuple[int, ...], any_size: bool) -> None:
         )
 
 
-def _decoded(image: "Image.Image") -> Picture:
+def _decoded(image: "ImageFile.ImageFile") -> Picture:
     from PIL import ImageOps
 
     bits = _stated_bits(image)
@@ -198,13 +198,15 @@ def _decoded(image: "Image.Image") -> Picture:
     )
 
 
-def _stated_bits(image: "Image.Image") -> int | None:
+def _stated_bits(image: "ImageFile.ImageFile") -> int | None:
     """Returns 16 for a file that may use any share of 16 bits, and 12 for a TIFF of 12, before it loads.
 
     For others it is None: Pillow scales their samples to the full range, as it does by a PGM's maxval.
     """
-    if image.format == "TIFF":
-        bits = max(getattr(image, "tag_v2").get(258, (1,)))  # noqa: B009, as only TiffImageFile has it
+    from PIL.TiffImagePlugin import BITSPERSAMPLE, TiffImageFile
+
+    if isinstance(image, TiffImageFile):
+        bits = max(image.tag_v2.get(BITSPERSAMPLE, (1,)))
         return 12 if bits == 12 else 16 if bits >= 16 else None
     if image.format not in ("PNG", "PPM"):
         return None

@@ -72,7 +72,7 @@ def list_classes(root: Path, test: Path | None = None, arrays: Kind | None = Non
     if not (files := files_of(kind, root, found)):
         raise InputError(f"{root} holds no image or recording, such as a .png or .csv file")
     places, notices = _places(root, kind, found, files)
-    examples = _training_examples(root, kind, found, places, notices)
+    examples = _training_examples(root, test, kind, found, places, notices)
     known = sorted({one.label for one in examples.values()})
     for part in (VALIDATION, TEST):
         held = {name: place for name, place in places.items() if place.part == part}
@@ -153,7 +153,12 @@ def _places_of_kind(root: Path, kind: Kind) -> tuple[dict[Name, Place], list[str
 
 
 def _training_examples(
-    root: Path, kind: Kind, found: Sequence[Name], places: dict[Name, Place], notices: list[str]
+    root: Path,
+    test: Path | None,
+    kind: Kind,
+    found: Sequence[Name],
+    places: dict[Name, Place],
+    notices: list[str],
 ) -> dict[Name, _Example]:
     """Their classes are their subfolders, or else in their names."""
     training = {name: place.folders for name, place in places.items() if place.part in (None, TRAIN)}
@@ -162,7 +167,7 @@ def _training_examples(
     loose = [name for name, folders in training.items() if not folders]
     homes = {folders[0] for folders in training.values() if folders}
     if len(homes) > 1 or 2 * len(loose) <= len(training):
-        _refuse_empty_classes(root, kind, found, homes, places)
+        _refuse_empty_classes(root, test, kind, found, homes, places)
         notices += passed_over(loose, "in no class's subfolder")
         return {
             name: _Example(folders[0].name, TRAIN, folders[1].name if folders[1:] else None)
@@ -183,12 +188,18 @@ def _training_examples(
 
 
 def _refuse_empty_classes(
-    root: Path, kind: Kind, found: Sequence[Name], homes: set[Name], places: dict[Name, Place]
+    root: Path,
+    test: Path | None,
+    kind: Kind,
+    found: Sequence[Name],
+    homes: set[Name],
+    places: dict[Name, Place],
 ) -> None:
     filled = {above for folder in {name.parent for name in places} for above in (folder, *folder.parents)}
     for parent in sorted({home.parent for home in homes}):
         for path in entries(root / parent):
-            if path.is_dir() and parent / path.name not in filled and not names_annotations(path.name):
+            is_empty = path.is_dir() and parent / path.name not in filled and not names_annotations(path.name)
+            if is_empty and not (test and test.resolve().is_relative_to(path.resolve())):
                 unread = describe_unread([name for name in found if name.is_relative_to(parent / path.name)])
                 cause = f", but {unread}" if unread else f" ({', '.join(SUFFIXES[kind])}); fill or remove it"
                 raise InputError(f"{path}: this class has no {NOUNS[kind]}{cause}")

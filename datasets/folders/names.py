@@ -15,7 +15,7 @@ _CHANGES = (
     r"blur(red)?|nois[ey]|bright(er|ness)?|dark(er)?|zoom(ed)?|crop(ped)?|resized"
 )
 _COPY_MARK = re.compile(
-    rf"(_[a-z]{{3,4}}\.rf\.[0-9a-z]+|[._ -]+orig(inal)?|(?<=[\d)])[._ -]+({_CHANGES})[._ -]?\d*"
+    rf"(_[a-z]{{3,4}}\.rf\.[0-9a-z]+|[._ -]+orig(inal)?|(?<=[\d)])([._ -]+({_CHANGES})([._ -]?\d+)?)+"
     r"|[._ -]+aug[._ -]?\d*| (- )?copy( \(?\d+\)?)?| \(copy( \d+)?\))$|^copy of ",
     re.IGNORECASE,
 )

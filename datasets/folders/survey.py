@@ -43,7 +43,7 @@ def survey(listing: Listing, options: TableOptions, seed: int, progress: Progres
 
     The test files play no part in the depth, nor the user's own in the groups.
     """
-    resizer = options.resize and FrameReader(*map(int, options.resize), resize=True)
+    resizer = options.resize and FrameReader(int(options.resize[0]), int(options.resize[1]), resize=True)
     shapes, peaks, digests, thumbnails, kept = [], [], [], [], {}
     for index, name in enumerate(listing.files):
         picture = open_picture(listing.root / name, any_size=bool(resizer))

@@ -53,7 +53,8 @@ def test_the_parts_of_a_split_are_no_classes(tmp_path, parts):
         if pattern
     }
     listing = list_classes(touch(tmp_path, *expected))
-    assert {name: (c, part) for (name, c), part in zip(labelled(listing).items(), listing.parts)} == expected  # noqa: B905
+    assert labelled(listing) == {name: c for name, (c, _) in expected.items()}
+    assert listing.parts.tolist() == [expected[name][1] for name in listing.files]
     assert labelled(list_files(tmp_path, "image", PETS)) == labelled(listing)
 
 

@@ -40,6 +40,7 @@ FAMILIES = (
 
 
 def families_for(model: FloatModel, options: QuantizeOptions) -> list[Family]:
+    trees.check_size(model, options)
     possible = [family for family in FAMILIES if family.applies(model, options)]
     if chosen := [family for family in possible if options.family in ("auto", family.name)]:
         return chosen

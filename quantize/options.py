@@ -30,15 +30,26 @@ class QuantizeOptions:
     family: Annotated[
         FamilyName, Flag("What smallest and --max-cells may build.", "auto|network|logic|trees")
     ] = "auto"
+    pick: Annotated[
+        int | None, Flag("Take the circuit of this size from the last search's front.", "CELLS")
+    ] = None
 
     @property
     def label_only(self) -> bool:
-        return self.goal == "smallest" or self.max_cells is not None
+        return self.goal == "smallest" or self.max_cells is not None or self.pick is not None
 
     @property
     def retrains(self) -> bool:
         """Whether the circuit may be learned afresh, with the float model only as its teacher."""
         return self.label_only and not self.bits
+
+    def check_searchable(self) -> None:
+        """Refuses `pick` where a new model is to be searched, since that has no front yet."""
+        if self.pick is not None:
+            raise InputError(
+                "--pick takes a circuit from the front that a search stored, and a new model has none: "
+                "search with --goal smallest or --max-cells, then run `gatemint quantize DIR --pick CELLS`"
+            )
 
     def __post_init__(self) -> None:
         if self.goal not in ("faithful", "smallest"):
@@ -63,6 +74,9 @@ class QuantizeOptions:
         if self.max_cells and (self.bits or self.max_accuracy_loss):
             other = "--bits" if self.bits else "--max-accuracy-loss"
             raise InputError(f"--max-cells and {other} each set the size: give only one of them")
+        if self.pick is not None and (self.bits or self.max_cells):
+            other = "--bits" if self.bits else "--max-cells"
+            raise InputError(f"--pick and {other} each set the size: give only one of them")
         if not 0 < self.effort <= 1000:
             raise InputError(f"--effort must be above 0 and at most 1000, not {self.effort}")
         if self.seed < 0:

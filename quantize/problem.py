@@ -15,7 +15,7 @@ _NEARER = 0.95  # a wider circuit that still misses the goal must cut the excess
 class Attempt(NamedTuple):
     model: FixedModel
     cells: int
-    """Estimated, in one stage."""
+    """A quick estimate for the classifier in one stage, until `Sizer` replaces it."""
     verdict: Verdict
     dropped_neurons: tuple[tuple[int, ...], ...] = ()
     hurried: bool = False
@@ -34,6 +34,7 @@ class Problem:
         goal: Goal,
         rivals: tuple[Attempt, ...] = (),
         serial_cells: Callable[[FixedModel], int] = least_cells,
+        budget: int | None = None,
     ) -> None:
         self.goal, self.options, self.domain, self.stage = goal, goal.options, goal.domain, goal.stage
         self.model = goal.model
@@ -43,7 +44,8 @@ class Problem:
         self.held_rows, self.held_labels = given.values[held], given.labels[held]
         """Where none are held out, as for the goal `faithful`, these are `rows` again."""
         self.labelled, self.class_weights = given.labelled, given.class_weights
-        self.budget = goal.options.max_cells
+        self.budget = budget
+        """The cells for the classifier: `--max-cells`, less what is set aside for a front end."""
         self.rivals = rivals
         """The attempts of the families that ran before."""
         self.serial_cells = serial_cells

@@ -1,6 +1,7 @@
 """From a float model to a fixed-point one."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from ..common.arrays import Ints, as_rows
+from ..common.arrays import Floats, Ints, as_rows
 from ..common.errors import InputError
 from ..common.notices import unfit, warning
 from ..common.progress import Progress, silent
@@ -26,11 +27,14 @@ from .goals.rows import Rows
 from .goals.smallest import Smallest
 from .options import MIN_CELLS, QuantizeOptions
 from .problem import Attempt, Problem
-from .results import Quantization, SearchSummary
+from .results import Fidelity, FrontPoint, KeptCircuit, Quantization, SearchSummary
+from .sizing import CoreCells, FrontCells, Sizer
 
 _FRESH_PROBES = 100_000
 _HELD_SHARE = 0.25  # as the validation rows are of the training and validation rows
 _MOST_ROWS = 32_000  # for a label-only search: they give an accuracy to a few tenths of a point
+_FEW_CELLS = 16  # a classifier this small reads few features, so it needs only part of a front end
+_WORTH_ANOTHER_SEARCH = 1.5  # times the classifier's budget, where the front end left that much unspent
 
 
 def quantize(
@@ -41,33 +45,36 @@ def quantize(
     *,
     held_out: int | None = None,
     class_weights: Sequence[float] | None = None,
-    serial_cells: Callable[[FixedModel], int] = least_cells,
-    front_cells: int = 0,
+    serial_cells: CoreCells = least_cells,
+    core_cells: CoreCells | None = None,
+    front_cells: FrontCells | None = None,
     progress: Progress = silent,
 ) -> Quantization:
     """The cheapest circuit found that meets `options`, or the nearest; or the best within `max_cells`.
 
     `rows` and `labels` (indices into the model's classes) are the training and then the `held_out` validation
     rows, never the test rows. Without `held_out`, a random quarter is held out. Without labels, the float
-    model's own stand in. `front_cells` are those of a front end that computes the features, if one does; they
-    count against `max_cells`.
+    model's own stand in. Where a front end computes the features, `front_cells` prices it, and `core_cells`
+    prices the whole core.
     """
     options = options or QuantizeOptions()
-    if (max_cells := options.max_cells) and front_cells:
-        if max_cells < front_cells + MIN_CELLS:
-            raise InputError(
-                f"--max-cells {max_cells} is too small: the front end may take {front_cells} alone"
-            )
-        options = replace(options, max_cells=max_cells - front_cells)
-    families = families_for(model, options)
-    x = model.clamp(as_rows(rows, len(model.features)))
-    truth = model.predict(x) if labels is None else _as_labels(labels, len(x), len(model.classes))
-    domain = Domain.of(
-        model.features, x, options, truth, [bound.feature for bound in model.bounds], bool(front_cells)
-    )
+    options.check_searchable()
+    families, sizer = families_for(model, options), Sizer(options, core_cells, front_cells)
+    budget = _first_budget(options.max_cells, len(model.features), sizer)
+    x, truth, domain = cover(model, rows, labels, options, from_front=front_cells is not None)
     model = msgspec.structs.replace(model, bounds=())  # the circuit's inputs do the clamping
-    covered, stage, teacher = domain.clamp(x), OutputStage.of(model, options), _centred(model)
-    given = Rows(covered, truth, np.ones(len(model.classes)), labelled=labels is not None)
+    stage, teacher = OutputStage.of(model, options), _centred(model)
+    given = Rows(domain.clamp(x), truth, np.ones(len(model.classes)), labelled=labels is not None)
+    attempts: list[Attempt] = []
+
+    def fitting() -> list[Attempt]:
+        return [one for one in attempts if sizer.roughly(one).cells <= (options.max_cells or math.inf)]
+
+    def search(budget: int | None) -> None:
+        for family in families:
+            problem = Problem(goal, tuple(fitting()), serial_cells, budget)
+            attempts.extend(one._replace(family=family.name) for one in family.candidates(problem, progress))
+
     with threadpool_limits(1):  # the order of a threaded sum could change the result
         if options.label_only:
             given = _hold_out(given, held_out, class_weights, options.seed)
@@ -75,43 +82,99 @@ def quantize(
                 given = given.leaning_as(teacher.scores(given.values), moved=bool(stage.cut))
             given = given.thinned(_MOST_ROWS, np.random.default_rng([options.seed, 5]))
         goal = (Smallest if options.label_only else Faithful)(teacher, domain, given, stage, options)
-        attempts: list[Attempt] = []
-        for family in families:
-            problem = Problem(goal, tuple(attempts), serial_cells)
-            attempts += [one._replace(family=family.name) for one in family.candidates(problem, progress)]
+        search(budget)
+        if budget and (room := _room_left(fitting(), options, sizer)) >= _WORTH_ANOTHER_SEARCH * budget:
+            search(room)
     if options.max_cells:
         # One lucky row of a heavy class must not decide.
         tie = float(np.ptp(given.class_weights[given.labels])) / (given.held or len(given))
-        chosen = choice.most_accurate(attempts, options.max_cells, tie)
+        chosen = choice.most_accurate(attempts, options.max_cells, tie, sizer)
     else:
         chosen = choice.cheapest(attempts, len(x), pipelined=not options.label_only)
-    best = choice.repriced(chosen)
-    attempts = [best if one is chosen else one for one in attempts]
+    best = sizer.priced(chosen)
+    front = choice.front(attempts, chosen, sizer) if options.retrains else []
+    priced = sorted([best, *(one for one in front if one is not best)], key=lambda one: one.cells)
 
     met = bool(options.max_cells) or best.verdict.met
-    fresh = domain.uniform(_FRESH_PROBES, np.random.default_rng([options.seed, 0]))
+    fitted, probes = measure_circuit(model, best.model, x, domain, options)
     summary = SearchSummary(
         goal="smallest" if options.label_only else "faithful",
         tolerance=options.tolerance,
         bits=options.bits,
         meets_goal=met,
-        fitted=measure_fidelity(model, best.model, covered, options.tolerance),
-        probes=measure_fidelity(model, best.model, fresh, options.tolerance),
-        dropped_features=tuple(field.name for field in best.model.inputs if not field.bits),
+        fitted=fitted,
+        probes=probes,
+        dropped_features=dropped_features(best.model),
         dropped_neurons=best.dropped_neurons,
-        candidates=() if options.bits else choice.sample(attempts, best),
+        candidates=() if options.bits else choice.sample(attempts, priced, best, sizer),
         notices=(
             *(warning("input-range", text) for text in domain.notices(x)),
-            *(warning("low-effort", text) for text in _effort_notice(attempts, best, options)),
+            *(warning("low-effort", text) for text in _effort_notice(attempts, chosen, best.cells, options)),
             *([] if met else [unfit("goal-missed", goal.shortfall(best.model))]),
         ),
         family=best.family,
         logic_cells=best.cells,
-        max_cells=max_cells,
-        front=choice.front(attempts, best) if options.label_only else (),
+        max_cells=options.max_cells,
+        front=tuple(FrontPoint(one.family, one.cells, one.verdict.accuracy) for one in front),
         float_accuracy=goal.float_accuracy,
     )
-    return Quantization(best.model, summary)
+    kept = tuple(_kept(one, goal) for one in priced) if isinstance(goal, Smallest) and front else ()
+    return Quantization(best.model, summary, kept)
+
+
+def cover(
+    model: FloatModel,
+    rows: ArrayLike,
+    labels: ArrayLike | None,
+    options: QuantizeOptions,
+    *,
+    from_front: bool,
+) -> tuple[Floats, Ints, Domain]:
+    """Returns the rows as the model clamps them, their labels, and the values that the inputs must cover."""
+    x = model.clamp(as_rows(rows, len(model.features)))
+    truth = model.predict(x) if labels is None else _as_labels(labels, len(x), len(model.classes))
+    clamped = [bound.feature for bound in model.bounds]
+    return x, truth, Domain.of(model.features, x, options, truth, clamped, from_front)
+
+
+def measure_circuit(
+    model: FloatModel, fixed: FixedModel, rows: Floats, domain: Domain, options: QuantizeOptions
+) -> tuple[Fidelity, Fidelity]:
+    """Returns the circuit's fidelity on the rows, and on fresh probes."""
+    model = msgspec.structs.replace(model, bounds=())
+    fresh = domain.uniform(_FRESH_PROBES, np.random.default_rng([options.seed, 0]))
+    return (
+        measure_fidelity(model, fixed, domain.clamp(rows), options.tolerance),
+        measure_fidelity(model, fixed, fresh, options.tolerance),
+    )
+
+
+def dropped_features(fixed: FixedModel) -> tuple[str, ...]:
+    return tuple(field.name for field in fixed.inputs if not field.bits)
+
+
+def _first_budget(max_cells: int | None, features: int, sizer: Sizer) -> int | None:
+    """Returns the classifier's share of `max_cells`: if possible, so much that it may read every feature."""
+    if max_cells is None:
+        return None
+    least = min(sizer.front_end([index]) for index in range(features))
+    if max_cells < least + MIN_CELLS:
+        raise InputError(
+            f"--max-cells {max_cells} is too small: with its front end, no circuit has under "
+            f"{least + MIN_CELLS} cells"
+        )
+    return max(max_cells - sizer.front_end(range(features)), min(max_cells - least, _FEW_CELLS))
+
+
+def _room_left(attempts: Sequence[Attempt], options: QuantizeOptions, sizer: Sizer) -> int:
+    """Returns the cells that `max_cells` leaves beside the front end of the most accurate attempt."""
+    best = max(filter(choice.is_useful, attempts), key=lambda one: one.verdict.accuracy, default=None)
+    return options.max_cells - (sizer.roughly(best).cells - best.cells) if best and options.max_cells else 0
+
+
+def _kept(attempt: Attempt, goal: Smallest) -> KeptCircuit:
+    loss = None if attempt.verdict.met else goal.lost_accuracy(attempt.model)
+    return KeptCircuit(attempt.model, attempt.family, attempt.cells, attempt.dropped_neurons, loss)
 
 
 def _centred(model: FloatModel) -> FloatModel:
@@ -141,13 +204,15 @@ def _hold_out(rows: Rows, count: int | None, class_weights: Sequence[float] | No
     return rows if class_weights is None else rows.weighted(np.array(class_weights))
 
 
-def _effort_notice(attempts: Sequence[Attempt], best: Attempt, options: QuantizeOptions) -> Iterator[str]:
+def _effort_notice(
+    attempts: Sequence[Attempt], best: Attempt, cells: int, options: QuantizeOptions
+) -> Iterator[str]:
     """Says so if a shortened search nearly met the goal in half the cells, or had to stop pruning."""
     if options.effort >= 1 or options.max_cells or not best.verdict.met:
         return
     hurried = any(one.hurried for one in attempts if one.family == best.family)
     if hurried or any(2 * one.cells <= best.cells and one.verdict.near for one in attempts):
         yield (
-            f"--effort {options.effort:g} stopped the search early, so the circuit of about {best.cells} "
+            f"--effort {options.effort:g} stopped the search early, so the circuit of about {cells} "
             "cells may be several times larger than it need be; leave out --effort"
         )

@@ -28,7 +28,7 @@ class Candidate(msgspec.Struct, frozen=True):
     """A circuit that the search considered, as its goal judged it."""
 
     logic_cells: int
-    """Estimated, in one stage."""
+    """As the summary's, but only a quick estimate unless the circuit is chosen or on the front."""
     accuracy: float
     """Against the labels, or the float model's: on the validation rows if it gives only a label."""
     max_error: float | None
@@ -42,8 +42,20 @@ class FrontPoint(msgspec.Struct, frozen=True):
 
     family: str
     logic_cells: int
+    """As the summary's. No two points have the same."""
     accuracy: float
     """On the validation rows, which it did not fit, weighted by class."""
+
+
+class KeptCircuit(msgspec.Struct, frozen=True):
+    """A circuit that `--pick` can take: one of the front, or the one that the search chose."""
+
+    model: FixedModel
+    family: str
+    logic_cells: int
+    dropped_neurons: tuple[tuple[int, ...], ...]
+    loss: str | None
+    """What it fails to keep of the float model's accuracy, in words. None if it meets the goal `smallest`."""
 
 
 class SearchSummary(msgspec.Struct, frozen=True):
@@ -63,7 +75,10 @@ class SearchSummary(msgspec.Struct, frozen=True):
     """If the goal is not met, one with the code `goal-missed` says why."""
     family: str = "network"
     logic_cells: int | None = None
-    """Estimated, in one stage; for a kernel model, in the serial core."""
+    """The estimate for the smallest core of this circuit, with the front end that it needs.
+
+    Records of releases before `--pick` have the classifier alone here, and in `front` and `candidates`.
+    """
     max_cells: int | None = None
     front: tuple[FrontPoint, ...] = ()
     float_accuracy: float | None = None
@@ -74,3 +89,5 @@ class SearchSummary(msgspec.Struct, frozen=True):
 class Quantization:
     model: FixedModel
     summary: SearchSummary
+    kept: tuple[KeptCircuit, ...] = ()
+    """Smallest first. Only a label-only search keeps any."""

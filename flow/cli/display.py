@@ -119,21 +119,23 @@ def show_quantization(run: Run) -> None:
         say(sentence)
     _show_recalls(run)
     if search.front:
-        say("\nThe front: no circuit was both smaller and more accurate, on rows that it did not fit", "bold")
-        front = [
-            (
-                Text(CIRCUIT_FAMILIES[one.family].title, CIRCUIT_FAMILIES[one.family].colour),
-                f"{one.logic_cells:,}",
-                percent(one.accuracy),
-                "chosen" if pareto.is_chosen(search, one) else "",
-            )
-            for one in pareto.front_rows(search)
-        ]
-        show_table(front, header=("family", "cells (estimate)", accuracy_name(run), ""), right=(1, 2))
+        _show_pareto_front(run)
     say("\nFixed-point against float", "bold")
     header, rows = sections.fidelity_table(run)
     show_table(rows, header=header, right=range(1, 4))
     say("\n".join(sections.fidelity_words(run)), "dim")
+
+
+def _show_pareto_front(run: Run) -> None:
+    """A table would break a long command across lines, so these are plain lines that the terminal wraps."""
+    say("\nThe front: no circuit was both smaller and more accurate, on rows that it did not fit", "bold")
+    quantity, width = accuracy_name(run), max(len(one.title) for one in CIRCUIT_FAMILIES.values())
+    say(f" {'family':{width}}  {'cells':>7}  {quantity}", "bold")
+    for one in pareto.front_rows(run, run.folder.path):
+        figures = f"{one.logic_cells:7,}  {percent(one.accuracy):>{len(quantity)}}"
+        line = f" {CIRCUIT_FAMILIES[one.family].title:{width}}  {figures}  {'chosen' * one.chosen:6}"
+        say(f"{line}  {one.command or ''}".rstrip(), "bold" if one.chosen else "")
+    say(pareto.front_note(run), "dim")
 
 
 def show_comparison(run: Run) -> None:

@@ -1,17 +1,53 @@
 """What the report says of the Pareto front of accuracy against size."""
 
-import numpy as np
+from pathlib import Path
+from typing import NamedTuple
 
-from ...quantize.results import FrontPoint, SearchSummary
-
-_FRONT_ROWS = 12
-
-
-def front_rows(search: SearchSummary) -> list[FrontPoint]:
-    """As many as a table can show: an even sample, with both ends and the circuit that was chosen."""
-    kept = np.linspace(0, len(search.front) - 1, _FRONT_ROWS).round()
-    return [one for n, one in enumerate(search.front) if n in kept or is_chosen(search, one)]
+from ...common.text import command
+from ..store.contents import Run
+from ..store.front import CIRCUITS
 
 
-def is_chosen(search: SearchSummary, point: FrontPoint) -> bool:
-    return (point.family, point.logic_cells) == (search.family, search.logic_cells)
+class FrontRow(NamedTuple):
+    family: str
+    logic_cells: int
+    accuracy: float
+    chosen: bool
+    """Whether it is the circuit that the folder now holds."""
+    command: str | None
+    """Takes this circuit. It is None where an earlier release searched, and so stored none."""
+
+
+def front_rows(run: Run, folder: Path = Path()) -> list[FrontRow]:
+    """Returns the front, with commands for `folder`.
+
+    By default they are for use inside the run folder, so that a report shows no path, and can be moved.
+    """
+    assert run.quantization is not None
+    search, can_pick = run.quantization.search, run.folder.has(CIRCUITS)
+    return [
+        FrontRow(
+            one.family,
+            one.logic_cells,
+            one.accuracy,
+            (one.family, one.logic_cells) == (search.family, search.logic_cells),
+            command("quantize", folder, "--pick", str(one.logic_cells)) if can_pick else None,
+        )
+        for one in search.front
+    ]
+
+
+def front_note(run: Run) -> str:
+    """Says what the front's sizes count, and why the chosen circuit is missing from it if it is."""
+    assert run.quantization is not None
+    if not run.folder.has(CIRCUITS):
+        alone = ", and its sizes leave out the front end" if run.front else ""
+        return f"An earlier release found this front{alone}. To pick from it, quantize again."
+    form = "with the front end that it needs" if run.front else "in one stage"
+    note = f"A size is the estimate of the core's iCE40 logic cells, {form}."
+    if not any(row.chosen for row in front_rows(run)):
+        note += (
+            f" The chosen circuit, of {run.quantization.search.logic_cells:,} cells, is not listed: the "
+            "search judges on all its rows, and a smaller circuit does better on these."
+        )
+    return note

@@ -2,18 +2,27 @@
 
 import dataclasses
 import logging
+from collections.abc import Sequence
+from functools import partial
 
+from ...common.arrays import Floats, Ints
 from ...common.cluster import use_scheduler
 from ...common.errors import InputError
+from ...common.names import called, find_name
 from ...common.progress import Progress, silent
-from ...features.cost import most_front_cells
+from ...common.text import command, quoted
+from ...features.chain import Chain, FrontEnd
+from ...features.cost import front_cost
 from ...features.examples import with_copies
+from ...quantize.fixed.model import FixedModel
 from ...quantize.goals.fidelity import measure_fidelity
 from ...quantize.options import QuantizeOptions
+from ...quantize.results import Quantization
 from ...train.metrics import measure_parts, ranking
-from ...train.options import checked_ranges
+from ...train.options import Ranges, checked_ranges
 from ..store.contents import Run, record_name
 from ..store.folder import StrPath
+from ..store.front import CIRCUITS, store_circuits, stored_circuits
 from ..store.records import QuantizeRecord
 from .result import Result, check_strictly, save
 
@@ -24,14 +33,25 @@ def quantize(
     folder: StrPath,
     *,
     quantizing: QuantizeOptions | None = None,
+    pick: int | None = None,
     scheduler: str | None = None,
     strict: bool = True,
     progress: Progress = silent,
 ) -> Result:
-    """Find the fixed-point model. With no options, the search takes the seed that training had."""
+    """Find the fixed-point model. With no options, the search takes the seed that training had.
+
+    With `pick`, there is no search: the circuit of that size comes from the last search's front.
+    """
+    if pick is not None:
+        if quantizing and quantizing.pick not in (None, pick):
+            raise InputError(f"pick is given twice, as {pick} and as {quantizing.pick}")
+        quantizing = dataclasses.replace(quantizing or QuantizeOptions(), pick=pick)
     run = Run.open(folder, claiming=["fixed.json"])
-    with use_scheduler(scheduler):
-        quantize_step(run, quantizing, progress)
+    if quantizing and quantizing.pick is not None:
+        _pick_step(run, quantizing)
+    else:
+        with use_scheduler(scheduler):
+            quantize_step(run, quantizing, progress)
     result = save(run)
     if strict:
         check_strictly(run)
@@ -42,39 +62,139 @@ def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress)
     from ...hdl.serial.cost import estimate_serial
     from ...quantize.quantizer import quantize
 
-    options = options or QuantizeOptions(seed=run.training.seed)
-    trained_for = checked_ranges(run.training.options.get("ranges") or {})
-    earlier = run.quantization.options.get("ranges") or {} if run.quantization else {}
-    ranges = checked_ranges({**trained_for, **earlier, **options.ranges})
-    model, table, split, front = run.float_model, run.table, run.split, run.front
-    if front and (options.raw_inputs or ranges != trained_for):
-        raise InputError(
-            "training sets the formats of a front end's inputs: give --range to `train`, and no --raw-inputs"
-        )
-    options = dataclasses.replace(options, ranges={} if front else ranges)
-    fitted, parts = with_copies(table, split, run.examples.copies) if front else (table, split)
+    options, front = options or QuantizeOptions(seed=run.training.seed), run.front
+    ranges, (rows, labels, held_out) = _ranges(run, options), _fitting_rows(run)
     found = quantize(
-        model,
-        fitted.values[parts.fitting],
-        None if fitted.labels is None else fitted.labels[parts.fitting],
-        options,
-        held_out=len(parts.validation),
+        run.float_model,
+        rows,
+        labels,
+        dataclasses.replace(options, ranges={} if front else ranges),
+        held_out=held_out,
         class_weights=run.training.class_weights,
         serial_cells=lambda fixed: estimate_serial(fixed, burst=bool(front)).logic_cells,
-        front_cells=most_front_cells(front) if front else 0,
+        core_cells=partial(_core_cells, front),
+        front_cells=(lambda used: front_cost(front.keeping([*used])).logic_cells) if front else None,
         progress=progress,
     )
+    _store(run, found, dataclasses.replace(options, ranges=ranges))
+    run.remember(ranges=ranges)
+
+
+def _pick_step(run: Run, asked: QuantizeOptions) -> None:
+    from ...quantize.picking import pick_circuit
+
+    record = run.quantization
+    if record is None or not run.folder.has(CIRCUITS):
+        again = command("quantize", run.folder.path, "--goal", "smallest")
+        raise InputError(
+            f"{run.folder.path} has no stored front for --pick, as {_why_no_front(record)}: first run "
+            f"`{again}`, or search with --max-cells"
+        )
+    searched = QuantizeOptions(**record.options)
+    _refuse_other_search(run, asked, searched)
+    options = dataclasses.replace(searched, goal="smallest", max_cells=None, pick=asked.pick)
+    rows, labels, _ = _fitting_rows(run)
+    found = pick_circuit(
+        run.float_model,
+        rows,
+        labels,
+        dataclasses.replace(options, ranges={}) if run.front else options,
+        record.search,
+        stored_circuits(run),
+        from_front=bool(run.front),
+    )
+    if searched.pick is None and (chosen := record.search.logic_cells) != asked.pick:
+        log.info(
+            "`%s` restores the search's choice.", command("quantize", run.folder.path, "--pick", str(chosen))
+        )
+    _store(run, found, options)
+
+
+def _why_no_front(record: QuantizeRecord | None) -> str:
+    if record is None:
+        return "it has not been quantized"
+    if record.search.bits:
+        return "--bits makes none"
+    return (
+        "the goal faithful makes none"
+        if record.search.goal == "faithful"
+        else "an earlier release searched it"
+    )
+
+
+def _refuse_other_search(run: Run, asked: QuantizeOptions, searched: QuantizeOptions) -> None:
+    """Beside `--pick`, a flag of the search may only repeat what the search was given."""
+    unasked = (searched, QuantizeOptions(), QuantizeOptions(seed=run.training.seed))
+    flags = [
+        "--" + name.replace("_", "-")
+        for name in ("tolerance", "raw_inputs", "max_accuracy_loss", "effort", "seed", "family")
+        if all(getattr(asked, name) != getattr(one, name) for one in unasked)
+    ]
+    if flags := flags or ["--range"] * (_ranges(run, asked) != _ranges(run, searched)):
+        raise InputError(
+            f"--pick takes a circuit that is already found, which {flags[0]} cannot change: leave out "
+            f"{flags[0]}, or search again without --pick"
+        )
+
+
+def _ranges(run: Run, options: QuantizeOptions) -> dict[str, tuple[float, float]]:
+    """Returns the range that the folder was last told for each input, under the model's name for it."""
+    names = [field.name for field in run.front.inputs] if run.front else run.float_model.features
+    trained_for = _named(names, run.training.options.get("ranges") or {})
+    given = _named(names, options.ranges)
+    if run.front:
+        if options.raw_inputs or trained_for | given != trained_for:
+            raise InputError(
+                "training sets the formats of a front end's inputs: give --range to `train`, and no "
+                "--raw-inputs"
+            )
+        return trained_for
+    # A feature that a later training left out takes its range with it.
+    told = run.settings.ranges.items()
+    earlier = {names[found[0]]: ends for name, ends in told if len(found := called(names, name)) == 1}
+    is_quantized = run.folder.has(record_name("quantize"))  # if not, training was told last
+    return (trained_for | earlier if is_quantized else earlier | trained_for) | given
+
+
+def _named(names: Sequence[str], ranges: Ranges) -> dict[str, tuple[float, float]]:
+    found: dict[str, tuple[float, float]] = {}
+    for spelling, ends in checked_ranges(ranges).items():
+        name = names[find_name(names, spelling, "--range", numbered=False)]
+        if found.setdefault(name, ends) != ends:
+            raise InputError(f"--range is given twice for {quoted(name)}")
+    return found
+
+
+def _fitting_rows(run: Run) -> tuple[Floats, Ints | None, int]:
+    """Returns the training and then the validation rows, their labels, and how many of them validate."""
+    table, split = run.table, run.split
+    if run.front:
+        table, split = with_copies(table, split, run.examples.copies)
+    labels = None if table.labels is None else table.labels[split.fitting]
+    return table.values[split.fitting], labels, len(split.validation)
+
+
+def _core_cells(front: FrontEnd | None, fixed: FixedModel) -> int:
+    from ...fpga.fitting.size import smallest_core_cells
+
+    return smallest_core_cells(Chain(front, fixed) if front else fixed)
+
+
+def _store(run: Run, found: Quantization, options: QuantizeOptions) -> None:
     for notice in found.summary.notices:
         log.warning("%s", notice)
+    model, table, split = run.float_model, run.table, run.split
     fixed, test_rows = found.model, table.values[split.test]
     outputs = fixed.predict(fixed.encode(table.values)[0])
+    ranges = {name: list(ends) for name, ends in options.ranges.items()}
     record = QuantizeRecord(
-        options=dataclasses.asdict(options) | {"ranges": {name: list(ends) for name, ends in ranges.items()}},
+        options=dataclasses.asdict(options) | {"ranges": ranges},
         search=found.summary,
         test=measure_fidelity(model, fixed, test_rows, options.tolerance) if len(test_rows) else None,
         metrics=measure_parts(table, split, outputs[:, 0], ranking(model.head, fixed.decode(outputs))),
     )
     run.retire("quantize")
-    run.remember(ranges=ranges)
     run.folder.write_document("quantize", "fixed.json", fixed)
     run.folder.write_document("quantize", record_name("quantize"), record)
+    if found.kept:
+        store_circuits(run, found.kept)

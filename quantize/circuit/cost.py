@@ -57,6 +57,11 @@ def budget_cells(model: FixedModel, stages: int | None = 1) -> int:
     return ICE40.price(circuit).logic_cells + ceil(margin) + carries
 
 
+def stated_cells(model: FixedModel, stages: int | None = 1) -> int:
+    """The size that users are given. A label-only circuit's is the one that a budget limits."""
+    return estimate_cost(model, stages).logic_cells if model.readout else budget_cells(model, stages)
+
+
 def stages_within(model: FixedModel, max_cells: int) -> int | None:
     """As many stages as stay within the budget, and at least one. None if the default does."""
     if budget_cells(model, None) <= max_cells:

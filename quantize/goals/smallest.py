@@ -78,15 +78,23 @@ class Smallest(Goal):
             hard_points=tuple(lost.tolist()) if over[_ROWS] > 0 and len(lost) <= _FEW_LOST else (),
         )
 
-    def shortfall(self, fixed: FixedModel) -> str:
+    def lost_accuracy(self, fixed: FixedModel) -> str:
+        """Says what a circuit that misses the goal fails to keep."""
+        return self._worst_test(fixed)[1]
+
+    def _worst_test(self, fixed: FixedModel) -> tuple[int, str]:
         wrong = self._count((fixed.predict(fixed.encode(self.points)[0])[:, 0] != self.truth) & self._counted)
         gaps = (wrong - self.allowed) / np.maximum(self._sizes, 1e-9)
         test = int(gaps.argmax())
         kinds = ["accuracy", "accuracy near the rows", "accuracy on the validation rows"]
         kinds += [f"recall of the class {quoted(name)}" for name in self.model.classes]
         reached, wanted = (
-            1 - one[test] / self._sizes[test] for one in (wrong, self._count(self.float_wrong))
+            percent(1 - one[test] / self._sizes[test]) for one in (wrong, self._count(self.float_wrong))
         )
+        return test, f"the float model's {kinds[test]} was not kept: {reached} against {wanted}"
+
+    def shortfall(self, fixed: FixedModel) -> str:
+        test, lost = self._worst_test(fixed)
         remedies = self._remedies()
         if self.options.family != "auto":
             remedies.append("leave out --family")
@@ -96,10 +104,7 @@ class Smallest(Goal):
             remedies.append("train or import with --class-weight balanced")
         else:
             remedies.append("allow a larger --max-accuracy-loss")
-        return (
-            f"the float model's {kinds[test]} was not kept: {percent(reached)} against {percent(wanted)}; "
-            + ", or ".join(remedies)
-        )
+        return f"{lost}; {', or '.join(remedies)}"
 
     def loss(self, parameters: int, hard: Mapping[int, int], rng: np.random.Generator) -> LabelLoss:
         fitted, classes = self.rows.fitted, len(self.model.classes)

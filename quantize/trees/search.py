@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...common.errors import InputError
 from ...common.progress import Progress
 from ...train.model import FloatModel, decide
-from ...train.trees.layer import Tree
+from ...train.trees.layer import Tree, TreeLayer
 from ..goals.faithful import JITTER_ALLOWANCE, UNIFORM_ALLOWANCE, Faithful
 from ..goals.fidelity import comparable
 from ..options import QuantizeOptions
@@ -29,6 +30,7 @@ _TRIES, _SPLITS_TRIED = (
     3000,
 )  # prices bisected at effort 1: at most so many, on about so many splits in all
 _SPLITS_A_CELL = 3  # trimming does not keep more than this and stay accurate
+_MOST_SPLITS = 40_000  # at effort 1: they take minutes to trim, and become about 25,000 cells
 
 
 class _Care(NamedTuple):
@@ -48,12 +50,35 @@ def applies(model: FloatModel, options: QuantizeOptions) -> bool:
     return model.family == "trees" or options.retrains
 
 
+def check_size(model: FloatModel, options: QuantizeOptions) -> None:
+    """Refuses at once to follow trees so large that trimming them could take an hour."""
+    if model.family != "trees" or options.retrains:
+        return
+    if (splits := _splits(model)) > (most := _most_splits(options)):
+        raise InputError(
+            f"the trees have {splits:,} splits, and a faithful circuit takes up to a logic cell for each, so "
+            f"the limit is {most:,}. Use --max-cells, such as --max-cells 1000, which learns a small circuit "
+            "from the trees; or train fewer or shallower ones. "
+            f"--effort {math.ceil(splits / _MOST_SPLITS)} raises the limit, for a very long search"
+        )
+
+
+def _splits(model: FloatModel) -> int:
+    layer = model.layers[0]
+    assert isinstance(layer, TreeLayer)
+    return sum(len(tree.splits) for tree in layer.trees)
+
+
+def _most_splits(options: QuantizeOptions) -> int:
+    return round(_MOST_SPLITS * max(options.effort, 1))
+
+
 def candidates(problem: Problem, progress: Progress) -> list[Attempt]:
     if problem.options.bits:
         return [problem.assess(assemble(_plain(problem, problem.options.bits), problem))]
     grown = students(problem, progress) if problem.options.retrains else []
     attempts = [problem.assess(assemble(ensemble, problem)) for ensemble in grown]
-    if problem.model.family != "trees":
+    if problem.model.family != "trees" or _splits(problem.model) > _most_splits(problem.options):
         return attempts
     met = (one.cells for one in (*attempts, *problem.rivals) if one.verdict.met)
     return [*attempts, *_trimmed(problem, problem.budget or min(met, default=math.inf), progress)]

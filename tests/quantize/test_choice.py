@@ -5,9 +5,11 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from gatemint.common.errors import InputError
-from gatemint.quantize import choice, quantizer
+from gatemint.quantize import FixedModel, QuantizeOptions, choice, quantizer
 from gatemint.quantize.circuit.cost import budget_cells, estimate_cost
 from gatemint.quantize.families import Family
+from gatemint.quantize.fixed.formats import InputFormat
+from gatemint.quantize.fixed.ops import Dense
 from gatemint.quantize.goals.rows import Rows
 from gatemint.quantize.network import search as network_search
 from gatemint.quantize.network.plain import round_plainly
@@ -43,8 +45,8 @@ def test_a_budget_gets_the_most_accurate_circuit_within_it():
     for result, cells in ((small, 20), (large, 150)):
         summary = result.summary
         assert [field.name for field in result.model.outputs] == ["label"]
-        assert estimate_cost(result.model, 1).logic_cells == summary.logic_cells
-        assert budget_cells(result.model) <= cells == summary.max_cells
+        assert estimate_cost(result.model, 1).logic_cells <= summary.logic_cells
+        assert budget_cells(result.model) == summary.logic_cells <= cells == summary.max_cells
         (chosen,) = (point for point in summary.front if point.logic_cells == summary.logic_cells)
         assert chosen.accuracy == pytest.approx((labels_of(result.model, ROWS) == LABELS)[-HELD:].mean())
         assert all(
@@ -58,6 +60,42 @@ def test_a_budget_that_only_a_constant_fits_is_an_error():
     model = network((3, 5), seed=1)
     with pytest.raises(InputError, match=r"--max-cells 5 is too small .* smallest found takes about \d+"):
         run(model, rows_for(model), max_cells=5, family="network")
+
+
+def test_a_budget_limits_the_very_size_that_the_front_lists(monkeypatch):
+    def candidates(problem, progress):
+        return [problem.assess(round_plainly(problem, bits)) for bits in range(3, 7)]
+
+    monkeypatch.setattr(quantizer, "families_for", lambda *_: [Family("network", None, candidates)])
+    front = within(10_000).summary.front
+    assert len(front) > 1
+    for point in front:
+        assert within(point.logic_cells).summary.logic_cells == point.logic_cells
+    with pytest.raises(InputError, match=f"the smallest found takes about {front[0].logic_cells}$"):
+        within(front[0].logic_cells - 1)
+
+
+def test_cells_that_a_front_end_does_not_need_go_to_the_classifier(monkeypatch):
+    budgets = []
+
+    def candidates(problem, progress):
+        budgets.append(problem.budget)
+        fixed = round_plainly(problem, 6)
+        idle = [
+            InputFormat(field.name, 0, False, 0.0, 0) if n else field for n, field in enumerate(fixed.inputs)
+        ]
+        return [problem.assess(FixedModel(tuple(idle), fixed.classes, (Dense(((1, 0, 0, 0),), (0,)),)))]
+
+    monkeypatch.setattr(quantizer, "families_for", lambda *_: [Family("network", None, candidates)])
+    found = quantizer.quantize(
+        MODEL,
+        np.rint(30 * ROWS),
+        options=QuantizeOptions(max_cells=450),
+        core_cells=lambda fixed: 100 + budget_cells(fixed),
+        front_cells=lambda features: 100 * len(features),
+    )
+    assert budgets == [50, 350]
+    assert found.summary.logic_cells == 100 + budget_cells(found.model)
 
 
 def test_a_family_that_cannot_build_the_model_is_refused():

@@ -11,8 +11,6 @@ from ....quantize.results import SearchSummary
 from ..families import CIRCUIT_FAMILIES
 from .style import ACCENT, INK, SOFT, WARM, Plot, finish, new_axes
 
-_SIZES = "Sizes are estimates for the core alone, in one stage."
-
 
 def draw_front(search: SearchSummary, quantity: str) -> Plot:
     front = search.front
@@ -36,13 +34,13 @@ def draw_front(search: SearchSummary, quantity: str) -> Plot:
     _accuracy_axis(axes, accuracies, quantity)
     figure.legend(loc="outside upper center", ncols=3)
     caption = "The circuits that nothing both smaller and more accurate beats, on rows that they did not fit"
-    return finish(figure, "The front of accuracy against cells", f"{caption} (never the test rows). {_SIZES}")
+    return finish(figure, "The front of accuracy against cells", f"{caption} (never the test rows).")
 
 
 def draw_candidates(search: SearchSummary, quantity: str) -> Plot:
     figure, axes = _scatter(search, "accuracy")
     _accuracy_axis(axes, [one.accuracy for one in search.candidates], quantity)
-    caption = f"The circuits that the search considered, as it judged them (never on the test rows). {_SIZES}"
+    caption = "The circuits that the search considered, as it judged them (never on the test rows)."
     return finish(figure, "Size against accuracy", caption)
 
 

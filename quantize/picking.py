@@ -1,0 +1,58 @@
+"""`--pick`: another circuit of a finished search, in place of the one that it chose."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+from numpy.typing import ArrayLike
+
+from ..common.errors import InputError
+from ..common.notices import Notice, warning
+from ..train.model import FloatModel
+from .options import QuantizeOptions
+from .quantizer import cover, dropped_features, measure_circuit
+from .results import KeptCircuit, Quantization, SearchSummary
+
+
+def pick_circuit(
+    model: FloatModel,
+    rows: ArrayLike,
+    labels: ArrayLike | None,
+    options: QuantizeOptions,
+    search: SearchSummary,
+    kept: Sequence[KeptCircuit],
+    *,
+    from_front: bool = False,
+) -> Quantization:
+    """Returns the kept circuit of `options.pick` cells, measured anew. The rest is as the search had it.
+
+    Its size was asked for, as with `max_cells`, so to miss the goal `smallest` is only worth a warning.
+    """
+    circuit = next((one for one in kept if one.logic_cells == options.pick), None)
+    if circuit is None:
+        sizes = ", ".join(str(one.logic_cells) for one in kept)
+        raise InputError(f"--pick {options.pick!r} is not a size on this run's front: give one of {sizes}")
+    x, _, domain = cover(model, rows, labels, options, from_front=from_front)
+    fitted, probes = measure_circuit(model, circuit.model, x, domain, options)
+    # A quick estimate may come to the same size, but the search lists the circuits that it kept first.
+    place = next((n for n, one in enumerate(search.candidates) if one.logic_cells == options.pick), None)
+    summary = replace(
+        search,
+        meets_goal=circuit.loss is None,
+        fitted=fitted,
+        probes=probes,
+        dropped_features=dropped_features(circuit.model),
+        dropped_neurons=circuit.dropped_neurons,
+        candidates=tuple(replace(one, chosen=n == place) for n, one in enumerate(search.candidates)),
+        notices=(*(one for one in search.notices if one.code == "input-range"), *_loss_notice(circuit, kept)),
+        family=circuit.family,
+        logic_cells=circuit.logic_cells,
+        max_cells=None,
+    )
+    return Quantization(circuit.model, summary, tuple(kept))
+
+
+def _loss_notice(circuit: KeptCircuit, kept: Sequence[KeptCircuit]) -> Iterator[Notice]:
+    if circuit.loss:
+        better = next((one for one in kept if one.loss is None), None)
+        remedy = f"; --pick {better.logic_cells} keeps it" if better else ""
+        yield warning("picked-less-accurate", f"in the picked circuit, {circuit.loss}{remedy}")

@@ -37,14 +37,19 @@ class Clock:
         return replace(self, ticks=self.ticks[rows])
 
     @cached_property
-    def rate(self) -> float | None:
-        """In Hz, without pauses and restarts. It is None for a clock that may only be counting the rows."""
+    def step(self) -> float:
+        """The ticks between two samples, without pauses and restarts. It is NaN if too few show it."""
         steps = np.diff(self.ticks)
         forward = steps[steps > 0]
         if not len(forward) or (len(forward) < _FEWEST_STEPS and (steps == 0).any()):
-            return None
-        step = steps[(steps >= 0) & (steps <= _PAUSE_STEPS * np.median(forward))].mean()
-        if self.tick_seconds is None and (step == 1 or "tick" in self.name.lower()):
+            return np.nan
+        return float(steps[(steps >= 0) & (steps <= _PAUSE_STEPS * np.median(forward))].mean())
+
+    @cached_property
+    def rate(self) -> float | None:
+        """In Hz. It is None for a clock that may only be counting the rows."""
+        step = self.step
+        if np.isnan(step) or (self.tick_seconds is None and (step == 1 or "tick" in self.name.lower())):
             return None
         usual = (tick for tick in _TICK_SECONDS if round(1 / (step * tick), 3) >= _LEAST_USUAL_HZ)
         tick = self.tick_seconds or next(usual, None)

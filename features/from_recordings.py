@@ -10,9 +10,10 @@ from ..common.arrays import Floats, Ints
 from ..common.errors import InputError
 from ..common.names import find_name
 from ..common.progress import Progress
-from ..common.text import counted, listed, quoted
+from ..common.text import counted
 from ..datasets.folders.recordings import Recording, Recordings
-from ..datasets.split import SHARES, split_groups
+from ..datasets.folders.signals.windows import Windows, grouped_windows
+from ..datasets.split import split_groups
 from ..datasets.table import Table
 from ..quantize.fixed.formats import InputFormat
 from ..train.options import Ranges, TrainOptions
@@ -25,7 +26,6 @@ from .signal import MAX_LEVELS, SignalFeature, SignalFront
 _CHANNEL_BITS = 10  # a quiet class still shows beside a loud one; each bit more takes about 12 cells
 _STRAY_SHARE = 1e-4  # of the samples may be clamped at each end, so that a glitch does not set the scale
 _FEWEST_TERMS = 4  # in a level's sum, which with fewer is mostly chance
-_STRETCHES = 5  # of time, where files are too few: three train, one validates and one tests
 _COPIES = 8  # windows that overlap each; of many windows fewer, down to one
 _ENOUGH_ROWS = 16_000
 _BATCH_SAMPLES = 1 << 20
@@ -42,70 +42,58 @@ def cut_windows(front: SignalFront, recordings: Sequence[Recording]) -> tuple[np
     return np.concatenate(codes), _origins(recordings, counts), clamped
 
 
-def signal_examples(given: Recordings, window: int, options: TrainOptions, progress: Progress) -> Examples:
+def signal_examples(
+    given: Recordings, window: int, options: TrainOptions, progress: Progress, *, shuffle: bool = False
+) -> Examples:
     """The test files play no part in the channels' formats or in the choice of features."""
     assert given.labels is not None
-    origins = _origins(given.recordings, [len(one.values) // window for one in given.recordings])
-    labels = given.labels[origins.file]
-    groups, in_time = _groups(given, origins)
-    split = split_groups(labels, groups, options.seed)
+    windows = grouped_windows(given, window, shuffle=shuffle)
+    labels = given.labels[windows.file]
+    split = split_groups(labels, windows.groups, options.seed, windows.parts)
 
     samples = np.concatenate([one.values for one in given.recordings])
     lengths = np.array([len(one.values) for one in given.recordings])
-    starts = (np.cumsum(lengths) - lengths)[origins.file] + window * origins.window
+    starts = (np.cumsum(lengths) - lengths)[windows.file] + window * windows.number
     fitted = samples[(starts[split.fitting, None] + np.arange(window)).ravel()]
     offered = _offered(_formats(given.channels, fitted, options.ranges or {}), window)
     codes = offered.encode(samples)[0].astype(np.int16)
 
-    # A copy starts anywhere within a window of its row's start, but stays in that row's file and stretch.
     rng = np.random.default_rng([options.seed, 7])
-    count = int(np.clip(_ENOUGH_ROWS // len(split.fitting), 1, _COPIES))
-    joined = (np.diff(groups) == 0) & (np.diff(origins.file) == 0)
-    ends_file = np.append(np.diff(origins.file) != 0, True)
-    before = window * np.append(False, joined)
-    after = np.where(ends_file, lengths[origins.file] % window, window * np.append(joined, False))
-    copied = np.tile(split.fitting, count)
-    rows = np.append(split.fitting, copied)
-    firsts = np.append(
-        starts[split.fitting], starts[copied] + rng.integers(-before[copied], after[copied] + 1)
-    )
-    values = _measure(offered, codes, firsts)
-    trained, copies = np.flatnonzero(np.isin(split.fitting, split.train)), values[len(split.fitting) :]
-    drift = Drift.of(values[trained], origins.file[rows[trained]], given.labels)
+    originals = _measure(offered, codes, starts[split.fitting])
+    trained = np.isin(split.fitting, split.train)
+    drift = Drift.of(originals[trained], windows.file[split.fitting[trained]], given.labels)
+    copied, shifts = _shifted_copies(windows, split.fitting, rng)
+    copies = _measure(offered, codes, starts[copied] + shifts)
     moved = np.round(copies + drift.draw(labels[copied], rng))
     copies[:] = np.clip(moved, 0, [span.high for span in offered.ranges])
 
+    rows = np.append(split.fitting, copied)
     worth = options.class_weights(given.classes, labels[split.train])
     weights = np.ones(len(rows)) if worth is None else worth[labels[rows]]
     held = np.flatnonzero(np.isin(rows, split.validation))
-    _, features = choose_features(
-        [Layout(offered, values)], labels[rows], weights, held, options.seed, progress
-    )
+    layout = Layout(offered, np.concatenate([originals, copies]))
+    _, features = choose_features([layout], labels[rows], weights, held, options.seed, progress)
     front = SignalFront(offered.inputs, window, tuple(offered.features[n] for n in features))
-    notices = [*given.notices]
-    if in_time:
-        notices.append(
-            f"with under {len(SHARES)} files, "
-            f"{listed(quoted(given.classes[n]) for n in in_time)} had to be split "
-            "in time, so the test figures say nothing of another recording"
-        )
+    notices = [*given.notices, *windows.notices]
     if clamped := offered.encode(fitted)[1]:
         notices.append(f"clamped {counted(clamped, 'sample')} to the channels' ranges; --range widens them")
-    table_values = _measure(front, codes, starts).astype(np.float64)
+    table = Table(
+        front.names,
+        _measure(front, codes, starts).astype(np.float64),
+        given.classes,
+        labels,
+        source=given.source,
+        notices=tuple(notices),
+        groups=windows.groups,
+        grouped_by=windows.grouped_by,
+        parts=windows.parts,
+    )
     kept = held_out_first(split, rng)
     return Examples(
         front=front,
-        table=Table(
-            front.names,
-            table_values,
-            given.classes,
-            labels,
-            source=given.source,
-            notices=tuple(notices),
-            groups=groups,
-        ),
+        table=table,
         split=split,
-        origins=origins,
+        origins=Origins(tuple(one.name for one in given.recordings), windows.file, windows.number),
         copies=Copies(copies[:, features], copied),
         changed={},
         kept_rows=kept,
@@ -113,20 +101,15 @@ def signal_examples(given: Recordings, window: int, options: TrainOptions, progr
     )
 
 
+def _shifted_copies(windows: Windows, rows: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Returns the row of each copy, and how many samples later it starts. It stays in that row's group."""
+    copied = np.tile(rows, int(np.clip(_ENOUGH_ROWS // len(rows), 1, _COPIES)))
+    return copied, rng.integers(-windows.before[copied], windows.after[copied] + 1)
+
+
 def _origins(recordings: Sequence[Recording], counts: Sequence[int]) -> Origins:
     file = np.repeat(np.arange(len(counts)), counts)
     return Origins(tuple(one.name for one in recordings), file, np.concatenate([*map(np.arange, counts)]))
-
-
-def _groups(given: Recordings, origins: Origins) -> tuple[Ints, list[int]]:
-    """A number for each window, which those of one file share; and the classes that are split in time."""
-    assert given.labels is not None
-    numbers: dict[int | bytes, int] = {}
-    keys = (one.values.tobytes() if one.group is None else one.group for one in given.recordings)
-    groups = np.array([numbers.setdefault(key, len(numbers)) for key in keys])[origins.file]
-    labels, lengths = given.labels[origins.file], np.bincount(origins.file)[origins.file]
-    few = [n for n in np.unique(labels).tolist() if len(np.unique(groups[labels == n])) < len(SHARES)]
-    return _STRETCHES * groups + np.isin(labels, few) * (_STRETCHES * origins.window // lengths), few
 
 
 def _formats(channels: tuple[str, ...], samples: Floats, ranges: Ranges) -> tuple[InputFormat, ...]:

@@ -21,6 +21,7 @@ from ..sampling import (
 from .recordings import Recording, Recordings
 
 _RATE_TOLERANCE = 0.1  # loggers drift and drop samples by this much, and each level of a feature is an octave
+_FALSE_DATE_RATIO = 1e5  # nanoseconds of uptime that pass for a date in milliseconds are a million times slow
 
 
 def common_sampling(given: Recordings, told: Sampling) -> tuple[Sampling, list[str]]:
@@ -71,7 +72,8 @@ def described(given: Recordings, told: Sampling, model: Sampling, *, has_gravity
                 f"the size of gravity in {one.name} shows the unit {shown}, and the model's is {model.unit}: "
                 f"say which the files are in, with {UNIT_FLAG}"
             )
-        if rate and model.rate and not told.rate and one.clock and not one.clock.tick_seconds:
+        vague = one.clock and not told.rate and not one.clock.tick_seconds
+        if rate and model.rate and (vague or (not told.rate and model.rate > _FALSE_DATE_RATIO * rate)):
             rate *= 1000 ** round(log(model.rate / rate, 1000))  # its clock counts as the model's did
         if rate and model.rate and rates_agree(rate, model.rate, _RATE_TOLERANCE):
             rate = model.rate

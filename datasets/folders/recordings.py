@@ -2,29 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ...common.arrays import Floats, Ints
 from ...common.errors import InputError
 from ...common.names import find_names
-from ...common.progress import Progress, silent
-from ...common.text import counted, fold, listed, quoted
+from ...common.progress import Progress
+from ...common.text import counted, listed, quoted
 from ..clock import Clock
 from ..options import TableOptions
-from ..reading.clock import find_clock
-from ..reading.columns import chosen_columns, left_out_notices, load_features
-from ..reading.faults import complete_rows, refuse_words
-from ..reading.grid import CellGrid, open_database, open_grid
-from ..sampling import PER_G
-from ..table import Table, default_names
+from ..table import Table
 from .listing import Listing
+from .signals.channels import UNIT_COLUMN as UNIT_COLUMN
+from .signals.channels import Habits, RecordingFile, read_alike
+from .signals.layouts import refuse_axis_names, refuse_lines, refuse_sensor_levels, refuse_sensor_names
 
-UNIT_COLUMN = "unit"
-"""A column of this name that holds one unit in every row states the recording's, and is no channel."""
 _NOTICES_KEPT = 5
 
 
@@ -50,6 +46,11 @@ class Recordings:
     labels: Ints | None
     """For each recording."""
     notices: tuple[str, ...] = ()
+    parts: Ints | None = None
+    """For each recording, where the user brought a split."""
+    grouped_by: str | None = None
+    """What the recordings of a group are."""
+    habits: Habits = field(default_factory=Habits)
 
     @property
     def whole(self) -> bool:
@@ -61,99 +62,93 @@ def read_recordings(
     listing: Listing, options: TableOptions, window: int, progress: Progress, like: Recordings | None = None
 ) -> Recordings:
     """Files that all have the channels of `like`, or else of most of them, and at least one window each."""
-    files = []
-    with open_database() as database:
-        for done, name in enumerate(listing.files, 1):
-            files.append(_read(listing, name, options, like, database))
-            progress("Reading", done, len(listing.files))
+    refuse_sensor_names(listing)
+    paths = [listing.root / name for name in listing.files]
+    wanted = like.channels if like and like.named else ()
+    files, decimal = read_alike(paths, options, progress, wanted, like.habits if like else None)
+    refuse_lines(files, len(like.channels) if like else None)
     if like is None:
-        ((usual, _),) = Counter((len(one.channels), one.named and one.channels) for one in files).most_common(
-            1
-        )
-        like = next(one for one in files if (len(one.channels), one.named and one.channels) == usual)
+        kinds = [(len(one.channels), one.named and one.channels) for one in files]
+        usual = files[kinds.index(Counter(kinds).most_common(1)[0][0])]
+        habits = Habits(usual.channel_columns, decimal)
+        like = Recordings(str(usual.path), usual.channels, usual.named, (), (), None, habits=habits)
     recordings = []
-    for one in files:
-        (recording,) = one.recordings
-        values = recording.values[:, _channel_order(one, like)]
+    for n, (one, clock) in enumerate(zip(files, _clocks_alike(files), strict=True)):
+        values = one.values[:, _channel_order(one, like)]
         if len(values) < window:
             raise InputError(
-                f"{one.source} has {counted(len(values), 'sample')}, fewer than a window of {window}: "
+                f"{one.path} has {counted(len(values), 'sample')}, fewer than a window of {window}: "
                 "remove it, or train with a shorter --window"
             )
-        recordings.append(recording._replace(values=values))
+        group = None if listing.groups is None else int(listing.groups[n])
+        recordings.append(Recording(listing.files[n], values, group, clock, one.unit))
+    if len(like.channels) == 1:
+        refuse_axis_names(listing)
+    refuse_sensor_levels(listing, [one.values for one in recordings])
     return replace(
         like,
         source=listing.source,
         recordings=tuple(recordings),
         classes=listing.classes,
         labels=listing.labels,
-        notices=(*listing.notices, *_gathered(files)),
+        notices=(*listing.notices, *_gathered(listing.files, files)),
+        parts=listing.parts,
+        grouped_by=listing.grouped_by,
     )
 
 
-def _read(
-    listing: Listing, name: str, options: TableOptions, like: Recordings | None, database: Any
-) -> Recordings:
-    wanted = like.channels if like and like.named else ()
-    with open_grid(listing.root / name, options, silent, wanted, database) as grid:
-        _, columns, kept = chosen_columns(grid, options)
-        units = _unit_columns(grid)
-        if grid.named and wanted and (found := find_names(grid.names, wanted)):
-            values = grid.numbers(found)
-        else:
-            values, reasons = load_features(grid, [one for one in columns if one not in units], kept)
-            grid.notices += left_out_notices(grid, reasons)
-        if not values:
-            raise InputError("; ".join(["no column is left to serve as a channel", *grid.notices]))
-        refuse_words(grid, values)
-        rows = np.column_stack([*values.values()])[complete_rows(grid, values, options.drop_incomplete)]
-        channels = tuple(grid.names[n] for n in values) if grid.named else default_names(len(values))
-        clock, unit = find_clock(grid, values, options), next(iter(units.values()), None)
-        path, recording = str(listing.root / name), Recording(name, rows, clock=clock, unit=unit)
-        return Recordings(path, channels, grid.named, (recording,), (), None, tuple(grid.notices))
+def _clocks_alike(files: Sequence[RecordingFile]) -> list[Clock | None]:
+    """A board's own clock may grow to the size of a date. It is none if that is so in only some files."""
+    clocks = [one.clock for one in files]
+    vague = {(one.name, round(np.log10(one.step))) for one in clocks if one and not one.tick_seconds}
+    return [
+        replace(one, tick_seconds=None) if one and (one.name, round(np.log10(one.step))) in vague else one
+        for one in clocks
+    ]
 
 
-def _unit_columns(grid: CellGrid) -> dict[int, str]:
-    cells = {n: set(grid.head[n]) for n in grid.used if fold(grid.names[n]) == UNIT_COLUMN}
-    return {n: units.pop() for n, units in cells.items() if len(units) == 1 and units <= PER_G.keys()}
-
-
-def _channel_order(one: Recordings, like: Recordings) -> list[int]:
+def _channel_order(one: RecordingFile, like: Recordings) -> list[int]:
     """By name where both have names, else by position."""
     order = find_names(one.channels, like.channels) if one.named and like.named else range(len(like.channels))
     if order is None or len(one.channels) != len(like.channels):
-        raise InputError(f"{one.source} has {_channels(one)}, but {like.source} has {_channels(like)}")
+        raise InputError(f"{one.path} has {_channels(one)}, but {like.source} has {_channels(like)}")
     return list(order)
 
 
-def _channels(one: Recordings) -> str:
+def _channels(one: Recordings | RecordingFile) -> str:
     return counted(len(one.channels), "channel") + f" ({listed(map(quoted, one.channels))})" * one.named
 
 
-def _gathered(files: Sequence[Recordings]) -> Iterator[str]:
+def _gathered(names: Sequence[str], files: Sequence[RecordingFile]) -> Iterator[str]:
     """Each notice once, with the files that it is about."""
     about: dict[str, list[str]] = {}
-    for one in files:
+    for name, one in zip(names, files, strict=True):
         for notice in one.notices:
-            about.setdefault(notice, []).append(one.recordings[0].name)
-    for notice, names in list(about.items())[:_NOTICES_KEPT]:
-        yield f"{names[0]}{f' and {len(names) - 1:,} more' if names[1:] else ''}: {notice}"
+            about.setdefault(notice, []).append(name)
+    for notice, some in list(about.items())[:_NOTICES_KEPT]:
+        yield f"{some[0]}{f' and {len(some) - 1:,} more' if some[1:] else ''}: {notice}"
     if len(about) > _NOTICES_KEPT:
         yield f"the files gave {counted(len(about) - _NOTICES_KEPT, 'more notice')} of reading"
 
 
 def cut_table(table: Table, window: int) -> Recordings:
-    """Each run of rows with one label, and one group if there are any, is a recording."""
+    """Each run of rows with one label, one group and one part of the user's split is a recording."""
     if table.labels is None:
         raise InputError(f"{table.source} has no labels to train on")
-    keys = np.column_stack([table.labels, table.labels if table.groups is None else table.groups])
+    keys = np.column_stack([key for key in (table.labels, table.groups, table.parts) if key is not None])
     ends = [0, *(np.flatnonzero(np.diff(keys, axis=0).any(axis=1)) + 1).tolist(), len(table)]
     runs = [(start, end) for start, end in pairwise(ends) if end - start >= window]
-    labels = table.labels[[start for start, _ in runs]]
+    firsts = [start for start, _ in runs]
+    labels, parts = table.labels[firsts], None if table.parts is None else table.parts[firsts]
     for missing in np.setdiff1d(table.labels, labels):
         raise InputError(
             f"{table.source} never has the label {quoted(table.classes[missing])} for {window} rows in a "
             "row: its rows must be in order of time, and --window no longer than a recording"
+        )
+    if table.parts is not None and parts is not None and len(np.setdiff1d(table.parts, parts)):
+        raise InputError(
+            f"the training rows or the test rows of {table.source} never have one label for {window} rows "
+            "in a row: they must be in order of time, and --window no longer than a recording"
         )
     short = len(ends) - 1 - len(runs)
     notices = [f"left out {counted(short, 'run')} of one label as shorter than a window"] if short else []
@@ -174,4 +169,6 @@ def cut_table(table: Table, window: int) -> Recordings:
         table.classes,
         labels,
         (*table.notices, *notices),
+        parts,
+        table.grouped_by,
     )

@@ -174,7 +174,7 @@ def _reason_by_values(grid: CellGrid, column: int, values: Floats, alone: bool, 
     name = grid.layout.names[column]
     values = values[~np.isnan(values)]
     if len(values) == 0:
-        return "empty" if all(is_gap(text.strip()) for text in grid.texts(column)[0]) else None
+        return "empty" if is_empty(grid, column) else None
     if len(values) < 3 or alone:
         return None
     steps = np.diff(values)
@@ -188,6 +188,10 @@ def _reason_by_values(grid: CellGrid, column: int, values: Floats, alone: bool, 
             f"if it is a row id or a time, pass --ignore {column + 1}"
         )
     return None
+
+
+def is_empty(grid: CellGrid, column: int) -> bool:
+    return all(is_gap(text.strip()) for text in grid.texts(column)[0])
 
 
 def reason_by_name(name: str, values: Floats, steps: Floats, *, first: bool) -> str | None:

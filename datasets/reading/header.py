@@ -37,6 +37,10 @@ _UNIT = re.compile(
 _NOTE_NAME = re.compile(r"(?:comment|kommentar|note|remark|annotation|marker|event|message)s?", re.IGNORECASE)
 
 
+class DoubtfulHeaderError(InputError):
+    """The first row may number the columns, or be data."""
+
+
 class Layout(NamedTuple):
     start: int
     """How many of the file's rows stand above the data."""
@@ -257,7 +261,7 @@ def _is_numeric_header(row: Row, body: _Body) -> bool:
     if any(map(is_label_name, foreign)) or (like_pandas and foreign):
         return True
     if like_pandas or (from_one > 1 and len(foreign) > 1):
-        raise InputError(
+        raise DoubtfulHeaderError(
             f"line {line} ({show(cells)}) may number the columns or be data; pass --header or --no-header"
         )
     return False

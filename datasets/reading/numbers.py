@@ -6,7 +6,7 @@ where neither does, the user must.
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .cell_text import BOOLEANS, GROUPED, MINUS, PLAIN, group_marks, holds_booleans, other_mark
 
@@ -18,6 +18,8 @@ class Spelling:
     boolean: bool = False
     doubtful: int | None = None
     """The first row whose cell has two readings that nothing decides between."""
+    proven: bool = field(default=False, compare=False)
+    """Whether the column has a cell that only this decimal mark can read."""
 
     def quick_sql(self, cell: str) -> str:
         """An expression for the value of `cell` if it is written in the usual way, else NULL."""
@@ -86,8 +88,8 @@ def _by_own_cells(cells: Sequence[str], decimal: str) -> Spelling:
     unclear = _two_readings(cells, other_mark(decimal))
     if unclear and len(unclear) == grouped:
         # A lone `1,234` among `3.62` and `0.5` is as likely a slip as a thousand.
-        return Spelling(decimal, doubtful=unclear[0])
-    return Spelling(decimal, grouped=grouped > 0)
+        return Spelling(decimal, doubtful=unclear[0], proven=True)
+    return Spelling(decimal, grouped=grouped > 0, proven=True)
 
 
 def _by_other_columns(cells: Sequence[str], decimal: str, separator: str | None) -> Spelling:

@@ -14,6 +14,7 @@ from ...common.text import counted
 from ...datasets.folders.conversion import common_sampling, converted, described
 from ...datasets.folders.listing import Listing, list_files
 from ...datasets.folders.recordings import Recording, Recordings, cut_table, read_recordings
+from ...datasets.folders.signals.channels import Habits
 from ...datasets.reading.matching import Expected
 from ...datasets.reading.reader import read_rows
 from ...datasets.sampling import Sampling
@@ -43,7 +44,7 @@ def gather_files(
             given, notices=(*given.notices, f"a verdict takes {window} samples; --window sets that")
         )
     ignored = (*reading.ignore, *([] if reading.label is None else [reading.label]))
-    record = FrontRecord(ignored=ignored, kept=tuple(reading.keep))
+    record = FrontRecord(ignored=ignored, kept=tuple(reading.keep), **given.habits._asdict())
     return _gather(given, window, record, reading, options, progress)
 
 
@@ -74,7 +75,7 @@ def _gather(
         clocked=any(one.clock for one in given.recordings),
     )
     given = replace(given, notices=(*given.notices, *notices))
-    return Gathered(signal_examples(given, window, options, progress), record)
+    return Gathered(signal_examples(given, window, options, progress, shuffle=reading.shuffle), record)
 
 
 def model_windows(run: Run, source: Source, reading: TableOptions, progress: Progress) -> Clips:
@@ -119,7 +120,8 @@ def _with_channels(run: Run, source: Any, reading: TableOptions, progress: Progr
     assert record is not None and isinstance(front, SignalFront)
     listing = path and list_files(Path(path), front.kind, classes)
     channels = tuple(field.name for field in front.inputs)
-    like = Recordings("the model", channels, record.named, (), classes, None)
+    habits = Habits(record.channel_columns or (True,) * len(channels), record.decimal)
+    like = Recordings("the model", channels, record.named, (), classes, None, habits=habits)
     if listing and not (record.table_columns and Path(source).is_file()):
         columns = replace(reading, ignore=() if record.named else record.ignored, keep=record.kept)
         return read_recordings(listing, columns, 1, progress, like)

@@ -1,0 +1,1 @@
+"""What only a whole set of recordings shows: its channels, its layout, and which of it belongs together."""

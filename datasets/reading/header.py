@@ -107,12 +107,12 @@ def find_layout(rows: list[Row], source: RowSource, header: bool | None, expecte
         # Several names right above the data are a header, so their number must be right.
         last = skipped[-1][1] if skipped and header is None else [""]
         if not is_comment(last) and sum(map(is_word, last)) > 1:
-            raise _misfit(skipped[-1], body)
+            raise _misfit(skipped[-1], body, rows[start:])
         return Layout(start, ("",) * body.width, None, tuple(notices))
     line, cells = rows[position]
     names = _fit(cells, body, padded)
     if names is None:
-        raise _misfit(rows[position], body)
+        raise _misfit(rows[position], body, rows[start:])
     if header is None and any(map(is_number, names)):
         notices.append(f"took line {line} ({show(cells)}) as the header; if it is data, pass --no-header")
     if spare := written[position][1][len(cells) :]:
@@ -309,9 +309,14 @@ def _is_title(cells: list[str]) -> bool:
     return is_word(cells[0]) or sum(map(str.isalpha, cells[0])) > sum(map(str.isdigit, cells[0])) > 0
 
 
-def _misfit(row: Row, body: _Body) -> InputError:
+def _misfit(row: Row, body: _Body, below: Sequence[Row]) -> InputError:
     line, cells = row
+    advice = f"If that line is a title, pass --skip {line}"
+    for later, names in below:
+        if names != cells and len(set(filter(is_word, names))) == len(names) >= max(body.width, 2):
+            advice = f"If the table starts with the header on line {later}, pass --skip {later - 1}"
+            break
     return InputError(
         f"the header on line {line} has {counted(sum(map(bool, cells)), 'name')} ({show(cells)}), but the "
-        f"rows have {counted(body.used[-1] + 1, 'cell')}. If that line is a title, pass --skip {line}"
+        f"rows have {counted(body.used[-1] + 1, 'cell')}. {advice}"
     )

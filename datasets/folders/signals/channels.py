@@ -194,7 +194,8 @@ def _choose_channels(
         for n in (n for n in chosen if n in left_out):
             grid.notices.append(f"{grid.title(n)} looks like {left_out[n]}, but is a channel as in training")
         return grid.numbers(chosen)
-    grid.notices += left_out_notices(grid, left_out)
+    if known != tuple(n in values and n not in left_out for n in grid.used):  # else training has said so
+        grid.notices += left_out_notices(grid, left_out)
     return {n: column for n, column in values.items() if n not in left_out}
 
 

@@ -8,6 +8,7 @@ from ....common.arrays import Ints
 from ....common.text import counted, listed, quoted
 from ...split import SHARES
 from ...table import TRAIN
+from ..groups import joined
 from ..recordings import Recordings
 from .copies import Takes, find_takes
 
@@ -81,11 +82,8 @@ def _file_groups(given: Recordings, takes: Takes) -> tuple[Ints, str]:
     copied = len(np.unique(takes.number)) < count
     if given.recordings[0].group is None:
         return takes.number, "the windows of one recording" + " and of its copies and overlaps" * copied
-    groups = np.array([one.group for one in given.recordings])
-    apart = len(np.unique(groups))
-    for take in np.flatnonzero(np.bincount(takes.number) > 1):
-        shared = groups[takes.number == take]
-        groups[np.isin(groups, shared)] = shared[0]
+    own = np.array([one.group for one in given.recordings])
+    groups, apart = joined(own, takes.number), len(np.unique(own))
     phrase = given.grouped_by or "the recordings of one group"
     return groups, phrase + ", and copies and overlaps" * (len(np.unique(groups)) < apart)
 

@@ -1,6 +1,7 @@
 """Rows from CSV and its relatives."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate, chain, compress, count, islice, repeat
@@ -13,6 +14,7 @@ from .rows import BATCH_ROWS, HEAD_ROWS, SEPARATOR, Record, RowSource, join_cell
 
 # Of two that score alike the earlier wins, since a comma may be a decimal mark and a space part of a word.
 _SEPARATORS = ("\t", ";", "|", ",", " ")
+_TAB_BETWEEN_NUMBERS = re.compile(r"\d\t[-+]?\d")
 _SCORED_CHARACTERS = 50_000
 
 
@@ -118,6 +120,8 @@ def _numbers_by_width(lines: list[str], separator: str) -> Counter[int]:
         except InputError:
             continue
         for cells in rows:
+            if separator == "," and any(map(_TAB_BETWEEN_NUMBERS.search, cells)):
+                continue  # the line was cut at its decimal commas
             if found := sum(map(is_value, cells)):
                 check_limit("columns", found, MAX_COLUMNS)
                 # A line that comes apart into numbers alone was surely cut in the right places.

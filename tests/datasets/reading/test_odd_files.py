@@ -78,6 +78,8 @@ def test_labview_rows_leave_off_an_empty_last_column(tmp_path, last):
     rows = "".join(f"\t{a:.4f}\t{b:.4f}\n".replace(".", ",") for a, b, _ in VALUES)
     path = save(tmp_path, f"{settings}X_Value\ta\tb\t{last}\n{rows}", "a.lvm")
     assert np.array_equal(read_rows(path, ["a", "b"], ["0", "1"], skip=5).values, VALUES[:, :2])
+    with pytest.raises(InputError, match="pass --skip 5"):
+        read_rows(path, ["a", "b"], ["0", "1"])
 
 
 @pytest.mark.parametrize(("name", "noted"), [("Notes", 0), ("Taste", 2), ("Notes", 20)])

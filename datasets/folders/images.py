@@ -99,7 +99,7 @@ def eight_bits(picture: Picture, depth: int | None, source: Path | str) -> Pixel
     return pixels if picture.clear is None else np.where(picture.clear, np.uint8(255), pixels)
 
 
-def resized(pixels: Pixels, width: int, height: int) -> Pixels:
+def resized(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
     """Returns the largest centred part that has the frame's shape, scaled to the frame."""
     rows, columns = pixels.shape
     across, down = min(columns, max(rows * width // height, 1)), min(rows, max(columns * height // width, 1))

@@ -44,7 +44,7 @@ def find_places(
         folder: tuple(one for one in _down_to(folder) if not _is_wrapper(one, children, root_name))
         for folder in {name.parent for name in kept}
     }
-    places = _split_at(0, above) or _split_at(1, above)
+    places = _split_by_names(above) or _split_at(0, above) or _split_at(1, above)
     if whole or not places:
         places = {folder: Place(None, folders) for folder, folders in above.items()} | places
     return {name: places[name.parent] for name in kept if name.parent in places}, [
@@ -102,15 +102,32 @@ def _masks(files: Sequence[Name]) -> set[Name]:
     }
 
 
+def _part_of(folder: str) -> tuple[int, str] | None:
+    """Returns the part that a folder's name holds, and its other words: TRAIN and `seg` for seg_train_set."""
+    words = [word for word in _WORD.findall(folder) if word.lower() not in _FILLERS]
+    parts = [_PART_WORDS.get(_GLUED_FILLER.sub("", word.lower())) for word in words]
+    rest = "_".join(word for word, part in zip(words, parts, strict=True) if part is None)
+    return next(((part, rest) for part in (TRAIN, VALIDATION, TEST) if part in parts), None)
+
+
 def _find_parts(folders: Iterable[str]) -> dict[str, int]:
     """Returns the folders that name parts of one split, as seg_train and seg_test do."""
-    splits: dict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
+    splits: dict[str, dict[str, int]] = defaultdict(dict)
     for folder in sorted(folders):
-        words = [word.lower() for word in _WORD.findall(folder)]
-        words = [_GLUED_FILLER.sub("", word) for word in words if word not in _FILLERS]
-        if parts := [_PART_WORDS[word] for word in words if word in _PART_WORDS]:
-            splits[tuple(word for word in words if word not in _PART_WORDS)][folder] = min(parts)
+        if found := _part_of(folder):
+            splits[found[1].lower()][folder] = found[0]
     return max(splits.values(), key=lambda split: (TRAIN in split.values(), len(split)), default={})
+
+
+def _split_by_names(above: dict[Name, tuple[Name, ...]]) -> dict[Name, Place]:
+    """Returns the places of folders whose names hold both a class and a part, as cat_train and testB do."""
+    named = {folder: _part_of(folders[0].name) for folder, folders in above.items() if len(folders) == 1}
+    found = {folder: one for folder, one in named.items() if one and one[1]}
+    trained = {rest for part, rest in found.values() if part == TRAIN}
+    held = {rest for part, rest in found.values() if part != TRAIN}
+    if len(found) < sum(map(bool, above.values())) or len(trained) < 2 or trained.isdisjoint(held):
+        return {}
+    return {folder: Place(part, (above[folder][0].parent / rest,)) for folder, (part, rest) in found.items()}
 
 
 def _split_at(depth: int, above: dict[Name, tuple[Name, ...]]) -> dict[Name, Place]:
@@ -119,12 +136,16 @@ def _split_at(depth: int, above: dict[Name, tuple[Name, ...]]) -> dict[Name, Pla
     names = {folders[depth].name for folders in deep.values()}
     parts, tops = _find_parts(names), {folders[0] for folders in deep.values()}
     within_classes = depth > 0 and len(tops) > 1
+    nested = {folders[depth].name for folders in deep.values() if folders[depth + 1 :]}
+    if len(parts) == 1 and not within_classes:  # parts that hold classes need not be named alike
+        parts |= {name: found[0] for name in nested if (found := _part_of(name))}
     kinds, others = set(parts.values()), len(names) - len(parts)
-    has_classes = any(folders[depth].name in parts and folders[depth + 1 :] for folders in deep.values())
+    has_classes = not nested.isdisjoint(parts)
     if within_classes:  # runs called test1 and test2 are groups
         is_split = TRAIN in kinds and len(kinds) > 1 and not others
     elif others:  # `train` may be a class beside `truck`
-        is_split = TRAIN in kinds and len(kinds) > 1 and (has_classes or others < len(parts))
+        is_pair = len(kinds) > 1 and (has_classes or others < len(parts))
+        is_split = TRAIN in kinds and (is_pair or (others == 1 and nested == set(parts)))
     else:  # and test1 and test2 may be classes
         is_split = TRAIN in kinds or len(kinds) > 1
     if not is_split:

@@ -15,7 +15,7 @@ from ..split import Split, split_groups
 from ..table import TRAIN
 from .copies import THUMBNAIL_SIDE, find_copies
 from .groups import crossing_notices, joined, numbered, with_groups
-from .images import DEPTHS, FrameReader, Pixels, least_depth, open_picture, scaled, size_text
+from .images import DEPTHS, FrameReader, Pixels, least_depth, open_picture, resized, scaled, size_text
 from .listing import Listing
 
 _KEPT_PIXELS = 1 << 28  # of resized frames, since decoding a large photograph is slow
@@ -50,10 +50,11 @@ def survey(listing: Listing, options: TableOptions, seed: int, progress: Progres
         shapes.append(picture.samples.shape)
         peaks.append(-1 if picture.peak is None else picture.peak)
         digests.append(hashlib.sha256(picture.samples.tobytes()).digest())
+        samples = resized(picture.samples, resizer.width, resizer.height) if resizer else picture.samples
         side = min(THUMBNAIL_SIDE, *(options.resize or shapes[0]))
-        thumbnails.append(scaled(picture.samples, side, side))
-        if resizer and picture.peak is None and index * resizer.width * resizer.height < _KEPT_PIXELS:
-            kept[index] = resizer.frame(picture, name)
+        thumbnails.append(scaled(samples, side, side))
+        if resizer and picture.peak is None and index * samples.size < _KEPT_PIXELS:
+            kept[index] = samples
         progress("Reading", index + 1, len(listing.files))
     reader = resizer or FrameReader(*_common_size(listing, shapes))
     listing = _grouped(listing, numbered(digests), np.array(thumbnails), options.shuffle, seed)

@@ -37,6 +37,8 @@ def refusal(root, test=None):
         ("train_set/{c}/{n}", "devSet/{c}/{n}", "testset/{c}/{n}"),
         ("Train Data/{c}/{n}", "valid/{c}/{n}", None),
         ("seg_train/seg_train/{c}/{n}", None, "seg_test/seg_test/{c}/{n}"),
+        ("train_v2/{c}/{n}", None, "final test/{c}/{n}"),
+        ("{c}_train/{n}", None, "{c}_test/{n}"),
         ("{c}/train/{n}", "{c}/val/{n}", "{c}/test/{n}"),
         ("pets/train/{c}/images/{n}", None, "pets/test/{c}/images/{n}"),
         ("training/{c}.{n}x7", None, "testing/{c}.{n}x8"),
@@ -98,6 +100,11 @@ def test_masks_sidecars_and_unlabelled_files_are_passed_over(tmp_path, others):
     clean = list_classes(touch(tmp_path, "train/{c}/{n}.png", "test/{c}/{n}.png"))
     found = list_classes(touch(tmp_path, *others))
     assert (found.kind, labelled(found)) == ("image", labelled(clean)) and "passed over" in found.notices[0]
+
+
+def test_a_lone_training_part_is_no_class(tmp_path):
+    found = list_classes(touch(tmp_path, "train/{c}/{n}.png", "unsorted/{n}.png"))
+    assert (found.classes, found.parts, len(found.files)) == (PETS, None, 8)
 
 
 def test_recordings_are_read_beside_a_plot_and_a_readme(tmp_path):

@@ -210,8 +210,8 @@ def _stated_bits(image: "ImageFile.ImageFile") -> int | None:
         return 12 if bits == 12 else 16 if bits >= 16 else None
     if image.format not in ("PNG", "PPM"):
         return None
-    layout = image.tile[0][3]  # the raw mode, with a PPM's maxval unless that is 255, or 65535 of grey
-    return 16 if (";16" in layout if isinstance(layout, str) else 65535 in (layout or ())) else None
+    layout = str(image.tile[0][3])  # the raw mode, such as I;16B, with any maxval that is scaled by
+    return 16 if ";16" in layout or "65535" in layout else None
 
 
 def _on_white(image: "Image.Image") -> Pixels:

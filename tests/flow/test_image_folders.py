@@ -1,5 +1,7 @@
 """Folders of images as people keep them, from training to answers."""
 
+import shutil
+
 import numpy as np
 import pytest
 from gatemint import flow
@@ -110,6 +112,10 @@ def test_a_flag_that_does_not_apply_is_refused(tmp_path, flag):
 
 @pytest.mark.acceptance
 def test_the_wands_flat_folder_trains_as_it_is(data_dir, tmp_path):
-    flow.train(data_dir / "signals/wand", tmp_path)
-    run = Run.open(tmp_path)
-    assert run.float_model.classes == ("_idle", "_unknown", "alpha", "beta", "gamma") and accuracy(run) > 0.9
+    for file in (data_dir / "signals/wand").glob("*.csv"):
+        (subfolder := tmp_path / "sorted" / file.name.partition(".")[0]).mkdir(parents=True, exist_ok=True)
+        shutil.copy(file, subfolder)
+    flow.train(data_dir / "signals/wand", tmp_path / "flat")
+    flat = Run.open(tmp_path / "flat")
+    assert flat.float_model.classes == ("_idle", "_unknown", "alpha", "beta", "gamma")
+    assert accuracy(flat) == accuracy(trained(tmp_path / "sorted"))

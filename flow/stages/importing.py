@@ -3,14 +3,19 @@
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from numpy.typing import ArrayLike
 
+from ...common.arrays import Floats
 from ...common.errors import InputError
 from ...common.progress import Progress, silent
-from ...train.importing.binding import bind_model, feature_places, is_one_sided
-from ...train.importing.onnx.graph import read_onnx
+from ...datasets.table import Table
+from ...train.importing.binding import bind_model, is_one_sided
+from ...train.importing.files import read_model, refuse_foreign
+from ...train.importing.origin import origin_of
+from ...train.importing.trees.zeros import refuse_absent_zeros
 from ...train.metrics import measure_model
 from ...train.model import FloatModel
 from ...train.notices import imbalance_notices
@@ -19,7 +24,7 @@ from ..sources.tables import Source, TableOptions, announce, import_table
 from ..store.contents import Run
 from ..store.folder import StrPath
 from .result import Result, save
-from .training import DEFAULT_OUT, store_model, used_settings
+from .training import DEFAULT_OUT, store_model, used_settings, with_remembered_ranges
 
 
 def import_model(
@@ -36,7 +41,7 @@ def import_model(
     ranges: Ranges | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """Take a trained model, from an ONNX file or as it is. `data` gives the input ranges, by column order."""
+    """Take a trained model, as it is or from a file of ONNX, XGBoost or LightGBM. `data` gives the ranges."""
     run = Run.begin(out)
     options = TrainOptions(seed=seed, class_weight=class_weight, threshold=threshold, ranges=ranges)
     import_step(run, model, data, labels, reading or TableOptions(), standardize, options, progress)
@@ -53,6 +58,9 @@ def import_step(
     options: TrainOptions,
     progress: Progress,
 ) -> None:
+    path = Path(model) if isinstance(model, str | os.PathLike) else None
+    if path:
+        refuse_foreign(path)  # first, as no other advice would help
     if options != TrainOptions(**options.for_any_model()):
         raise InputError(
             "an imported model is already trained, so it takes no training option but --seed, "
@@ -60,14 +68,13 @@ def import_step(
         )
     if data is None:
         raise InputError("an imported model needs --data TABLE, whose rows give the input ranges")
-    path, ends_bare = Path(model) if isinstance(model, str | os.PathLike) else None, False
     if path:
-        model, ends_bare = read_onnx(path)
+        model = read_model(path)
     if not isinstance(model, FloatModel):
         raise InputError(f"expected a path or a FloatModel, not a {type(model).__name__}: see from_sklearn")
-    table = import_table(data, labels, len(model.features), reading, progress)
-    if path and (places := feature_places(model, table)):
-        model = read_onnx(path, places)[0]  # so that the circuit's inputs follow the table's columns
+    origin = origin_of(model)
+    table = _table_for(model, data, labels, reading, progress)
+    options = with_remembered_ranges(options, run.settings_for(table))
     bound = bind_model(
         model,
         table,
@@ -75,11 +82,12 @@ def import_step(
         positive=reading.positive,
         seed=options.seed,
         ranges=options.ranges,
+        follow_table=path is not None,
     )
     model, table, fitting = bound.model, bound.table, bound.split.fitting
     announce(table)
     if options.threshold is not None:
-        model = msgspec.structs.replace(model, threshold=options.threshold)
+        model = _with_threshold(model, options.threshold, table.values[fitting])
     metrics = measure_model(model, table, bound.split)
     truth = model.predict(table.values[fitting]) if table.labels is None else table.labels[fitting]
     weights = options.class_weights(table.classes, truth)
@@ -92,5 +100,26 @@ def import_step(
         metrics=metrics,
         class_weights=None if weights is None else tuple(weights.tolist()),
         imported_from=path.name if path else "Python",
-        looks_like_regressor=ends_bare and is_one_sided(bound),
+        looks_like_regressor=origin.ends_bare and is_one_sided(bound),
     )
+
+
+def _table_for(
+    model: FloatModel, data: Any, labels: ArrayLike | None, reading: TableOptions, progress: Progress
+) -> Table:
+    origin = origin_of(model)
+    if hasattr(data, "tocsr") and origin.routings is not None:  # one of SciPy's sparse matrices
+        refuse_absent_zeros("the data is a sparse matrix")
+    if hasattr(data, "select_dtypes"):  # a data frame, whose dropped columns may hold text or gaps
+        numbers = data.select_dtypes(["number", "bool"]).dropna(axis=1)
+        named = [labels if isinstance(labels, str) else None, reading.label, reading.group, *reading.ignore]
+        unreadable = set(origin.spare).difference(numbers.columns, named)
+        data = data.drop(columns=list(unreadable), errors="ignore")
+    return import_table(data, labels, len(model.features), reading, progress, origin.spare)
+
+
+def _with_threshold(model: FloatModel, threshold: float, rows: Floats) -> FloatModel:
+    # A threshold on trees without a sigmoid is read as a forest's probability, which is its score + 0.5.
+    if model.is_forest and len(model.classes) == 2 and abs(model.scores(rows)).max() > 0.5 + 1e-3:
+        raise InputError("--threshold is a probability, and these trees give only raw scores")
+    return msgspec.structs.replace(model, threshold=threshold)

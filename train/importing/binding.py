@@ -1,6 +1,5 @@
 """Joining an imported model to the user's table: names, classes, scaling, and a check that they agree."""
 
-import re
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -8,17 +7,19 @@ import numpy as np
 
 from ...common.arrays import Floats, Ints
 from ...common.errors import InputError
-from ...common.names import called, find_names
 from ...common.notices import Notice, warning
-from ...common.text import counted, listed, quoted
+from ...common.text import listed, quoted
 from ...datasets.labels import find_class, positive_is_first, sort_classes, spell
 from ...datasets.split import Split, split_rows
 from ...datasets.strays import clamp_strays
-from ...datasets.table import Table, default_names
+from ...datasets.table import Table
 from ..model import DenseLayer, FloatModel, RbfLayer
 from ..notices import is_near
 from ..options import Ranges
 from ..scaling import Scaling
+from .columns import match_features
+from .origin import origin_of
+from .trees.zeros import check_zeros
 
 _CLEARLY_BETTER = 0.1
 _MEASURED_ROWS = 100_000
@@ -42,16 +43,16 @@ def bind_model(
     positive: object = None,
     seed: int = 0,
     ranges: Ranges | None = None,
+    follow_table: bool = False,
 ) -> Binding:
-    """Give `model` the table's feature names, by order, and the table's spelling of its classes.
+    """Give `model` the table's feature names, and the table's spelling of its classes.
 
     With `standardize`, the model is taken to expect each feature at mean 0 and deviation 1, and that
     scaling is fitted on the rows outside the test part. Stray cells outside `ranges` are clamped first.
     """
-    if len(table.features) != len(model.features):
-        needed = counted(len(model.features), "feature")
-        raise InputError(f"the model takes {needed}, but the table has {len(table.features)}")
-    table, by_position = _agree_on_features(model, table)
+    routings = origin_of(model).routings
+    model, table, by_position = match_features(model, table, follow_table=follow_table)
+    unbound = model
     names, notices = _name_classes(model.classes, table)
     notices += by_position
     classes = sort_classes(names)
@@ -65,6 +66,8 @@ def bind_model(
         table = replace(table, labels=lookup[table.labels])
     table = replace(table, classes=classes)
     split = split_rows(table, seed)
+    if routings and not standardize:
+        check_zeros(unbound, routings, table.values[split.fitting])
     # Without labels, the model's own show whether far values mark a class.
     marked = (
         table
@@ -74,11 +77,15 @@ def bind_model(
     clamped = clamp_strays(marked, split.fitting, ranges)
     table = replace(table, values=clamped.table.values)
     notices += clamped.notices
-    scaled = _standardized(model, table.values[split.fitting])
-    model, other = (scaled, model) if standardize else (model, scaled)
+    scaling = Scaling.fit(table.values[split.fitting])
     if table.labels is not None:
         rows = np.random.default_rng(seed).permutation(split.fitting)[:_MEASURED_ROWS]
-        notices += _warnings(model, other, table.values[rows], table.labels[rows], standardize)
+        plain = table.values[rows]
+        scaled = scaling.apply(plain)
+        given, other = (scaled, plain) if standardize else (plain, scaled)
+        notices += _warnings(model, given, other, table.labels[rows], standardize)
+    if standardize:
+        model = _standardized(model, scaling)
     return Binding(model, table, split, tuple(notices))
 
 
@@ -92,40 +99,6 @@ def is_one_sided(binding: Binding) -> bool:
     signs = binding.model.scores(binding.table.values[rows]) >= 0
     explained = labels is not None and (labels[rows] == signs[0, 0]).all()
     return signs.shape[1] == 1 and not explained and bool((signs == signs[0]).all())
-
-
-def feature_places(model: FloatModel, table: Table) -> dict[str, int]:
-    """Which of the table's features each of the model's is by name, or nothing unless all are there."""
-    if not table.named or model.features == default_names(len(model.features)):
-        return {}
-    order = find_names(table.features, model.features) or find_names(_as_exported(table), model.features)
-    return dict(zip(model.features, order or (), strict=False))
-
-
-def _as_exported(table: Table) -> list[str]:
-    """Exporters turn the column `mass (g)` into the input `mass__g_`."""
-    return [re.sub(r"\W", "_", name) for name in table.features]
-
-
-def _agree_on_features(model: FloatModel, table: Table) -> tuple[Table, list[Notice]]:
-    """A model that has its own names, from a data frame or its inputs, is matched by them."""
-    if model.features == default_names(len(model.features)) or model.features == table.features:
-        return table, []
-    if not table.named:
-        renamed = dict(zip(table.features, model.features, strict=True))
-        columns = tuple(renamed.get(name, name) for name in table.columns)
-        return replace(table, features=model.features, columns=columns, named=True), []
-    if order := list(feature_places(model, table).values()):
-        features = tuple(table.features[index] for index in order)
-        return replace(table, features=features, values=table.values[:, order]), []
-    mismatch = (
-        f"the model's features are {listed(map(quoted, model.features), 20)}, "
-        f"but the table's are {listed(map(quoted, table.features), 20)}"
-    )
-    if any(called([*table.features, *_as_exported(table)], name) for name in model.features):
-        raise InputError(f"{mismatch}. Name the columns as the model does")
-    text = f"{mismatch}, so they are matched by position. Name the columns alike to be sure"
-    return table, [warning("by-position", text)]
 
 
 def _name_classes(own: tuple[str, ...], table: Table) -> tuple[tuple[str, ...], list[Notice]]:
@@ -162,8 +135,8 @@ def _reorder(model: FloatModel, classes: tuple[str, ...]) -> FloatModel:
     return msgspec.structs.replace(model, classes=classes, layers=(*model.layers[:-1], last))
 
 
-def _standardized(model: FloatModel, rows: Floats) -> FloatModel:
-    scaling, first = Scaling.fit(rows), model.layers[0]
+def _standardized(model: FloatModel, scaling: Scaling) -> FloatModel:
+    first = model.layers[0]
     if isinstance(first, RbfLayer):
         gain = np.where(scaling.gain == 0, 1.0, scaling.gain)
         first = RbfLayer(first.centres / gain + scaling.mean, first.gamma * gain**2)
@@ -178,10 +151,10 @@ def _mean_recall(labels: Ints, predicted: Ints) -> float:
 
 
 def _warnings(
-    model: FloatModel, other: FloatModel, rows: Floats, labels: Ints, standardize: bool
+    model: FloatModel, rows: Floats, other: Floats, labels: Ints, standardize: bool
 ) -> list[Notice]:
-    """`other` is the model with the opposite choice of `standardize`."""
-    predicted, alternative = model.predict(rows), other.predict(rows)
+    """`other` is `rows` with the opposite choice of `standardize`."""
+    predicted, alternative = model.predict(rows), model.predict(other)
     recall, chance = _mean_recall(labels, predicted), 1 / len(model.classes)
     accuracy = np.mean(predicted == labels)
     near_chance = is_near(recall, chance)

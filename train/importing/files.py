@@ -1,9 +1,16 @@
 """Model files: which can be read, and how to export the others. No file is ever unpickled."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
+
+from ...common.errors import InputError
+from ...common.limits import MAX_MODEL_BYTES, check_limit
+from ..model import FloatModel
+from .onnx.graph import import_onnx
+from .trees.saved import import_booster
 
 _FROM_KERAS = "Export it to ONNX: keras.models.load_model(path).export('model.onnx', format='onnx')"
 _FROM_TORCH = "Load the network, and export it to ONNX: torch.onnx.export(net.eval(), (row,), 'model.onnx')"
@@ -19,12 +26,12 @@ _FOREIGN = {
         (".h5 .hdf5", "an HDF5 file, as Keras saves", f"{_FROM_KERAS}. If it holds rows, save them as CSV"),
         (".pt .pth .pt2 .ptl", "a PyTorch file", _FROM_TORCH),
         (".ckpt", "a checkpoint of PyTorch or TensorFlow", _FROM_TORCH),
-        (".safetensors", "a safetensors file, with weights but no network", _FROM_TORCH),
+        (".safetensors", "a safetensors file (weights without their network)", _FROM_TORCH),
         (".tflite .lite", "a TensorFlow Lite model", _TF2ONNX.format("--tflite FILE")),
         (".pb", "a TensorFlow model", _TF2ONNX.format("--saved-model FOLDER")),
         (
             ".pkl .pickle .joblib .sav .dill",
-            "a Python pickle, and opening one can run any code",
+            "a Python pickle (opening one can run any code)",
             f"{_FROM_PYTHON}. If it holds rows, save them as CSV",
         ),
         (".skops", "a skops file of a scikit-learn model", _FROM_PYTHON),
@@ -35,9 +42,10 @@ _FOREIGN = {
     ]
     for suffix in suffixes.split()
 }
-_STARTS = {"xgboost": rb'\s*\{.{0,32}learner["{]', "lightgbm": rb"tree\r?\nversion="}
+_BOOSTERS = {"xgboost": rb'\s*\{.{0,32}learner["{]', "lightgbm": rb"tree\r?\nversion="}
 """How each booster's files begin, whatever their names."""
-_SUFFIXES = {".json": "xgboost", ".ubj": "xgboost", ".txt": "lightgbm"}
+_FOREIGN_STARTS = {".pkl": rb"\x80[\x02-\x05]", ".h5": rb"\x89HDF", ".tflite": rb"....TFL3"}
+_BOOSTER_SUFFIXES = (".json", ".ubj", ".txt")
 
 
 def is_model_file(path: str | PathLike[str], has_data: bool) -> bool:
@@ -49,9 +57,38 @@ def is_model_file(path: str | PathLike[str], has_data: bool) -> bool:
     suffix = _suffix(path)
     return (
         suffix in (".onnx", ".ubj", *_FOREIGN)
-        or (has_data and suffix in _SUFFIXES)
-        or _library_that_wrote(path) is not None
+        or (has_data and suffix in _BOOSTER_SUFFIXES)
+        or _by_start(path, _BOOSTERS) is not None
     )
+
+
+def refuse_foreign(path: Path) -> None:
+    """If `path` is a kind of model that cannot be read, say what it is and how to export it."""
+    if foreign := _FOREIGN.get(_suffix(path)) or _FOREIGN.get(_by_start(path, _FOREIGN_STARTS) or ""):
+        kind, remedy = foreign
+        raise InputError(f"{path}: it is {kind}, which gatemint does not read. {remedy}")
+
+
+def read_model(path: Path) -> FloatModel:
+    """The model in a file of ONNX, XGBoost or LightGBM."""
+    refuse_foreign(path)
+    library = _by_start(path, _BOOSTERS)
+    if library is None and _suffix(path) not in _BOOSTER_SUFFIXES:
+        return import_onnx(path)
+    try:
+        check_limit("bytes for a model", path.stat().st_size, MAX_MODEL_BYTES)
+        if library is None:
+            raise InputError(
+                "it is not a model that XGBoost or LightGBM wrote with save_model (dump_model leaves too "
+                "much out). Export any other library's model to ONNX"
+            )
+        return import_booster(path, library)
+    except FileNotFoundError as error:
+        raise InputError(f"{path}: there is no such file") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except InputError as error:
+        raise type(error)(f"{path}: {error}") from error
 
 
 def _suffix(path: Path) -> str:
@@ -62,10 +99,11 @@ def _suffix(path: Path) -> str:
     return path.suffix.lower()
 
 
-def _library_that_wrote(path: Path) -> str | None:
+def _by_start(path: Path, patterns: Mapping[str, bytes]) -> str | None:
+    """The key of the pattern with which the file begins."""
     start = b""
     with suppress(OSError):
         if path.is_file():  # and not a pipe, from which this would take a table's first bytes
             with path.open("rb") as file:
                 start = file.read(64)
-    return next((name for name, pattern in _STARTS.items() if re.match(pattern, start, re.DOTALL)), None)
+    return next((key for key, pattern in patterns.items() if re.match(pattern, start, re.DOTALL)), None)

@@ -11,6 +11,7 @@ from ...common.limits import MAX_CLASSES, MAX_COLUMNS, check_limit, check_weight
 from ...datasets.labels import spell
 from ...datasets.table import default_names
 from ..model import DenseLayer, FloatModel, Head, Layer
+from .origin import ImportedModel, Origin, with_origin
 
 _TIE_BREAK = 2.0**-60
 
@@ -20,6 +21,9 @@ def make_model(
     head: Head | None,
     features: Iterable[object] | None,
     classes: Iterable[object] | None,
+    *,
+    threshold: float | None = None,
+    origin: Origin | None = None,
 ) -> FloatModel:
     """A model of `layers`, where two scores become one. Without `head`, the scores are logits."""
     last = layers[-1]
@@ -32,12 +36,14 @@ def make_model(
         difference = np.array([[-1.0, 1.0]]) * (0.5 if head == "margin" else 1.0)
         last = favour_first(DenseLayer(difference @ last.weights, difference @ last.bias))
         head = "sigmoid" if head == "softmax" else head
-    return FloatModel(
+    model = ImportedModel(
         features=default_names(layers[0].shape[1]) if features is None else tuple(map(str, features)),
         classes=tuple(map(spell, range(max(2, scores)) if classes is None else classes)),
         layers=(*layers[:-1], last),
         head=head or ("sigmoid" if scores <= 2 else "softmax"),
+        threshold=threshold,
     )
+    return with_origin(model, (origin or Origin())._replace(named=features is not None))
 
 
 def favour_first(layer: DenseLayer) -> DenseLayer:

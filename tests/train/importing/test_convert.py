@@ -10,19 +10,27 @@ from gatemint.train.importing.scikit import from_sklearn
 from gatemint.train.importing.weights import from_arrays
 from gatemint.train.model import sigmoid, softmax
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
 from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier, SGDClassifier
+from sklearn.linear_model import LogisticRegression, Perceptron, Ridge, RidgeClassifier, SGDClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, PolynomialFeatures, RobustScaler, StandardScaler
-from sklearn.svm import SVC, LinearSVC
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import (
+    MaxAbsScaler,
+    MinMaxScaler,
+    OneHotEncoder,
+    PolynomialFeatures,
+    RobustScaler,
+    StandardScaler,
+)
+from sklearn.svm import SVC, LinearSVC, NuSVC
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -34,6 +42,15 @@ ROWS = np.random.default_rng(0).normal(X.mean(axis=0), 2 * X.std(axis=0), (500, 
 
 def network(**options):
     return MLPClassifier((6, 5), max_iter=40, learning_rate_init=0.03, random_state=0, **options)
+
+
+def columns(**options):
+    parts = [
+        ("scaled", make_pipeline(SimpleImputer(), StandardScaler()), [3, -4]),
+        ("kept", "passthrough", slice(2, 3)),
+        ("none", MinMaxScaler(), []),
+    ]
+    return ColumnTransformer(parts, transformer_weights={"kept": 0.5}, **options)
 
 
 def check(estimator, labels, head):
@@ -71,14 +88,41 @@ def check(estimator, labels, head):
         (make_pipeline(StandardScaler(with_std=False), MaxAbsScaler(), RidgeClassifier()), "margin"),
         (SGDClassifier(random_state=0), "margin"),
         (OneVsRestClassifier(LinearSVC()), "margin"),
+        (SGDClassifier("modified_huber", random_state=0), "margin"),
+        (Perceptron(), "margin"),
+        (LogisticRegression(C=1e-3), "probability"),
+        (make_pipeline(columns(), LogisticRegression()), "probability"),
+        (make_pipeline(columns(remainder=MaxAbsScaler()), StandardScaler(), network()), "probability"),
+        (make_pipeline(make_union(PCA(2), SelectKBest(k=1)), LinearSVC()), "margin"),
     ],
 )
 def test_estimators_give_their_own_labels_and_scores(estimator, head, labels):
     check(estimator, labels, head)
 
 
+@pytest.mark.parametrize(
+    "estimator",
+    [SGDClassifier("log_loss", alpha=0.1, random_state=0), OneVsRestClassifier(LogisticRegression())],
+    ids=str,
+)
+def test_a_sigmoid_for_each_class_is_not_taken_for_a_softmax(estimator):
+    check(estimator, TWO, "probability")
+    check(estimator, THREE, "margin")
+
+
+def test_a_softmax_of_opposite_scores_doubles_the_logit():
+    class Multinomial(LogisticRegression):
+        """As `multi_class="multinomial"` was for two classes, before scikit-learn 1.8."""
+
+        def predict_proba(self, rows):
+            return softmax(np.outer(self.decision_function(rows), [-1, 1]))
+
+    check(Multinomial(), TWO, "probability")
+
+
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 def test_a_two_class_svc(kernel):
+    check(make_pipeline(columns(), NuSVC(kernel=kernel)), TWO, "margin")
     check(make_pipeline(StandardScaler(), SelectKBest(k=3), SVC(kernel=kernel)), TWO, "margin")
 
 
@@ -93,6 +137,8 @@ def test_a_two_class_svc(kernel):
         (make_pipeline(PCA(), SVC()), TWO, "not PCA"),
         (make_pipeline(PolynomialFeatures(), RidgeClassifier()), TWO, "PolynomialFeatures cannot"),
         (make_pipeline(MinMaxScaler(clip=True), RidgeClassifier()), TWO, "clip=True"),
+        (make_pipeline(columns(remainder=OneHotEncoder()), RidgeClassifier()), TWO, "OneHotEncoder.*dummies"),
+        (make_pipeline(columns(), RidgeClassifier()), None, "not fitted"),
         (LogisticRegression(), None, "not fitted"),
         (make_pipeline(StandardScaler(), network()), None, "not fitted"),
     ],

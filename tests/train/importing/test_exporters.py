@@ -86,6 +86,7 @@ def test_inputs_of_one_feature_each_are_bound_by_name(tmp_path):
     for name in ("A__g_", "a (g)"):
         bound = bind(name, "b")
         assert bound.model.scores(bound.table.values)[0] == 6 and not bound.notices
-    assert noticed(bind("p", "q"), "matched by position")
-    with pytest.raises(InputError, match="Name the columns as the model does"):
-        bind("p", "b")
+    assert noticed(bind("ch0", "ch1"), "matched by position")
+    for names in ("pb", "pq"):
+        with pytest.raises(InputError, match="Name the columns as the model does"):
+            bind(*names)

@@ -57,6 +57,11 @@ BODIES = {
     "Clip": lambda g: g.dense(g.Clip(g.dense("x", 4, 5), -1.0, 6.0), 5, 3),
     "Clip from below": lambda g: g.dense(g.Clip(g.dense("x", 4, 5), 0.5), 5, 3),
     "Clip from above": lambda g: g.dense(g.Clip(g.dense("x", 4, 5), "", 0.5), 5, 3),
+    "PyTorch's clamp(min=0)": lambda g: g.dense(g.Max(g.dense("x", 4, 5), 0.0), 5, 3),
+    "Max with zeros_like": lambda g: g.network(3, g.Max(g.ConstantOfShape(g.Shape("x")), "x")),
+    "Min with an end for each": lambda g: g.dense(g.Min(g.dense("x", 4, 5), g.random(5), 0.5), 5, 3),
+    "Abs": lambda g: g.dense(g.Abs(g.dense("x", 4, 5)), 5, 3),
+    "HardSigmoid": lambda g: g.dense(g.HardSigmoid(g.dense("x", 4, 5), alpha=1 / 6), 5, 3),
     "Tanh": lambda g: g.dense(g.Tanh(g.dense(g.Tanh(g.dense("x", 4, 5)), 5, 4)), 4, 3),
     "Sigmoid between layers": lambda g: g.dense(g.Sigmoid(g.network(5)), 5, 3),
     "Scaler": lambda g: g.network(3, g.Scaler("x", offset=g.floats(4), scale=g.floats(4))),
@@ -147,9 +152,9 @@ def svm(g, classes=(3, 7), kernel="LINEAR", **attributes):
     )
 
 
-def liblinear(g):
+def liblinear(g, **attributes):
     numbers = {"coefficients": g.floats(12), "rho": [0.5], "kernel_params": [0.0, 0.0, 0.0]}
-    return g.SVMClassifier("x", outputs=2, classlabels_ints=[4, 5, 6], **numbers)
+    return g.SVMClassifier("x", outputs=2, classlabels_ints=[4, 5, 6], **numbers, **attributes)
 
 
 def named(g, probabilities, classes):
@@ -178,6 +183,26 @@ def thresholded(g):
     return [g.Cast(g.Greater(probability, 0.5), to=TensorProto.INT64), probability]
 
 
+def rounded(g):
+    probability = g.Sigmoid(g.network(1))
+    return [g.Cast(g.Round(probability), to=TensorProto.INT64), probability]
+
+
+def with_temperature(g):
+    logits = g.network(3)
+    return [g.ArgMax(logits, axis=1), g.Softmax(g.Div(logits, 2.5))]
+
+
+def cut_elsewhere(g):
+    logit = g.network(1)
+    return [g.Cast(g.Greater(logit, 1.0), to=TensorProto.INT64), g.Sigmoid(g.Mul(logit, 0.5))]
+
+
+def one_against_the_rest(g):
+    scores = g.dense("x", 4, 3)
+    return [g.ArgMax(g.LpNormalization(g.Sigmoid(scores), p=1), axis=1), scores]
+
+
 def without_bias(g):
     """Every neuron is off for many rows, so that the two scores tie."""
     return g.MatMul(g.Relu(g.MatMul("x", g.random(4, 2))), np.array([[1.0, -1.0], [-1.0, 1.0]]))
@@ -192,21 +217,24 @@ LABELLED = {
     "ArgMax with ties": (lambda g: g.ArgMax(without_bias(g), axis=1), "sigmoid", False),
     "ties to the last": (lambda g: g.ArgMax(without_bias(g), axis=1, select_last_index=1), "sigmoid", False),
     "LogSoftmax": (lambda g: g.ArgMax(g.LogSoftmax(g.network(3)), axis=1), "softmax", False),
-    "one against the rest": (
-        lambda g: g.ArgMax(g.LpNormalization(g.Sigmoid(g.dense("x", 4, 3)), p=1), axis=1),
-        "softmax",
-        False,
-    ),
+    "one against the rest": (one_against_the_rest, "margin", True),
+    "PyTorch's sigmoid().round()": (rounded, "sigmoid", True),
+    "a temperature that the label skips": (with_temperature, "softmax", True),
+    "a label that is not cut at one half": (cut_elsewhere, "sigmoid", True),
     "logistic regression": (lambda g: linear(g, -1, "LOGISTIC", ["no", "yes"]), "sigmoid", True),
     "normalized": (normalized, "sigmoid", True),
     "multinomial": (lambda g: linear(g, 3, "SOFTMAX", [5, 2, 9]), "softmax", True),
     "multinomial of two": (lambda g: linear(g, 2, "SOFTMAX", [0, 1]), "sigmoid", True),
     "LinearSVC": (lambda g: linear(g, -1, "NONE", [0, 1]), "margin", True),
     "LinearSVC of three": (lambda g: linear(g, 3, "NONE", [0, 1, 2]), "margin", True),
-    "a lone linear score": (lambda g: linear(g, 1, "NONE", [4, 8]), "margin", False),
+    "a lone linear score": (lambda g: linear(g, 1, "NONE", [4, 8]), "margin", True),
+    "a lone linear logit": (lambda g: linear(g, 1, "LOGISTIC", [4, 8]), "sigmoid", True),
+    "a lone score under SOFTMAX": (lambda g: linear(g, 1, "SOFTMAX", [4, 8]), "margin", True),
+    "opposite scores under SOFTMAX": (lambda g: linear(g, -1, "SOFTMAX", [4, 8]), "sigmoid", True),
     "SVC": (svm, "margin", False),
-    "SVC with probabilities": (lambda g: svm(g, prob_a=[-2.0], prob_b=[0.7]), "margin", False),
-    "SVM without vectors": (liblinear, "margin", False),
+    "SVC with probabilities": (lambda g: svm(g, prob_a=[-2.0], prob_b=[0.7]), "sigmoid", False),
+    "SVM without vectors": (liblinear, "margin", True),
+    "SVM under SOFTMAX": (lambda g: liblinear(g, post_transform="SOFTMAX"), "softmax", True),
 }
 
 
@@ -231,7 +259,24 @@ def test_labels_equal_onnxruntime_s(tmp_path, name):
         np.testing.assert_allclose(ours, np.vstack(outputs[1])[:, -ours.shape[1] :], atol=1e-4)
 
 
+@pytest.mark.parametrize(("name", "column", "error"), [("SVC", 0, 1e-4), ("SVC with probabilities", 1, 5e-3)])
+def test_an_svc_s_scores_equal_onnxruntime_s(tmp_path, name, column, error):
+    """It gives the margins the other way round, and stops iterating on a probability within 0.005."""
+    graph = Graph()
+    path = graph.save(tmp_path / "model.onnx", LABELLED[name][0](graph))
+    expected = np.vstack(run_rows(path, ROWS)[1])[:, column]
+    np.testing.assert_allclose(shown(import_onnx(path), ROWS)[:, 0], expected, atol=error)
+
+
+def test_a_rounded_probability_alone_is_a_label(tmp_path):
+    graph = Graph()
+    path = graph.save(tmp_path / "model.onnx", graph.Round(graph.Sigmoid(graph.network(1))))
+    expected = np.ravel(run_rows(path, ROWS)[0])
+    assert set(expected) == {0, 1} and np.array_equal(import_onnx(path).predict(ROWS), expected)
+
+
 PROBABILITIES = {
+    "the Exp of a LogSoftmax": lambda g: g.Exp(g.LogSoftmax(g.network(3))),
     "Sigmoid": lambda g: g.Sigmoid(g.network(1)),
     "Softmax": lambda g: g.Softmax(g.network(3)),
     "Softmax of two": lambda g: g.Softmax(g.network(2), axis=1),
@@ -303,6 +348,12 @@ def residual(g):
         (lambda g: g.ArgMax(g.network(3)), "ArgMax does not run along"),
         (lambda g: g.Greater(g.Sigmoid(g.network(1)), 0.75), "threshold of 0.75"),
         (lambda g: g.Greater(g.Sigmoid(g.network(3)), 0.5), "several labels"),
+        (lambda g: g.Round(g.network(1)), "Round is not linear"),
+        (lambda g: g.Exp(g.network(3)), "Exp is not linear"),
+        (lambda g: g.Max(g.network(3), g.network(3)), "Max needs a constant"),
+        (lambda g: g.Sigmoid(g.network(2)), "a sigmoid of its own"),
+        (lambda g: linear(g, 2, "LOGISTIC", [0, 1]), "a sigmoid of its own"),
+        (lambda g: g.ZipMap(g.network(2), classlabels_strings=[b"gr\xfcn", b"rot"]), "not UTF-8"),
         (lambda g: g.Relu(g.network(1)), "not a classifier"),
         (lambda g: [g.Softmax(g.network(3)), g.Softmax(g.network(3))], "outputs .* differ"),
         (lambda g: svm(g, kernel="RBF"), "SVMClassifier has the kernel RBF"),
@@ -355,13 +406,22 @@ def test_a_missing_package_says_how_to_install_it(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", ["keras_jet", "skl_logreg_iris", "skl_mlp_binary", "skl_svc_linear", "tf2onnx_iris", "torch_iris"]
+    "name",
+    [
+        *("keras_jet", "tf2onnx_iris", "torch_iris"),
+        *("skl_forest_iris", "skl_logreg_iris", "skl_mlp_binary", "skl_svc_linear"),
+    ],
 )
 def test_real_exporters_files(data_dir, name):
     path = data_dir / "models" / f"{name}.onnx"
     model = import_onnx(path)
     rows = random_rows(1000, len(model.features)) + 1
-    first = np.reshape(run_rows(path, rows)[0], (1000, -1))
-    expected = first.argmax(axis=1) if first.shape[1] > 1 else first[:, 0]
+    *labels, scores = run_rows(path, rows)
+    scores = np.vstack([list(row[0].values()) if isinstance(row, list) else row for row in scores])
+    clear = np.diff(np.sort(scores)[:, -2:])[:, 0] > 1e-6  # onnxruntime's float32 sums decide a tied vote
+    expected = np.ravel(labels) if labels else scores.argmax(axis=1)
     assert len(set(expected)) > 1
-    assert np.array_equal(model.predict(rows), expected)
+    assert np.array_equal(model.predict(rows)[clear], expected[clear])
+    ours = model.scores(rows) if name == "torch_iris" else shown(model, rows)  # which ends in logits
+    theirs = scores[:, :1] if name == "skl_svc_linear" else scores[:, -ours.shape[1] :]
+    np.testing.assert_allclose(ours, theirs, atol=1e-4)

@@ -14,6 +14,7 @@ from gatemint.train.importing.trees.nodes import limit_of
 from gatemint.train.model import FloatModel, decode_array, encode_array, sigmoid, softmax
 from onnx import TensorProto, helper, numpy_helper
 from sklearn import ensemble
+from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
@@ -69,6 +70,11 @@ CLASSIFIERS = {
     "lightgbm": lgbm,
     "lightgbm forest": lambda: lgbm(boosting_type="rf", subsample=0.7, subsample_freq=1),
     "lightgbm steeper": lambda: lgbm(sigmoid=2.0),
+    "lightgbm dart": lambda: lgbm(boosting_type="dart", drop_rate=0.5, skip_drop=0),
+    "xgboost from a base score": lambda: xgb(base_score=0.2),
+    "columns": lambda: make_pipeline(
+        make_column_transformer((StandardScaler(), [2, 0]), ("drop", [3]), remainder="passthrough"), xgb()
+    ),
     "scaled histogram": lambda: make_pipeline(
         StandardScaler(), ensemble.HistGradientBoostingClassifier(max_iter=4)
     ),
@@ -94,6 +100,26 @@ def test_a_fitted_object_keeps_its_answers(name, classes):
 def test_the_exponential_loss_has_half_logits():
     fitted = ensemble.GradientBoostingClassifier(n_estimators=3, loss="exponential").fit(X, LABELS[2])
     np.testing.assert_allclose(probabilities(from_sklearn(fitted), X), fitted.predict_proba(X)[:, 1:])
+
+
+def test_lightgbm_s_sigmoid_for_each_class_is_not_taken_for_a_softmax():
+    fitted = lgbm(objective="multiclassova", sigmoid=2.0).fit(X, LABELS[3])
+    model = from_sklearn(fitted)
+    assert model.head == "margin" and np.array_equal(model.predict(X), fitted.predict(X))
+    np.testing.assert_allclose(model.scores(X), fitted.predict(X, raw_score=True))
+
+
+def test_lightgbm_stops_at_its_best_round():
+    rest = lightgbm.Dataset(X[300:], LABELS[2][300:])
+    booster = lightgbm.train(
+        {"objective": "binary", "learning_rate": 1, "num_threads": 1, "verbose": -1},
+        lightgbm.Dataset(X[:300], LABELS[2][:300]),
+        valid_sets=[rest],
+        callbacks=[lightgbm.early_stopping(2, verbose=False)],
+        keep_training_booster=True,
+    )
+    assert booster.best_iteration < booster.num_trees()
+    np.testing.assert_allclose(probabilities(from_sklearn(booster), X)[:, 0], booster.predict(X))
 
 
 def test_early_stopping_and_bare_boosters():
@@ -184,10 +210,12 @@ def both_readings(graph, folder):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("name", ["tree", "forest", "boosting", "xgboost", "lightgbm", "scaled"])
+@pytest.mark.parametrize("name", ["tree", "forest", "boosting", "xgboost", "lightgbm", "scaled", "by column"])
 def test_an_exported_classifier_keeps_its_answers(name, classes, tmp_path):
-    scaled = make_pipeline(StandardScaler(), ensemble.GradientBoostingClassifier(n_estimators=3))
-    fitted = (scaled if name == "scaled" else CLASSIFIERS[name]()).fit(X, LABELS[classes])
+    by_column = make_column_transformer((StandardScaler(), [2, 0]), ("passthrough", [1]))
+    scaler = StandardScaler() if name == "scaled" else by_column
+    scaled = make_pipeline(scaler, ensemble.GradientBoostingClassifier(n_estimators=3))
+    fitted = (CLASSIFIERS[name]() if name in CLASSIFIERS else scaled).fit(X, LABELS[classes])
     model, rows, (labels, chances) = both_readings(exported(fitted), tmp_path)
     chances = np.array([list(row.values()) for row in chances] if isinstance(chances, list) else chances)
     np.testing.assert_allclose(probabilities(model, rows), chances[:, classes == 2 :], atol=2e-6)

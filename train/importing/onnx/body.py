@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -128,12 +129,31 @@ def _leaky(value: Value, slope: np.ndarray | float) -> Signal:
 
 
 def _clip(node: Node) -> Signal:
-    """`low + relu(x - low) - relu(x - high)`. Before opset 11 the ends were attributes."""
-    signal = signal_of(node.inputs[0])
+    """Before opset 11 the ends were attributes."""
     low, high = (
         node.attributes.get(name, end) if node.input(index) is None else constant_of(node.input(index)).item()
         for index, name, end in ((1, "min", -np.inf), (2, "max", np.inf))
     )
+    return _between(signal_of(node.inputs[0]), low, high)
+
+
+def _hard_sigmoid(node: Node) -> Signal:
+    slope, middle = node.attributes.get("alpha", 0.2), node.attributes.get("beta", 0.5)
+    return _between(signal_of(node.inputs[0]).scaled(slope, middle), 0.0, 1.0)
+
+
+def _extreme(node: Node, sign: float) -> Signal:
+    """The Max of a value and constants, as `end + relu(x - end)`. With a `sign` of -1, their Min."""
+    value, *constants = sorted(node.inputs, key=lambda each: isinstance(each, np.ndarray))
+    signal = signal_of(value)
+    end = reduce(np.maximum, [sign * constant_of(each) for each in constants], np.array(-np.inf))
+    if (end <= -_FAR_END).all():
+        return signal
+    return _same_size(signal, signal.scaled(sign, -end)).rectified().scaled(sign, sign * end)
+
+
+def _between(signal: Signal, low: float, high: float) -> Signal:
+    """`low + relu(x - low) - relu(x - high)`."""
     if low >= high:
         raise UnsupportedError("has a lower end that is not below its upper one, so its result never changes")
     if low <= -_FAR_END:
@@ -186,7 +206,8 @@ def _rearrange(node: Node) -> Value:
     if isinstance(value, Signal):
         return value.take(positions)
     if isinstance(value, Scores):
-        if "softmax" in value.kind and sorted(positions.ravel()) != list(range(value.signal.size)):
+        is_whole = sorted(positions.ravel()) == list(range(value.signal.size))
+        if value.kind not in ("sigmoid", "margin") and not is_whole:
             raise UnsupportedError("keeps only some of a Softmax's outputs")
         return Scores(value.signal.take(positions), value.kind)
     return replace(value, shape=positions.shape)
@@ -228,7 +249,11 @@ OPERATORS: dict[str, Operator] = {
     "Tanh": lambda node: signal_of(node.inputs[0]).squashed(),
     "LeakyRelu": lambda node: _leaky(node.inputs[0], node.attributes.get("alpha", 0.01)),
     "PRelu": lambda node: _leaky(node.inputs[0], constant_of(node.inputs[1])),
+    "Abs": lambda node: _leaky(node.inputs[0], -1.0),
     "Clip": _clip,
+    "HardSigmoid": _hard_sigmoid,
+    "Max": partial(_extreme, sign=1.0),
+    "Min": partial(_extreme, sign=-1.0),
     "Dropout": _dropout,
     "Imputer": _imputer,
     "Identity": lambda node: node.inputs[0],

@@ -4,7 +4,7 @@ The graph is followed once, for a batch of one row, with each tensor held as a f
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from functools import partial
 from math import prod
 from os import PathLike
@@ -16,16 +16,16 @@ import numpy as np
 from ....common.errors import InputError, MissingToolError
 from ....common.limits import MAX_COLUMNS, MAX_MODEL_BYTES, check_limit, check_weights
 from ....common.text import listed, quoted
-from ...model import DenseLayer, FloatModel, Head, TanhLayer
-from ..weights import favour_first, make_model
+from ...model import FloatModel
 from . import body as onnx_body
 from . import heads as onnx_heads
 from . import trees as onnx_trees
 from .body import Node
-from .values import Label, Scores, Signal, UnsupportedError, Value
+from .outputs import to_model
+from .values import Signal, UnsupportedError, Value
 
 OPERATORS = {**onnx_body.OPERATORS, **onnx_heads.OPERATORS, **onnx_trees.OPERATORS}
-CONSTANT_OPERATORS = ("Constant", "Sqrt", "Reciprocal", "Pow", "Max")
+CONSTANT_OPERATORS = ("Constant", "Sqrt", "Reciprocal", "Pow", "ConstantOfShape")
 """Accepted only where every input is a constant, as in a normalisation layer's deviation."""
 _DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 _LABEL_TYPES = (6, 7, 8, 9)  # TensorProto's INT32, INT64, STRING and BOOL
@@ -33,28 +33,16 @@ _LABEL_TYPES = (6, 7, 8, 9)  # TensorProto's INT32, INT64, STRING and BOOL
 
 def import_onnx(path: str | PathLike[str]) -> FloatModel:
     """The model in an ONNX file. Unless each has an input of its own, its features are called x1, x2, ..."""
-    return read_onnx(path)[0]
-
-
-def read_onnx(path: str | PathLike[str], places: Mapping[str, int] = {}) -> tuple[FloatModel, bool]:
-    """The model, and whether the graph ends in bare numbers, as that of a regressor does too.
-
-    `places` puts the inputs, by their names, in another order.
-    """
     try:
         import onnx  # noqa: F401
     except ImportError as error:
         raise MissingToolError("importing ONNX needs the onnx package: pip install onnx") from error
     try:
         model = _load(Path(path))
-        model.graph.input.sort(key=lambda entry: places.get(entry.name, 0))
         # Whatever overflows here is refused when it becomes a layer.
         with np.errstate(all="ignore"):
             features, outputs = _follow(model)
-            output = _choose_output(outputs)
-            if model.producer_name == "skl2onnx":
-                output = _as_in_scikit_learn(output, model.graph)
-            return _to_model(output, features), isinstance(output, Signal)
+            return to_model(outputs, features, model)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -98,7 +86,8 @@ def _follow(model: Any) -> tuple[list[str] | None, dict[str, Value]]:
     names = [entry.name for entry in graph.input if entry.name not in values]
     batch = _add_inputs(graph, nodes, values)
     named = len(names) > 1 and all(values[name].size == 1 for name in names)
-    for node in nodes:
+
+    def enter(node: Any) -> None:
         name = f"the operator {node.op_type}" + (f" ({quoted(node.name)})" if node.name else "")
         try:
             inputs = [values[each] if each else None for each in node.input]
@@ -109,6 +98,13 @@ def _follow(model: Any) -> tuple[list[str] | None, dict[str, Value]]:
             raise InputError(f"{name} {error}") from error
         except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
             raise InputError(f"{name} has inputs or attributes that do not fit: {error}") from error
+
+    for node in nodes:
+        enter(node)
+    for node in graph.node:  # what only the other outputs need, such as the probabilities beside a label
+        if not values.keys() >= set(node.output[:1]):
+            with suppress(InputError):
+                enter(node)
     outputs = {output.name: values[output.name] for output in graph.output if output.name in values}
     return names if named else None, outputs
 
@@ -125,11 +121,15 @@ def _needed(graph: Any) -> list[Any]:
     return nodes[::-1]
 
 
+def _is_known(node: Any) -> bool:
+    return node.domain in _DOMAINS and node.op_type in (*OPERATORS, *CONSTANT_OPERATORS)
+
+
 def _refuse_unknown(nodes: Sequence[Any]) -> None:
     unknown = dict.fromkeys(
         node.op_type if node.domain in _DOMAINS else f"{node.domain}.{node.op_type}"
         for node in nodes
-        if node.domain not in _DOMAINS or node.op_type not in (*OPERATORS, *CONSTANT_OPERATORS)
+        if not _is_known(node)
     )
     # What follows an SVM of many classes is its voting, and the SVM's own refusal says more.
     voting = any(
@@ -148,10 +148,13 @@ def _attributes(node: Any) -> dict[str, Any]:
 
     def plain(value: Any) -> Any:
         if isinstance(value, list):
-            return [plain(item) for item in value]
-        return value.decode(errors="replace") if isinstance(value, bytes) else value
+            return [plain(item) for item in value] if value and isinstance(value[0], bytes) else value
+        return value.decode() if isinstance(value, bytes) else value
 
-    return {attribute.name: plain(get_attribute_value(attribute)) for attribute in node.attribute}
+    try:
+        return {attribute.name: plain(get_attribute_value(attribute)) for attribute in node.attribute}
+    except UnicodeDecodeError as error:
+        raise InputError(f"the text {error.object[:60]!r} is not UTF-8, as ONNX requires") from error
 
 
 def _add_inputs(graph: Any, nodes: Sequence[Any], values: dict[str, Any]) -> int:
@@ -216,7 +219,7 @@ def _for_one_row(shape: Any, batch: int, size: int) -> Any:
 
 def _apply(node: Any, inputs: list[Any], opsets: Mapping[str, int]) -> Sequence[Value]:
     evaluate = partial(_evaluate, node, opsets)
-    if node.op_type not in (*OPERATORS, *CONSTANT_OPERATORS):
+    if not _is_known(node):
         raise UnsupportedError("cannot be imported")
     if all(value is None or isinstance(value, np.ndarray) for value in inputs):
         return evaluate(inputs)
@@ -235,61 +238,3 @@ def _evaluate(node: Any, opsets: Mapping[str, int], inputs: Sequence[Any]) -> li
     # Given a lone node, the evaluator would ignore `opsets`.
     evaluator = ReferenceEvaluator(helper.make_graph([node], "node", given, wanted), opsets=dict(opsets))
     return [np.asarray(result) for result in evaluator.run(None, feeds)]
-
-
-def _choose_output(outputs: Mapping[str, Value]) -> Label | Scores | Signal:
-    """The label if the graph gives one, else its probabilities, else its scores."""
-    for kind in (Label, Scores, Signal):
-        found = {name: value for name, value in outputs.items() if isinstance(value, kind)}
-        signals = [_signal_behind(value) for value in found.values()]
-        if any(not _alike(signal, signals[0]) for signal in signals[1:]):
-            raise InputError(f"its outputs {listed(map(quoted, found))} differ; export it with one of them")
-        if found:
-            return next(iter(found.values()))
-    raise InputError("none of its outputs is a class's score, probability or label")
-
-
-def _signal_behind(value: Label | Scores | Signal) -> Signal:
-    scores = value.scores if isinstance(value, Label) else value
-    return scores.signal if isinstance(scores, Scores) else scores
-
-
-def _alike(one: Signal, other: Signal) -> bool:
-    same_values = np.array_equal(one.weights, other.weights) and np.array_equal(one.bias, other.bias)
-    return one.hidden == other.hidden and same_values
-
-
-def _as_in_scikit_learn(output: Label | Scores | Signal, graph: Any) -> Label | Scores | Signal:
-    """skl2onnx gives every classifier a label, and writes out the head of each that has probabilities."""
-    if isinstance(output, Signal) and [each.name for each in graph.output] == ["variable"]:
-        raise InputError("it is a regressor or a transformer, and only a classifier can be imported")
-    has_head = any(node.op_type in ("Sigmoid", "Softmax", "Exp") for node in graph.node)
-    if isinstance(output, Label) and isinstance(output.scores, Signal) and not has_head:
-        return replace(output, scores=Scores(output.scores, "margin"))
-    return output
-
-
-def _to_model(output: Label | Scores | Signal, features: Sequence[str] | None) -> FloatModel:
-    scores = output.scores if isinstance(output, Label) else output
-    signal = _signal_behind(output)
-    kind = scores.kind if isinstance(scores, Scores) else None
-    head: Head | None = "margin" if kind == "margin" else None
-    if signal.size == 2:
-        # Sigmoids and margins come as the pair (-s, s); other scores compete by their difference.
-        halved = kind == "margin" or (kind == "sigmoid" and onnx_heads.is_complementary(signal))
-        signal = signal.mapped(np.array([[-1.0, 1.0]]) / (2 if halved else 1), (1, 1))
-    if isinstance(output, Signal) and output.size == 1 and _never_negative(signal):
-        raise InputError("its one output is never negative, so it is not a classifier's score")
-    last = DenseLayer(signal.weights, signal.bias)
-    if not (isinstance(output, Label) and output.ties_to_second):
-        last = favour_first(last)
-    classes = None if isinstance(output, Signal) else output.classes
-    return make_model([*signal.hidden, last], head, features, classes)
-
-
-def _never_negative(signal: Signal) -> bool:
-    """Whether a lone output comes straight from a Relu, or is only a Sigmoid's, scaled."""
-    last = signal.hidden[-1] if signal.hidden else None
-    if isinstance(last, TanhLayer):
-        return bool(signal.bias[0] >= np.abs(signal.weights).sum())
-    return isinstance(last, DenseLayer) and signal.weights.tolist() == [[1.0]] and signal.bias[0] == 0

@@ -33,7 +33,8 @@ def _softmax_input(node: Node) -> Signal:
 
 def is_complementary(signal: Signal) -> bool:
     """Whether `signal` is a pair `-s, s`."""
-    return signal.size == 2 and not signal.weights.sum(axis=0).any() and not signal.bias.sum()
+    terms = np.column_stack([signal.weights, signal.bias])
+    return signal.size == 2 and np.allclose(terms[0], -terms[1], rtol=1e-9, atol=0)
 
 
 def _normalizer(node: Node) -> Value:
@@ -42,11 +43,18 @@ def _normalizer(node: Node) -> Value:
         return value
     if not isinstance(value, Scores) or value.kind not in ("sigmoid", "softmax") or value.signal.size == 1:
         raise UnsupportedError("is not linear, and can only be imported after a Sigmoid or Softmax")
-    if value.kind == "sigmoid" and is_complementary(value.signal):
-        if node.attributes.get("norm") != "L1" and node.attributes.get("p") != 1:
-            raise UnsupportedError("must have the norm L1 to leave probabilities")
-        return value
-    return replace(value, kind="softmax")
+    by_sum = node.attributes.get("norm") == "L1" or node.attributes.get("p") == 1
+    if is_complementary(value.signal) and not by_sum:
+        raise UnsupportedError("must have the norm L1 to leave probabilities")
+    sums_to_one = value.kind == "softmax" or is_complementary(value.signal)
+    return value if by_sum and sums_to_one else replace(value, kind="normalized")
+
+
+def _exp(node: Node) -> Scores:
+    value = node.inputs[0]
+    if not isinstance(value, Scores) or value.kind != "log_softmax":
+        raise UnsupportedError("is not linear, and can only be imported after a LogSoftmax")
+    return _as_softmax(value.signal)
 
 
 def _lp_normalization(node: Node) -> Value:
@@ -81,6 +89,14 @@ def _greater(node: Node) -> Label:
     return Label(scores, np.arange(2), scores.shape)
 
 
+def _round(node: Node) -> Label:
+    """A probability of exactly one half rounds to 0, the even neighbour, so this is `p > 0.5`."""
+    value = node.inputs[0]
+    if not isinstance(value, Scores) or value.kind != "sigmoid":
+        raise UnsupportedError("is not linear, and can only be imported after a final Sigmoid")
+    return _greater(replace(node, inputs=[value, np.array(0.5)]))
+
+
 def class_labels(node: Node) -> np.ndarray | None:
     for name in ("classlabels_strings", "classlabels_ints", "classlabels_int64s"):
         if node.attributes.get(name):
@@ -91,7 +107,7 @@ def class_labels(node: Node) -> np.ndarray | None:
 def _zip_map(node: Node) -> Value:
     value = node.inputs[0]
     if isinstance(value, Signal):
-        value = Scores(value, "softmax")
+        value = Scores(value, "bare")
     return replace(value, classes=class_labels(node)) if isinstance(value, Scores) else value
 
 
@@ -116,9 +132,10 @@ def _linear_classifier(node: Node) -> tuple[Label, Scores]:
     count = weights.size // signal_of(node.inputs[0]).size
     signal = _linear(node, weights, np.array(node.attributes.get("intercepts") or np.zeros(count)))
     if signal.size == 1:
-        # onnxruntime gives a lone score `s` as `1 - s, s` whatever the transform; the label is its sign.
-        margin = node.attributes.get("post_transform", "NONE") == "NONE"
-        scores = Scores(signal.with_negative(), "margin" if margin else "sigmoid")
+        # onnxruntime applies no SOFTMAX to a lone score. The label is its sign.
+        bare = node.attributes.get("post_transform") == "SOFTMAX"
+        pair = signal.with_negative()
+        scores = Scores(pair, "margin") if bare else post_transform(node, pair)
     else:
         scores = post_transform(node, signal)
     classes = class_labels(node)
@@ -135,8 +152,8 @@ def _svm_classifier(node: Node) -> tuple[Label, Value]:
         raise UnsupportedError("names no classes")
     if not vectors:
         if len(classes) > 2:
-            scores = Scores(_linear(node, coefficients, np.full(len(classes), rho)), "margin")
-            return Label(scores, classes), Calibrated(scores.shape)
+            scores = post_transform(node, _linear(node, coefficients, np.full(len(classes), rho)))
+            return Label(scores, classes), scores
         raise UnsupportedError(
             "has two classes and no support vectors, which runtimes read in different ways"
         )
@@ -150,11 +167,15 @@ def _svm_classifier(node: Node) -> tuple[Label, Value]:
         )
     weights = coefficients @ np.reshape(node.attributes["support_vectors"], (vectors, -1))
     # ONNX's sum is above 0 for the first class.
-    margins = Scores(_linear(node, -weights, np.array([-rho])).with_negative(), "margin")
-    plain = not node.attributes.get("prob_a") and node.attributes.get("post_transform", "NONE") == "NONE"
+    margin = _linear(node, -weights, np.array([-rho]))
+    label = Label(Scores(margin.with_negative(), "margin"), classes, ties_to_second=True)
+    if node.attributes.get("post_transform", "NONE") != "NONE":
+        return label, Calibrated()
+    if node.attributes.get("prob_a"):  # Platt's scaling
+        logit = margin.scaled(-node.attributes["prob_a"][0], node.attributes["prob_b"][0])
+        return label, Scores(logit.with_negative(), "sigmoid")
     # Its score output holds the two margins the other way round.
-    shown = Scores(margins.signal.scaled(-1.0), "margin") if plain else Calibrated()
-    return Label(margins, classes, ties_to_second=True), shown
+    return label, Scores(margin.scaled(-1.0).with_negative(), "margin")
 
 
 OPERATORS: dict[str, Operator] = {
@@ -163,7 +184,9 @@ OPERATORS: dict[str, Operator] = {
     "LogSoftmax": lambda node: Scores(_softmax_input(node), "log_softmax"),
     "Normalizer": _normalizer,
     "LpNormalization": _lp_normalization,
+    "Exp": _exp,
     "ArgMax": _argmax,
+    "Round": _round,
     "Greater": _greater,
     "GreaterOrEqual": lambda node: replace(_greater(node), ties_to_second=True),
     "ZipMap": _zip_map,

@@ -8,7 +8,7 @@ import numpy as np
 
 from ....common.arrays import Floats
 from ...trees.layer import Branch, Tree, TreeLayer, make_tree
-from ..trees.nodes import limit_of, refuse_categorical
+from ..trees.nodes import check_leaves, limit_of, refuse_categorical
 from .body import Node, Operator
 from .heads import class_labels, post_transform
 from .values import Label, Scores, Signal, UnsupportedError, signal_of
@@ -57,43 +57,71 @@ def _sums(node: Node, trees: list[Tree], outputs: int) -> Signal:
 
 
 def _classifier(node: Node) -> tuple[Label, Scores]:
-    given, classes = node.attributes, class_labels(node)
+    classes = class_labels(node)
     if classes is None:
         raise UnsupportedError("names no classes")
-    thresholds, weights = _numbers(node, "nodes_values"), _numbers(node, "class_weights")
-    lone = (
-        len(classes) == 2 and len(set(given["class_ids"])) == 1
-    )  # whichever its id, it is the second's score
-    count = 1 if lone else len(classes)
-    leaves: defaultdict[tuple[int, int], Floats] = defaultdict(lambda: np.zeros(count))
-    outputs: defaultdict[int, set[int]] = defaultdict(set)
-    for tree, leaf, index, weight in zip(
-        given["class_treeids"], given["class_nodeids"], given["class_ids"], weights, strict=True
-    ):
-        leaves[tree, leaf][index % count if lone else index] += weight
-        outputs[tree].add(0 if lone else index)
+    base = _numbers(node, "base_values").astype(np.float64)
+    if len(classes) == 2:
+        scores = _two_classes(node, base)
+    else:
+        trees = _trees(node, np.eye(len(classes)))
+        scores = post_transform(node, _sums(node, trees, len(classes)).scaled(1.0, base if base.size else 0))
+    return Label(scores, classes), scores
+
+
+def _two_classes(node: Node, base: Floats) -> Scores:
+    """The leaves hold a weight for one class or for both. They become one score, that of the second."""
+    ids, weights = np.array(node.attributes["class_ids"]), _numbers(node, "class_weights")
+    transform = node.attributes.get("post_transform", "NONE")
+    # Given such base values, onnxruntime drops them, drops the leaves, or swaps the classes.
+    if base.size > 1 or (base.any() and ids.any()):
+        raise UnsupportedError(
+            "has two classes and base_values, which runtimes read in different ways. In CatBoost, train "
+            "with boost_from_average=False"
+        )
+    if transform == "SOFTMAX" and not ids.any():
+        raise UnsupportedError("applies SOFTMAX to a single score, which runtimes read in different ways")
+    is_forest = transform == "NONE" and weights.min() >= 0  # whose score is a probability less one half
+    # Each tree's share of a probability is rounded to float32, which must not decide a tied vote.
+    offset = base.sum() - 2.0**-24 * is_forest
+    if ids.min() == ids.max():  # whichever its id, a lone weight is the second class's
+        shares, offset = [1.0, 1.0], offset - 0.5 * is_forest
+    elif transform == "SOFTMAX":
+        shares = [-1.0, 1.0]
+    else:
+        shares = [-0.5, 0.5] if is_forest else [0.0, 1.0]
+    score = _sums(node, _trees(node, np.reshape(shares, (2, 1))), 1).scaled(1.0, offset)
+    if transform == "SOFTMAX":
+        return Scores(score.with_negative(), "sigmoid")
+    return post_transform(node, score.with_negative())
+
+
+def _trees(node: Node, shares: Floats) -> list[Tree]:
+    """A classifier's trees. A leaf's weight for class `k` adds `weight * shares[k]` to the outputs."""
+    given = node.attributes
     keys = list(zip(given["nodes_treeids"], given["nodes_nodeids"], strict=True))
     places = {key: place for place, key in enumerate(keys)}
     roots = dict(reversed(keys))  # the first node of each tree
+    check_leaves(len(keys) // 2, shares.shape[1])
+    leaves = [places[key] for key in zip(given["class_treeids"], given["class_nodeids"], strict=True)]
+    weights = np.zeros((len(keys), len(shares)))
+    np.add.at(weights, (leaves, given["class_ids"]), _numbers(node, "class_weights"))
+    values, thresholds = weights @ shares, _numbers(node, "nodes_values")
+    weighed: defaultdict[int, set[int]] = defaultdict(set)
+    for tree, index in set(zip(given["class_treeids"], given["class_ids"], strict=True)):
+        weighed[tree].update(np.flatnonzero(shares[index]).tolist())
 
-    def read(key: tuple[int, int]) -> Branch | Floats:
-        tree, n = key[0], places[key]
-        if given["nodes_modes"][n] == "LEAF":
-            return leaves[key][sorted(outputs[tree])]
-        children = (tree, given["nodes_truenodeids"][n]), (tree, given["nodes_falsenodeids"][n])
-        return _branch(given["nodes_featureids"][n], given["nodes_modes"][n], thresholds[n], *children)
+    def convert(tree: int, outputs: list[int]) -> Tree:
+        def read(number: int) -> Branch | Floats:
+            n = places[tree, number]
+            if given["nodes_modes"][n] == "LEAF":
+                return values[n].take(outputs)
+            children = given["nodes_truenodeids"][n], given["nodes_falsenodeids"][n]
+            return _branch(given["nodes_featureids"][n], given["nodes_modes"][n], thresholds[n], *children)
 
-    trees = [make_tree((tree, roots[tree]), read, sorted(outputs[tree])) for tree in sorted(outputs)]
-    base = _numbers(node, "base_values")[-count:].astype(np.float64)
-    signal = _sums(node, trees, count).scaled(1.0, base if base.size else 0.0)
-    transform = given.get("post_transform", "NONE")
-    if lone and transform == "NONE" and weights.min() >= 0:
-        # A forest's probability. Each tree's share is rounded to float32, which must not decide a tied vote.
-        signal = signal.scaled(1.0, -0.5 - 2.0**-24)
-    scores = post_transform(node, signal.with_negative() if lone else signal)
-    if lone and transform == "SOFTMAX":
-        raise UnsupportedError("applies SOFTMAX to a single score, which runtimes read in different ways")
-    return Label(scores, classes), scores
+        return make_tree(roots[tree], read, outputs)
+
+    return [convert(tree, sorted(weighed[tree])) for tree in sorted(weighed) if weighed[tree]]
 
 
 def _ensemble(node: Node) -> Signal | Scores:

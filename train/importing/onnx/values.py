@@ -70,8 +70,9 @@ class Scores:
     """The output of a head, which rises with each of `signal`'s elements."""
 
     signal: Signal
-    kind: Literal["sigmoid", "softmax", "log_softmax", "margin"]
-    """`sigmoid` and `margin` are exact for each element; the others promise only their order."""
+    kind: Literal["sigmoid", "softmax", "log_softmax", "normalized", "margin", "bare"]
+    """A `sigmoid` or a `margin` depends on its own element alone. `normalized` promises only their order.
+    `bare` scores have no head, only the names of their classes."""
     classes: np.ndarray | None = None
 
     @property
@@ -91,7 +92,7 @@ class Label:
 
 @dataclass(frozen=True, eq=False)
 class Calibrated:
-    """An SVM's fitted probabilities. They may be passed along, but the label does not come from them."""
+    """An SVM's scores that do not rise with its margin. They may be passed along, but are not imported."""
 
     shape: tuple[int, ...] = (1, 2)
 
@@ -108,7 +109,7 @@ def signal_of(value: Value | None) -> Signal:
     if isinstance(value, Scores) and value.kind == "sigmoid":
         return value.signal.scaled(0.5).squashed().scaled(0.5, 0.5)
     if isinstance(value, Scores):
-        raise UnsupportedError("follows a Softmax, which may only end the network")
+        raise UnsupportedError("follows a Softmax or a Normalizer, which may only end the network")
     raise UnsupportedError("is applied to something other than a layer's output")
 
 

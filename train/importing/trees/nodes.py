@@ -1,18 +1,38 @@
 """What importing any library's trees takes. A `Tree` has one rule, `x >= limit` on 64-bit floats."""
 
 import math
+import struct
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ....common.errors import InputError
-from ....common.limits import check_weights
+from ....common.limits import MAX_WEIGHTS, check_limit
 from ....common.text import quoted
-from ...model import DenseLayer
+from ...model import DenseLayer, Head
 from ...trees.layer import FAR, Tree, TreeLayer
+from ..origin import Routing
 from ..weights import favour_first
+
+_FLOAT32 = struct.Struct(">f")
+_MAX_LEAF_VALUES = 10 * MAX_WEIGHTS  # a forest's leaf has a value for every class, though most are 0
+
+
+class Ensemble(NamedTuple):
+    layers: tuple[TreeLayer, DenseLayer]
+    features: Sequence[str] | None
+    head: Head | None = None
+    """None for logits."""
+    routings: list[Routing] | None = None
+    classes: list[str] | None = None
+    """Where the trees' own file names them."""
+
+
+def check_leaves(leaves: int, values_each: int = 1) -> None:
+    check_limit("leaves", leaves, MAX_WEIGHTS)
+    check_limit("values in the leaves", leaves * values_each, _MAX_LEAF_VALUES)
 
 
 def ensemble(
@@ -20,7 +40,7 @@ def ensemble(
 ) -> tuple[TreeLayer, DenseLayer]:
     """The layers that give `gain * (base + sum of leaves)`, with a score for each number in `base`."""
     bias = gain * np.ravel(base)
-    check_weights(sum(tree.leaves.size for tree in trees))
+    check_leaves(sum(len(tree.leaves) for tree in trees))
     return TreeLayer(int(inputs), len(bias), tuple(trees)), favour_first(
         DenseLayer(gain * np.eye(len(bias)), bias)
     )
@@ -31,11 +51,21 @@ def limit_of(threshold: float, *, equal_goes_above: bool, float32: bool) -> floa
     threshold = min(max(float(threshold), -FAR), FAR)  # infinity sets missing values apart
     if not float32:
         return threshold if equal_goes_above else math.nextafter(threshold, math.inf)
-    first = np.float32(threshold)
-    if float(first) < threshold or (float(first) == threshold and not equal_goes_above):
-        first = np.nextafter(first, np.float32(np.inf))
-    halfway = (float(first) + float(np.nextafter(first, np.float32(-np.inf)))) / 2
-    return halfway if np.float32(halfway) == first else math.nextafter(halfway, math.inf)
+    first = _float32(threshold)
+    if first < threshold or (first == threshold and not equal_goes_above):
+        first = _next_float32(first)
+    halfway = (first - _next_float32(-first)) / 2
+    return halfway if _float32(halfway) == first else math.nextafter(halfway, math.inf)
+
+
+def _float32(value: float) -> float:
+    """`value`, rounded. For a forest's many thresholds, NumPy's scalars would be several times slower."""
+    return _FLOAT32.unpack(_FLOAT32.pack(value))[0]
+
+
+def _next_float32(value: float) -> float:
+    bits = int.from_bytes(_FLOAT32.pack(value + 0.0))  # adding 0 turns -0 into 0
+    return _FLOAT32.unpack((bits + (1 if value >= 0 else -1)).to_bytes(4))[0]
 
 
 def refuse_categorical(feature: int, names: Sequence[object] | None) -> NoReturn:

@@ -12,6 +12,7 @@ from ...common.names import find_name
 from ...common.text import counted, listed, quoted
 from ..labels import Labels, find_class, find_gaps, look_alikes, looks_continuous, make_labels, number_groups
 from ..options import TableOptions
+from ..table import UNLABELLED
 from .columns import FEWEST_COUNTED_ROWS, not_a_label
 from .faults import complete_rows, refuse_words
 from .grid import CellGrid
@@ -103,15 +104,21 @@ def useless_columns(grid: CellGrid, values: Mapping[int, Floats], rows: Rows) ->
 
 
 def known_labels(grid: CellGrid, column: int, classes: Sequence[str], usable: Bools) -> Ints | None:
-    """An index into a model's `classes` for each row, or None and a notice if a label is not among them."""
+    """An index into a model's `classes` for each row, or `UNLABELLED`. It is None if no row has a class."""
     texts, codes = grid.texts(column)
     found = [find_class(text.strip(), classes) for text in texts]
-    indices = np.array([-1 if index is None else index for index in found], dtype=np.int64)[codes]
-    if (indices[usable] >= 0).all():
+    indices = np.array([UNLABELLED if index is None else index for index in found], dtype=np.int64)[codes]
+    unknown = np.flatnonzero(usable & (indices == UNLABELLED)).tolist()
+    if not unknown:
         return indices[usable]
-    row = int(np.argmax(usable & (indices < 0)))
-    grid.notices.append(
-        f"the labels are not used, since at {grid.place(row, column)} {quoted(grid.row(row)[column])} "
-        f"is not one of the model's classes ({listed(map(quoted, classes))})"
-    )
-    return None
+    known = f"the model's classes ({listed(map(quoted, classes))})"
+    # A column of measurements or ids may hold a class's name by chance.
+    if len(unknown) == np.count_nonzero(usable) or (
+        2 * len(unknown) > np.count_nonzero(usable) and looks_continuous(texts, len(grid))
+    ):
+        place, text = grid.place(unknown[0], column), texts[codes[unknown[0]]]
+        grid.notices.append(f"the labels are not used, since at {place} {quoted(text)} is not one of {known}")
+        return None
+    rows = listed(f"row {row + 1} (line {grid.lines[row]}, {quoted(texts[codes[row]])})" for row in unknown)
+    grid.notices.append(f"left out of the accuracy, as none of {known}: {rows}")
+    return indices[usable]

@@ -15,7 +15,7 @@ from ...common.arrays import Floats, Ints
 from ...common.errors import CheckError, InputError
 from ...common.progress import Progress, silent
 from ...common.text import command, counted, percent
-from ...datasets.table import Table
+from ...datasets.table import UNLABELLED, Table
 from ...features.examples import Clips
 from ...quantize.fixed.model import FixedModel
 from ...quantize.goals.fidelity import comparable, readout_values
@@ -28,7 +28,7 @@ from ..store.folder import StrPath
 from ..store.records import PARTS, CompareRecord, PartMetrics, ProofRecord, RowRecord
 from .engines import BUILT_ENGINES, DEFAULT_ENGINE, WAVEFORM_ENGINES, EngineChoice, engine_name, open_engine
 from .exporting import refresh_export
-from .predicting import csv_lines, float_values, label_cells, origin_cells, warn_of_clamping
+from .predicting import csv_lines, float_values, label_cells, origin_cells, row_numbers, warn_of_clamping
 from .publishing import page_step
 from .result import Result, save
 
@@ -98,19 +98,20 @@ def compare_step(
         parts[getattr(run.split, part)] = part
     parts = parts[found.row_indices]
     truth = None if table.labels is None else table.labels[found.row_indices]
+    numbers = row_numbers(table)
 
     stage = "compare-build" if choice.name in BUILT_ENGINES else "compare"
     name = record_name(f"compare-{found.engine}{'' if other is None else '-other'}")
-    record = _record(run, found, truth, parts, None if other is None else table.source)
+    record = _record(run, found, truth, parts, numbers, None if other is None else table.source)
     for failed in run.failed_simulations:  # passing on other vectors does not undo a failure
         if (failed.engine, failed.subject) == (found.engine, record.subject) and not found.mismatches:
             run.folder.write_document(stage, record_name(f"compare-{found.engine}-failed"), failed)
     run.folder.write_document(stage, name, record)
-    run.folder.write("compare", "predictions.csv", _predictions(run, found, truth, parts, given))
+    run.folder.write("compare", "predictions.csv", _predictions(run, found, truth, parts, numbers, given))
 
     warn_of_clamping(found.clamped)
     if found.mismatches:
-        raise _failed_comparison(run, found)
+        raise _failed_comparison(run, found, numbers)
     if isinstance(given, Clips) and len(given.readable) == len(found.row_indices) < found.rows:
         log.info(
             "The run folder keeps %s of the %s, test images first; name their folder to `compare` for all.",
@@ -126,11 +127,11 @@ def compare_step(
         )
 
 
-def _failed_comparison(run: Run, found: "Comparison") -> VerdictError:
+def _failed_comparison(run: Run, found: "Comparison", numbers: Ints) -> VerdictError:
     lines = [f"the {found.engine} engine differs from the fixed-point reference on "]
     lines[0] += f"{found.mismatches:,} of {counted(found.vectors, 'vector')}"
     for one in reversed(found.examples[:_MISMATCHES_SHOWN]):
-        title = "a corner or random vector" if one.row is None else f"row {one.row + 1}"
+        title = "a corner or random vector" if one.row is None else f"row {numbers[one.row]}"
         lines += _show(run.fixed_model, title, one.values, one)
     if found.fault:  # it depends on the whole stream, so `predict` on one input would not show it
         lines.insert(1, found.fault)
@@ -187,7 +188,7 @@ def _values(run: Run, found: "Comparison") -> tuple[Floats, Floats, Floats]:
 
 
 def _record(
-    run: Run, found: "Comparison", truth: Ints | None, parts: np.ndarray, table: str | None
+    run: Run, found: "Comparison", truth: Ints | None, parts: np.ndarray, numbers: Ints, table: str | None
 ) -> CompareRecord:
     assert found.float_labels is not None and found.float_scores is not None
     software, fixed, hardware = _values(run, found)
@@ -196,7 +197,7 @@ def _record(
         classes, scores = len(run.float_model.classes), ranking(run.float_model.head, values)
         if truth is None or (found.hardware[:, 0] >= classes).any():  # a faulty circuit may name no class
             return {}
-        masks = {part: parts == part for part in (*PARTS, "all")}
+        masks = {part: (parts == part) & (truth != UNLABELLED) for part in (*PARTS, "all")}
         return {
             part: measure(truth[mask], predicted[mask], classes, None if scores is None else scores[mask])
             for part, mask in masks.items()
@@ -205,8 +206,8 @@ def _record(
 
     rows = tuple(
         RowRecord(
-            row=int(found.row_indices[at]) + 1,
-            true_label=None if truth is None else int(truth[at]),
+            row=int(numbers[found.row_indices[at]]),
+            true_label=None if truth is None or truth[at] == UNLABELLED else int(truth[at]),
             float_label=int(found.float_labels[at]),
             fixed_label=int(found.fixed[at, 0]),
             hardware_label=int(found.hardware[at, 0]),
@@ -238,12 +239,12 @@ def _record(
 
 
 def _predictions(
-    run: Run, found: "Comparison", truth: Ints | None, parts: np.ndarray, given: Table | Clips
+    run: Run, found: "Comparison", truth: Ints | None, parts: np.ndarray, numbers: Ints, given: Table | Clips
 ) -> bytes:
     """predictions.csv: the three models side by side, on each row that was run."""
     assert found.float_labels is not None and found.float_scores is not None
     model, fixed = run.float_model, run.fixed_model
-    columns = {"row": found.row_indices + 1, "split": parts}
+    columns = {"row": numbers[found.row_indices], "split": parts}
     labels = {
         "true": truth,
         "float": found.float_labels,

@@ -10,12 +10,12 @@ from typing import TextIO
 
 import numpy as np
 
-from ...common.arrays import Floats, Ints
+from ...common.arrays import Bools, Floats, Ints
 from ...common.errors import CheckError
 from ...common.progress import Progress, silent
 from ...common.text import counted, csv_text, printable
 from ...datasets.labels import LabelType, typed_classes
-from ...datasets.table import Table
+from ...datasets.table import UNLABELLED, Table
 from ...features.examples import Clips
 from ...sim.engines.engine import run_clips
 from ...train.model import FloatModel, sigmoid
@@ -33,14 +33,17 @@ log = logging.getLogger("gatemint")
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Prediction:
-    """An answer for each row, in order."""
+    """An answer for each row, in order. A row that was dropped as incomplete keeps its place, empty."""
 
     classes: tuple[str, ...]
     """Of two, the second is the positive class."""
     indices: Ints
-    """Into `classes`."""
+    """Into `classes`, or -1 for an empty answer."""
     outputs: dict[str, Floats]
-    """The outputs beside the label, by name: `probability`, `score`, or `score0`, `score1` and so on."""
+    """The outputs beside the label, by name: `probability`, `score`, or `score0`, `score1` and so on.
+
+    They are NaN for an empty answer.
+    """
     clamped: int
     """Feature values that lay outside their input fields."""
     sources: list[str] | None = None
@@ -50,18 +53,19 @@ class Prediction:
     label_type: LabelType | None = field(default=None, repr=False)
 
     @property
-    def labels(self) -> list[str]:
-        """As the training table spelled them."""
-        return [self.classes[index] for index in self.indices.tolist()]
-
-    @property
-    def typed_labels(self) -> np.ndarray:
-        """In the type that training was given, to compare with `y`. A file's numbers come as numbers."""
-        return typed_classes(self.classes, self.label_type)[self.indices]
+    def labels(self) -> np.ndarray:
+        """In the type that training was given, and None for an empty answer. A file's numbers are numbers."""
+        labels = typed_classes(self.classes, self.label_type)[self.indices]
+        if (empty := self.indices == UNLABELLED).any():
+            labels = labels.astype(object)
+            labels[empty] = None
+        return labels
 
     def write_csv(self, file: TextIO) -> None:
         """A label that a spreadsheet would run as a formula gets an apostrophe in front."""
         columns = {"label": label_cells(self.classes, self.indices), **self.outputs}
+        if (empty := self.indices == UNLABELLED).any():
+            columns = {name: np.where(empty, "", cells.astype(object)) for name, cells in columns.items()}
         if self.sources is not None and self.windows is not None:
             columns |= origin_cells(self.sources, self.windows)
         file.writelines(csv_lines(columns))
@@ -96,6 +100,8 @@ def predict_rows(run: Run, given: Table | Clips, choice: EngineChoice, progress:
     if run.training.data.synthetic and not table.synthetic:
         log.warning("This model was trained on the synthetic sample.")
     warn_of_clamping(clamped)
+    if not clips and table.kept is not None:
+        indices, values = _spread(indices, table.kept, UNLABELLED), _spread(values, table.kept, np.nan)
     named = dict(zip(value_names(model), values.T, strict=False))
     answers = Prediction(
         classes=model.classes,
@@ -107,6 +113,18 @@ def predict_rows(run: Run, given: Table | Clips, choice: EngineChoice, progress:
     if clips:
         return replace(answers, sources=clips.origins.sources(rows), windows=clips.origins.window[rows])
     return answers
+
+
+def _spread(answers: np.ndarray, kept: Bools, empty: float) -> np.ndarray:
+    """Returns the `answers` for the rows that were `kept`, each in its place among all of the rows."""
+    spread = np.full((len(kept), *answers.shape[1:]), empty, dtype=np.result_type(answers, np.array(empty)))
+    spread[kept] = answers
+    return spread
+
+
+def row_numbers(table: Table) -> Ints:
+    """Each row's number in its source, counted from 1."""
+    return 1 + (np.arange(len(table)) if table.kept is None else np.flatnonzero(table.kept))
 
 
 def warn_of_clamping(clamped: int) -> None:
@@ -128,7 +146,7 @@ def class_name(classes: Sequence[str], index: int) -> str:
 
 def label_cells(classes: Sequence[str], indices: Ints) -> np.ndarray:
     names = [csv_text(class_name(classes, index)) for index in range(int(indices.max(initial=0)) + 1)]
-    return np.array(names, dtype=object)[indices]
+    return np.array([*names, ""], dtype=object)[indices]  # UNLABELLED picks the last
 
 
 def origin_cells(sources: Sequence[str], windows: Ints) -> dict[str, np.ndarray]:

@@ -54,15 +54,14 @@ def test_labels_come_back_in_their_own_type(tmp_path, labels):
     fitted = CircuitClassifier(**QUICK).fit(X, labels)
     assert fitted.predict(X).dtype == labels.dtype and fitted.score(X, labels) > 0.9
     answers = flow.predict(flow.train(X, tmp_path, labels=labels, training=SHORT), X, engine="float")
-    assert (answers.typed_labels == labels).mean() > 0.9
-    assert answers.typed_labels.dtype.kind == labels.dtype.kind.replace("O", "U")
-    assert isinstance(answers.labels[0], str)
+    assert (answers.labels == labels).mean() > 0.9
+    assert answers.labels.dtype.kind == labels.dtype.kind.replace("O", "U")
 
 
 def test_a_files_numbers_come_back_as_numbers(tmp_path):
     np.savetxt(tmp_path / "table.csv", np.column_stack([X, Y]), "%g", ",")
     result = flow.train(tmp_path / "table.csv", tmp_path / "out", training=SHORT)
-    assert (flow.predict(result, engine="float").typed_labels == Y).mean() > 0.9
+    assert (flow.predict(result, engine="float").labels == Y).mean() > 0.9
 
 
 def test_it_exports_what_it_fitted(tmp_path):
@@ -71,7 +70,7 @@ def test_it_exports_what_it_fitted(tmp_path):
     result = fitted.export(tmp_path / "core", name="pump")
     rows = pd.DataFrame(np.random.default_rng(0).normal(0, 3, (200, 3)), columns=["a", "b", "c"])
     circuit = flow.predict(result, rows, engine="amaranth")
-    assert np.array_equal(circuit.typed_labels, fitted.predict(rows))
+    assert np.array_equal(circuit.labels, fitted.predict(rows))
     assert np.array_equal(circuit.outputs["probability"], fitted.predict_proba(rows)[:, 1])
 
 
@@ -106,8 +105,10 @@ def test_a_data_frame_names_its_label_column(tmp_path, naming):
     result = flow.train(frame, tmp_path, labels=naming.get("labels"), reading=reading, training=SHORT)
     assert (result.float_model.features, result.float_model.classes) == (("a", "b", "c"), ("no", "yes"))
     result = flow.export(flow.quantize(result, quantizing=QuantizeOptions(bits=6), strict=False))
-    assert (flow.predict(result, frame[frame.columns[::-1]]).typed_labels == frame.state).mean() > 0.9
-    assert flow.predict(result, frame.assign(state=None)).labels == flow.predict(result, X).labels
+    assert (flow.predict(result, frame[frame.columns[::-1]]).labels == frame.state).mean() > 0.9
+    assert np.array_equal(
+        flow.predict(result, frame.assign(state=None)).labels, flow.predict(result, X).labels
+    )
     with pytest.raises(flow.InputError, match="state"):
         flow.train(frame, tmp_path, labels="stat")
 

@@ -83,7 +83,7 @@ def test_the_command_reference(tmp_path):
 
 @pytest.mark.acceptance
 def test_the_python_reference(tmp_path):
-    assert "['high', 'low']" in shell([sys.executable, "-c", code("docs/python.md", "python")], cwd=tmp_path)
+    assert "['high' 'low']" in shell([sys.executable, "-c", code("docs/python.md", "python")], cwd=tmp_path)
 
 
 def test_the_reference_has_every_command_and_flag_and_no_others():

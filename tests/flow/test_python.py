@@ -30,13 +30,13 @@ def test_arrays_go_through_every_stage(tmp_path):
     assert tasks
     answers = flow.predict(tmp_path, values)
     assert list(answers.outputs) == ["score0", "score1", "score2"]
-    assert np.mean(np.array(answers.labels, dtype=int) == labels - 1) > 0.85
+    assert np.mean(answers.labels == labels - 1) > 0.85
 
 
 def test_a_named_table_is_matched_by_name(exported):
     values, _ = blobs()
     shuffled = table_from_arrays(values[:, ::-1], features=["HEAT", "amps", "volts"])
-    assert flow.predict(exported, shuffled).labels == flow.predict(exported, values).labels
+    assert np.array_equal(flow.predict(exported, shuffled).labels, flow.predict(exported, values).labels)
     with pytest.raises(flow.InputError, match="takes 3 features"):
         flow.predict(exported, table_from_arrays(values, features=["a", "b", "c"]))
 
@@ -84,7 +84,9 @@ def test_the_test_rows_do_not_steer_the_circuit(tmp_path):
 @needs("g++")
 def test_a_virtual_board_from_python(exported):
     with flow.emulate(exported) as port:
-        assert flow.predict(exported, engine="board", port=port).labels == flow.predict(exported).labels
+        assert np.array_equal(
+            flow.predict(exported, engine="board", port=port).labels, flow.predict(exported).labels
+        )
 
 
 def test_tune_keeps_the_best_model(table, tmp_path):

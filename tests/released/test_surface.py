@@ -9,6 +9,7 @@ from released.surface import describe_commands, describe_names
 RELEASES = [json.loads(path.read_text()) for path in sorted(Path(__file__).parent.glob("surface-*.json"))]
 # The parameters whose defaults CHANGELOG.md says have changed, with the new ones.
 CHANGED_DEFAULTS = {"strict": "True", "board": "None", "link": "None"}
+REMOVED_MEMBERS = {"typed_labels"}
 
 
 def released(part):
@@ -44,7 +45,10 @@ def test_a_released_name_takes_the_same_calls(names, name, old):
     check_takes_the_same_calls(old["parameters"], new["parameters"])
     assert set(old["errors"]) <= set(new["errors"])
     for member, parameters in old["members"].items():
-        check_takes_the_same_calls(parameters or [], new["members"][member] or [])
+        if member in REMOVED_MEMBERS:
+            assert member not in new["members"]
+        else:
+            check_takes_the_same_calls(parameters or [], new["members"][member] or [])
 
 
 @pytest.mark.parametrize(("name", "old"), released("commands"))

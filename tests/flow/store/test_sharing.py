@@ -80,11 +80,11 @@ def test_a_reader_keeps_the_state_that_it_opened(exported, table):
 
 
 def test_a_search_keeps_no_reader_waiting(exported):
-    before, during = flow.predict(exported).labels, []
+    before, during = flow.predict(exported).labels.tolist(), []
 
     def predict_once(*step):
         if not during:
-            during.append(flow.predict(exported).labels)
+            during.append(flow.predict(exported).labels.tolist())
 
     flow.quantize(exported, quantizing=flow.QuantizeOptions(effort=0.01), progress=predict_once)
     assert during == [before]

@@ -1,16 +1,19 @@
-"""core_tb.v and its vectors: real rows or files, then worst cases and random inputs, with their outputs."""
+"""core_tb.v and its vectors: inputs of each class, worst cases and random inputs, with their outputs.
+
+A bench is handed over with its core, so its vectors come from the model alone and never from the user's data.
+"""
 
 from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
 
-from ..common.arrays import Floats, Ints
-from ..features.chain import Chain, pack_transfers, transfer_marks
-from ..features.examples import Clips
+from ..common.arrays import Ints
+from ..features.chain import Chain, Reference, pack_transfers, transfer_marks
 from ..hdl.core import Core
 from ..hdl.export.templates import render_template
 from .overflows import worst_samples
+from .seeking import seek_codes, seek_samples
 from .stalls import long_stall, stall_span
 from .vectors import corner_codes, random_codes, random_samples
 
@@ -18,22 +21,24 @@ _CLOCKS = 100_000  # some ten seconds of Icarus Verilog
 _LEAST_VECTORS, _MOST_VECTORS = 6, 2000
 
 
-def bench_texts(
-    core: Core, name: str | None, given: Floats | Clips, files: Sequence[str], seed: int
-) -> tuple[str, str, str]:
-    """The bench, then the inputs and outputs that it reads from `files`. Up to a third come from `given`."""
-    reference, rng = core.reference, np.random.default_rng(seed)
-    count = min(max(_CLOCKS // core.interval_cycles, _LEAST_VECTORS), _MOST_VECTORS)
-    if isinstance(given, Clips):
-        assert isinstance(reference, Chain)
-        real = given.read(np.sort(rng.permutation(given.readable)[: count // 3]))
-        known = np.concatenate([real, *islice(worst_samples(reference, rng), count // 3)])
-        codes = np.concatenate([known, random_samples(reference.front, count - len(known), rng)])
-    else:
-        real = core.model.encode(given[rng.permutation(len(given))[: count // 3]])[0]
-        known = np.concatenate([real, corner_codes(core.model, rng)[: count // 3]])
-        codes = np.concatenate([known, random_codes(core.model, count - len(known), rng)])
+def bench_codes(reference: Reference, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Returns `count` inputs, or a few more where that is too few to try every class."""
+    third = count // 3
+    sought = max(third, len(reference.classes))
+    if isinstance(reference, Chain):
+        worst = [*islice(worst_samples(reference, rng), third)]
+        rest = random_samples(reference.front, count - third - len(worst), rng)
+        return np.concatenate([seek_samples(reference, sought, rng), *worst, rest])
+    corners = corner_codes(reference, rng)[:third]
+    rest = random_codes(reference, count - third - len(corners), rng)
+    return np.concatenate([seek_codes(reference, sought, rng), corners, rest])
 
+
+def bench_texts(core: Core, name: str | None, files: Sequence[str], seed: int) -> tuple[str, str, str]:
+    """Returns the bench, and then the inputs and outputs that it reads from `files`."""
+    reference = core.reference
+    count = min(max(_CLOCKS // core.interval_cycles, _LEAST_VECTORS), _MOST_VECTORS)
+    codes = bench_codes(reference, count, np.random.default_rng(seed))
     words = pack_transfers(reference, codes).reshape(-1, core.input_packing.size)
     marks = np.tile(transfer_marks(reference), len(codes))
     inputs = (f"{mark}{word[::-1].tobytes().hex()}\n" for mark, word in zip(marks, words, strict=True))

@@ -150,8 +150,7 @@ def store_core(run: Run, record: ExportRecord, progress: Progress) -> None:
         "export", "core.json", with_sampling(core_description(core, record.name), run.sampling)
     )
     if record.testbench:
-        given = run.examples.clips() if run.front else run.table.values
-        texts = bench_texts(core, record.name, given, BENCH_FILES[1:], run.training.seed)
+        texts = bench_texts(core, record.name, BENCH_FILES[1:], run.training.seed)
         for name, text in zip(BENCH_FILES, texts, strict=True):
             run.folder.write("export", name, text.encode())
     progress("Writing the core", 1, 1)

@@ -206,7 +206,7 @@ def test_it_runs_when_installed_outside_the_checkout(tmp_path, source):
             )
             assert (work / out / read_json(work / out)["build"]["bitstream"]).stat().st_size > 30_000
     script = "from gatemint import flow; print(flow.predict('two words', [[4, 8, -2, 0]]).labels)"
-    assert shell([tmp_path / "env/bin/python", "-c", script], cwd=work, env=bare) == "['0']\n"
+    assert shell([tmp_path / "env/bin/python", "-c", script], cwd=work, env=bare) == "[0]\n"
     refused = subprocess.run(
         [program, "build", "two words", "--board", "ulx3s"], cwd=work, env=bare, capture_output=True
     )

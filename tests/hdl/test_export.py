@@ -72,7 +72,7 @@ def test_core_v_runs_from_core_json_alone(name, tmp_path):
 def test_the_bench_passes_for_each_kind_of_core(name, tmp_path, monkeypatch):
     monkeypatch.setattr(testbench, "_CLOCKS", 300)
     core, files = CORES[name](), ("core_tb.v", "in.hex", "out.hex")
-    texts = testbench.bench_texts(core, "mine", np.zeros((1, len(core.model.inputs))), files[1:], 0)
+    texts = testbench.bench_texts(core, "mine", files[1:], 0)
     for file, text in zip((*files, "core.v"), (*texts, core_verilog(core, "mine")), strict=True):
         (tmp_path / file).write_text(text)
     done = run_bench(tmp_path)

@@ -93,7 +93,7 @@ def test_the_native_engines_find_the_same_fault_at_the_same_result(engine, kind,
 def test_in_the_test_bench(kind, fault, tmp_path, monkeypatch):
     monkeypatch.setattr(testbench, "_CLOCKS", 100)  # as few vectors as a large frame gets
     core, files = CORES[kind](), ("core_tb.v", "in.hex", "out.hex")
-    texts = testbench.bench_texts(core, None, one_input(core), files[1:], 0)
+    texts = testbench.bench_texts(core, None, files[1:], 0)
     for file, text in zip(
         (*files, "core.v"), (*texts, core_verilog(rewired(CORES[kind], fault))), strict=True
     ):

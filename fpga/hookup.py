@@ -12,7 +12,7 @@ from ..common.text import quoted
 from ..datasets.sampling import AXES
 from ..hdl.core import Core
 from ..hdl.front.core import ChainCore
-from ..hdl.ports import spi
+from ..hdl.ports import led_driver, spi
 from ..hdl.ports.leads import Drive, Gateware, Lead
 from ..hdl.ports.link import SpiLink, UartLink
 from ..hdl.ports.uart import BITS_PER_BYTE, baud_divisor
@@ -20,7 +20,7 @@ from ..hdl.sensors import adxl345
 from ..hdl.sensors.feeds import AxisFeed, Feed, plan_feed
 from ..hdl.sensors.recorders import FrameRecorder, Recorder, SampleRecorder
 from ..hdl.sensors.station import READERS, Station
-from ..hdl.top import HIGH_PINS, LEAD_PINS, Top
+from ..hdl.top import BARE_LEDS, HIGH_PINS, LEAD_PINS, Top
 from .boards import Board
 from .build_info import Hookup
 from .families import FAMILIES
@@ -77,7 +77,21 @@ def check_hookup(board: Board, hookup: Hookup) -> None:
         raise InputError(f"a design with --sensor needs --baud {_LEAST_SENSOR_BAUD} or more")
     if hookup.sensor and board.clock_hz < (least := READERS[hookup.sensor].least_clock_hz):
         raise InputError(f"the {hookup.sensor} needs a board with a clock of {least / 1e6:g} MHz or more")
-    lead_pins(board, hookup)
+    driven = [lead for lead in leads_of(hookup.link, hookup.sensor) if lead.drive in _DIRECTIONS]
+    on_leds = bare_led_wires(board, lead_pins(board, hookup))
+    for lead in (*driven, *grounded_leads(hookup.sensor)):
+        if lead.name in on_leds:
+            raise InputError(
+                f"pin {on_leds[lead.name]} of the {board.title} has an LED with no resistor, which "
+                f"{lead.name} would drive with no limit on the current: give --pin {lead.name}=PIN with "
+                f"none of {', '.join(led_driver.PINS)}"
+            )
+
+
+def bare_led_wires(board: Board, pins: dict[str, str]) -> dict[str, str]:
+    """Returns those of the wires' `pins` that they share with an LED that has no resistor."""
+    bare = led_driver.PINS if getattr(board.platform(), BARE_LEDS, False) else ()
+    return {name: pin for name, pin in pins.items() if pin.lstrip("0") in bare}
 
 
 def lead_pins(board: Board, hookup: Hookup) -> dict[str, str]:

@@ -192,6 +192,7 @@ def emulate(**given: Any) -> None:
     flow.capture,
     folder=Flag("The folder of one class, such as photos/genuine.", "FOLDER"),
     sensor=Flag("The sensor that the board reads.", "hm01b0|adxl345"),
+    baud=Flag("The UART's rate.  (default: the board's)", "N"),
     port=Flag("The board's serial device.", "DEVICE"),
     board=Flag(f"For --flash, and the default of --baud. {BOARDS}", "NAME"),
 )

@@ -74,7 +74,7 @@ _PANELS: dict[str | None, dict[str, Flag]] = {
         ),
         "sensor": Flag("The design reads this sensor by itself.  (default: as last built)", "hm01b0|adxl345"),
         "pins": Flag(
-            "The pin for a wire of the sensor or SPI, which the folder keeps.",
+            "The pin for a wire of the sensor or SPI.",
             "WIRE=PIN",
             name="--pin",
             repeatable=True,

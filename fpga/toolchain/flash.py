@@ -157,7 +157,7 @@ def _run(command: list[str]) -> subprocess.CompletedProcess[str]:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",
-            errors="replace",
+            errors="backslashreplace",
             timeout=_TIMEOUT_SECONDS,
         )
     except subprocess.TimeoutExpired:

@@ -73,7 +73,7 @@ def run_tool(tool: str, args: Sequence[str], *, cwd: Path, progress: Progress = 
             return _run(tool, ["-l", f"{log.parent.name}/{log.name}", *args], cwd, progress)
         except ToolError as error:
             if "ERROR" not in error.output and log.exists():
-                error.output += log.read_text(encoding="utf-8", errors="replace")
+                error.output += log.read_text(encoding="utf-8", errors="backslashreplace")
             raise
 
 
@@ -105,7 +105,7 @@ def _run(tool: str, args: Sequence[str], cwd: Path, progress: Progress) -> str:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",
-            errors="replace",
+            errors="backslashreplace",
         ) as process,
     ):
         assert process.stdout is not None
@@ -157,7 +157,7 @@ def run_program(command: Sequence[str], *, cwd: Path) -> str:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
-            errors="replace",
+            errors="backslashreplace",
         )
     if done.returncode:
         raise ToolError(Path(command[0]).name, done.returncode, done.stdout + done.stderr)

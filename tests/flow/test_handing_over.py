@@ -7,8 +7,9 @@ import subprocess
 import numpy as np
 import pytest
 from gatemint import flow
+from gatemint.quantize.fixed.packing import Packing
 from support.cases import slow
-from support.flow_tools import contents, gatemint, needs, read_json, shell
+from support.flow_tools import blobs, contents, gatemint, needs, read_json, shell
 from support.icarus import run_bench
 from vcd.reader import TokenKind, tokenize
 
@@ -59,6 +60,26 @@ def test_headers_that_would_clash_do_not_compile(pair, tmp_path, names):
     (tmp_path / "both.c").write_text('#include "one/core.h"\n#include "two/core.h"\n')
     done = subprocess.run(["gcc", "-c", "both.c"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode and "--name" in done.stderr
+
+
+@needs("gcc")
+def test_fast_math_does_not_compile_unasked(exported):
+    compile_it = ["gcc", "-fsyntax-only", "-x", "c", "core.h", "-ffast-math"]
+    done = subprocess.run(compile_it, cwd=exported, capture_output=True, text=True)
+    assert done.returncode and "-fno-fast-math" in done.stderr
+    shell([*compile_it, "-DGATEMINT_ALLOW_FAST_MATH"], cwd=exported)
+
+
+def test_the_bench_holds_none_of_the_rows_and_tries_every_class(tmp_path):
+    values, labels = blobs(600, features=8, classes=5)
+    flow.train(values, tmp_path, labels=labels, training=flow.TrainOptions(model="svm", epochs=5))
+    model = flow.quantize(tmp_path, quantizing=flow.QuantizeOptions(bits=8), strict=False).fixed_model
+    flow.export(tmp_path, board="none", testbench=True)
+    rows = {word[::-1].tobytes().hex() for word in Packing(model.inputs).pack(model.encode(values)[0])}
+    words = [line[1:] for line in (tmp_path / "core_tb_inputs.hex").read_text().split()]
+    assert {len(word) for word in words} == {len(row) for row in rows}
+    assert len(set(words)) > 1000 and not rows & set(words)
+    assert {int(line, 16) & 7 for line in (tmp_path / "core_tb_outputs.hex").read_text().split()} == {*labels}
 
 
 @needs("g++")

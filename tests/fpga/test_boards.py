@@ -10,7 +10,7 @@ from gatemint.common.errors import InputError
 from gatemint.common.progress import silent
 from gatemint.fpga.boards import BOARDS, find_board
 from gatemint.fpga.build_info import Hookup, Resources
-from gatemint.fpga.hookup import lead_pins, prepare_top
+from gatemint.fpga.hookup import check_hookup, lead_pins, leads_of, prepare_top
 from gatemint.fpga.host.driver import BoardEngine
 from gatemint.fpga.toolchain.build import build_bitstream
 from gatemint.hdl.parallel import ParallelCore
@@ -116,6 +116,20 @@ def test_leds_that_have_resistors_keep_their_plain_outputs(name):
     files = prepared(name)
     assert not led_driver(files)
     assert "PACKAGE_PIN \\led_0__io " in files["top.il"]
+
+
+@pytest.mark.parametrize("name", ["upduino3", MyUpduino])
+@pytest.mark.parametrize(
+    ("sensor", "wire", "pin"),
+    [(None, "cipo", 39), ("adxl345", "sclk", 40), ("hm01b0", "sda", 41), ("hm01b0", "trig", 39)],
+)
+def test_no_wire_drives_the_upduinos_led(name, sensor, wire, pin):
+    link, board = "uart" if sensor else "spi", find_board(name)
+    free = map(str, (2, 3, 4, 6, 9, 10, 11, 12, 13))
+    pins = {lead.name: next(free) for lead in leads_of(link, sensor)}
+    check_hookup(board, Hookup(link=link, sensor=sensor, pins=pins))
+    with pytest.raises(InputError, match=f"pin {pin} .* no resistor, which {wire}"):
+        check_hookup(board, Hookup(link=link, sensor=sensor, pins=pins | {wire: str(pin)}))
 
 
 @needs("icebox_vlog", "g++")

@@ -167,13 +167,15 @@ def suit_sensor(run: Run, hookup: Hookup, sampling: Sampling | None = None) -> H
 
 
 def announce_pins(board: "Board", info: BuildInfo) -> None:
-    from ....fpga.hookup import grounded_leads
+    from ....fpga.hookup import bare_led_wires, grounded_leads
 
     if board.note:
         log.warning("%s", board.note)
     if info.pins.leads:
         wires = ", ".join(f"{lead} {pin}" for lead, pin in info.pins.leads.items())
         log.info("The chip's pins for the %s: %s.", info.sensor or "SPI controller", wires)
+    for name, pin in bare_led_wires(board, info.pins.leads).items():
+        log.warning("Wire %s through 1 kilohm: pin %s has an LED with no resistor of its own.", name, pin)
     for lead in grounded_leads(info.sensor):
         if lead.name not in info.pins.leads:
             log.warning("Wire the sensor's %s to ground, or give it a pin with --pin.", lead.name)

@@ -158,8 +158,8 @@ def test_an_id_before_the_features_is_not_confused_with_a_label_after_them(tmp_p
 @pytest.mark.parametrize("odd", ["?", "", "pin"])
 def test_unknown_labels_do_not_stop_a_prediction(named, tmp_path, odd):
     table = read_for(named, tmp_path, cells(labels=[*KINDS[:23], odd]))
-    assert np.array_equal(table.values, VALUES) and table.labels is None
-    assert noticed(table, "labels are not used", "line 25")
+    assert np.array_equal(table.values, VALUES) and table.labels.tolist() == [*[0, 1] * 11, 0, -1]
+    assert noticed(table, "left out of the accuracy", "row 24", "line 25")
 
 
 def test_labels_follow_the_model_s_order_and_spelling(tmp_path):

@@ -9,7 +9,9 @@ import pytest
 from gatemint import flow
 from gatemint.flow.store import disk
 from gatemint.flow.store.contents import Run
+from support.cases import slow
 from support.flow_tools import blobs, contents, gatemint, read_json, write_table
+from support.folders import write_images, write_recordings
 
 BRIEF = ("--model", "svm", "--epochs", 3)
 TRAINING = flow.TrainOptions(model="svm", epochs=3)
@@ -98,6 +100,19 @@ def test_the_estimator_keeps_an_unrelated_run(out):
     fitted.export(out)
     assert siblings(out) == ["out-pumps"] and contents(out.with_name("out-pumps")) == before
     assert (read_json(out, "core.json")["module"], Run(out).export.board) == ("fan", "icestick")
+
+
+@pytest.mark.parametrize("write", [slow(write_images), write_recordings])
+def test_folders_of_one_name_are_judged_by_their_files(tmp_path, write):
+    out = tmp_path / "runs/out"
+    first, other = write(tmp_path / "a/data", 6), write(tmp_path / "b/data", 6, seed=1)
+    gatemint("train", first, "-o", out, *BRIEF)
+    added = min(file for file in other.rglob("*") if file.is_file())
+    shutil.copy(added, first / added.parent.name / f"more{added.suffix}")
+    gatemint("train", first, "-o", out, *BRIEF, "--seed", 1)
+    assert siblings(out) == []
+    gatemint("train", other, "-o", out, *BRIEF)
+    assert siblings(out) == ["out-data"]
 
 
 def test_the_current_folder_and_a_link_stay_what_they_are(out, tmp_path, monkeypatch):

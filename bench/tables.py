@@ -17,6 +17,7 @@ from statistics import mean
 from typing import NamedTuple
 
 from gatemint import flow
+from gatemint.quantize.circuit.cost import estimate_cost
 from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
@@ -71,8 +72,8 @@ def design(case: Case, budget: int, seed: int) -> Design:
     tools = (delayed(count_cells)(fixed), delayed(measure)(harnessed(fixed, None)))
     cells, pipelined = Parallel(n_jobs=2, prefer="threads")(tools)
     accuracies = (100 * report[model]["test"]["accuracy"] for model in ("hardware", "float"))
-    search = report["quantize"]
-    return Design(search["family"], *accuracies, search["logic_cells"], cells, pipelined.cells, pipelined.mhz)
+    family, estimate = report["quantize"]["family"], estimate_cost(fixed, 1).logic_cells
+    return Design(family, *accuracies, estimate, cells, pipelined.cells, pipelined.mhz)
 
 
 def misses(designs: list[Design], budget: int, target: float | None) -> Iterator[str]:

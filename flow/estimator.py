@@ -71,6 +71,7 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(labels)
         classes, indices = np.unique(labels, return_inverse=True)
         training, quantizing = self._options()
+        quantizing.check_searchable()
         check_limit("classes", len(classes), MAX_CLASSES)
         table = table_from_arrays(rows, features=getattr(self, "feature_names_in_", None))
         table = replace(

@@ -6,7 +6,7 @@ values and then to win each class, and pairs of them are bisected. A frame or a 
 few knobs, each of which sets the height of the pattern that one feature measures.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -128,13 +128,14 @@ def _bisect(space: _Space, points: Ints, count: int, rng: np.random.Generator) -
 def _painter(front: FrontEnd, rng: np.random.Generator) -> tuple[Callable[[Ints], np.ndarray], int]:
     """Returns a function from knobs to clips, and how many knobs: each channel's level, then each feature."""
     low, high = np.array([field.range for field in front.inputs]).T
-    patterns = [_pattern(front, one) for one in front.features]
+    features: Sequence[ImageFeature | SignalFeature] = front.features
+    patterns = [_pattern(front, one) for one in features]
     dither = rng.random((front.samples, len(low)), dtype=np.float32)  # so that heights below one code count
 
     def draw(knobs: Ints) -> np.ndarray:
         levels, turns = knobs[:, None, : len(low)] / _KNOB, knobs[:, len(low) :].T / _KNOB
         clips = (low + levels * (high - low)).astype(np.float32) + dither
-        for one, (places, channel, signs), turn in zip(front.features, patterns, turns, strict=True):
+        for one, (places, channel, signs), turn in zip(features, patterns, turns, strict=True):
             span = float(high[channel] - low[channel])
             heights = span * (turn - 0.5) if one.band == "mean" else ((span + 1) ** turn - 1) / 2
             clips[:, places, channel] += heights[:, None].astype(np.float32) * signs
@@ -155,7 +156,7 @@ def _pattern(front: FrontEnd, feature: ImageFeature | SignalFeature) -> tuple[In
     y, x = np.indices((height, width)).reshape(2, -1)
     places = (top + y) * front.width + left + x
     if not feature.level:  # one pixel at either end is the least or the greatest
-        return (places[:1], 0, np.int8([-2])) if feature.band == "least" else (places[-1:], 0, np.int8([2]))
+        return (places[:1], 0, np.array([-2])) if feature.band == "least" else (places[-1:], 0, np.array([2]))
     last = (1 << feature.level) - 1  # a square belongs to the zone of its last pixel
     zone = ((y | last) // front.zone_height == feature.row) & (
         (x | last) // front.zone_width == feature.column

@@ -175,6 +175,7 @@ def flash(**given: Any) -> None:
     link=Flag("By default, the one that was built.", "uart|spi"),
     sample_rate=Flag("Of the played files, if they have no column of times.  (default: the run's)", "HZ"),
     unit=Flag("Of the played files.  (default: the run's)", "|".join(PER_G)),
+    bit_depth=Flag("Of the played images, if their files have 16 bits.  (default: the run's)", "N"),
 )
 def emulate(**given: Any) -> None:
     """Run a virtual board. The first line printed is its serial device."""

@@ -52,8 +52,9 @@ def remember_board(run: Run, board: "Board | None") -> None:
 
 
 def cell_budget(run: Run) -> int | None:
-    """The `--max-cells` that the model was quantized for."""
-    return run.quantization.options.get("max_cells") if run.quantization else None
+    """The size that the model was quantized for: `--max-cells`, or that of `--pick`."""
+    options = run.quantization.options if run.quantization else {}
+    return options.get("max_cells") or options.get("pick")
 
 
 @dataclass(frozen=True)

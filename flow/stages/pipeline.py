@@ -99,6 +99,8 @@ def run(
     )
     if quantizing and quantizing.ranges:  # training must not clamp what the circuit is to cover
         training = msgspec.structs.replace(training, ranges={**quantizing.ranges, **(training.ranges or {})})
+    if quantizing:
+        quantizing.check_searchable()
     asked = ExportChoice(core, stages, name, testbench)
     check_comparable(choice, vectors)
     work = Run.begin(out, claiming=["fixed.json", *asked.files, "predictions.csv", PAGE], source=source)

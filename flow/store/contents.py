@@ -13,7 +13,6 @@ import msgspec
 import numpy as np
 
 from ...common.errors import InputError
-from ...common.names import find_name
 from ...common.text import command
 from ...datasets.sampling import Sampling, acceleration_axes, unit_by_gravity
 from ...datasets.split import Split
@@ -27,9 +26,9 @@ from ...train.model import FloatModel
 from .arrays import EXAMPLES as EXAMPLES
 from .arrays import ROWS, read_examples, read_rows, write_examples, write_rows
 from .disk import MANIFEST
-from .documents import Upgrade, encode_document
+from .documents import Upgrade
 from .folder import RunFolder, StrPath
-from .lineage import mark_files, same_files, same_rows
+from .lineage import mark_files, narrowed, same_files, same_rows, same_task
 from .migration import implied_settings, upgrade_quantization, upgrade_training
 from .records import (
     CompareRecord,
@@ -352,12 +351,7 @@ class Run:
         """
         with suppress(InputError):
             if self._holds(table):
-                settings, features = self.settings, self.float_model.features
-                if table is None or table.features == features:
-                    return settings
-                named = {features[find_name(features, key, "")]: one for key, one in settings.ranges.items()}
-                ranges = {name: one for name, one in named.items() if name in table.features}
-                return msgspec.structs.replace(settings, ranges=ranges)
+                return narrowed(self.settings, table) if table else self.settings
         return Settings()
 
     def _holds(self, table: Table | None) -> bool:
@@ -374,12 +368,10 @@ class Run:
         source, replaceable, name = None if record.front else table, False, ""
         settings = self.settings_for(source)
         with suppress(InputError):
-            name, imported = self.training.data.source, self.training.imported_from
-            replaceable = (self.training.data.synthetic and not imported) or (
-                self._holds(source)
-                and {*self.float_model.classes} == {*model.classes}
-                and imported == record.imported_from
-                and (not imported or _weights(self.float_model) == _weights(model))
+            earlier = self.training
+            name = earlier.data.source
+            replaceable = earlier.data.synthetic or (
+                self._holds(source) and same_task(self.float_model, earlier, model, record)
             )
         if not replaceable:
             self.folder.keep_elsewhere(Path(name).stem)
@@ -395,7 +387,3 @@ class Run:
     def _record(self, stage: str, kind: type[T], upgrade: Upgrade | None = None) -> T | None:
         name = record_name(stage)
         return self.folder.read_document(name, kind, upgrade) if self.folder.has(name) else None
-
-
-def _weights(model: FloatModel) -> bytes:
-    return encode_document({"layers": model.layers})

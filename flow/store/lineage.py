@@ -8,14 +8,36 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+import msgspec
+
+from ...common.names import called
 from ...common.text import printable
 from ...datasets.table import Table
+from ...train.model import FloatModel
 from .disk import digest
-from .records import SourceMarks
+from .documents import encode_document
+from .records import Settings, SourceMarks, TrainRecord
 
 _LEAST_SHARE = 0.9  # of the earlier rows or files: a few may have been corrected or deleted
 _MARKED_FILES = 64  # enough to tell that share, and quick to read
 _MARKED_BYTES = 1 << 20
+
+
+def same_task(earlier: FloatModel, made: TrainRecord, model: FloatModel, record: TrainRecord) -> bool:
+    """Whether two models of one source have the same classes, and were both trained or are one import."""
+    if {*earlier.classes} != {*model.classes} or made.imported_from != record.imported_from:
+        return False
+    return not record.imported_from or _weights(earlier) == _weights(model)
+
+
+def _weights(model: FloatModel) -> bytes:
+    return encode_document({"layers": model.layers})
+
+
+def narrowed(settings: Settings, table: Table) -> Settings:
+    """Returns `settings` without the ranges of features that `table` lacks."""
+    ranges = {name: span for name, span in settings.ranges.items() if called(table.features, name)}
+    return msgspec.structs.replace(settings, ranges=ranges)
 
 
 def same_rows(earlier: Table, table: Table) -> bool:

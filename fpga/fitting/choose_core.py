@@ -10,8 +10,9 @@ from ..boards import Board
 from ..build_info import Hookup, check_core_options
 from ..toolchain.build import Build, FitError, TimingError, build_bitstream
 from . import wording
-from .cores import core_cost, make_core
+from .cores import make_core
 from .plans import Plan, Request, Why, estimate, plans, remedies, room_for_core
+from .size import core_cells
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def _choice(
     model: Reference, board: Board | None, plan: Plan, request: Request, preface: str = ""
 ) -> CoreChoice:
     core = make_core(model, plan.kind, plan.stages)
-    cells = core_cost(model, plan.kind, plan.stages).logic_cells
+    cells = core_cells(model, plan.kind, plan.stages)
     unused = " (--stages does not apply to it)" if request.stages and plan.kind == "serial" else ""
     reason = f"Using {wording.core_name(core)}: {preface}{wording.reason(plan)}{unused}."
     if board is None or request.max_cells:

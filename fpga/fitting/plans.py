@@ -6,7 +6,7 @@ from enum import Enum, auto
 from math import ceil, inf
 
 from ...features.chain import Chain, Reference
-from ...features.cost import front_cost, most_front_cells
+from ...features.cost import front_cost
 from ...hdl.ports.frames import GROUP_BITS, payload_groups
 from ...hdl.serial.schedule import can_schedule
 from ...quantize.circuit.cost import cheapest_circuit, least_cells, stages_within
@@ -134,7 +134,7 @@ def _plans_behind_front(chain: Chain, board: Board | None, request: Request) -> 
         kinds += ["parallel"] * (can_unroll(model) and least_cells(model) < rival)
     stages = {"parallel": request.stages, "serial": None}
     if "parallel" in kinds and request.stages is None and can_unroll(model):
-        budget = request.max_cells and request.max_cells - most_front_cells(chain.built)
+        budget = request.max_cells and request.max_cells - front_cost(chain.built).logic_cells
         most = (budget and stages_within(model, budget)) or cheapest_circuit(model, None).stages
         fast = (n for n in range(1, most) if ICE40.megahertz(cheapest_circuit(model, n)) >= _FRONT_END_MHZ)
         stages["parallel"] = next(fast, most)

@@ -11,7 +11,7 @@ _REASONS = {
     Why.NO_BOARD: "there is no board to fit",
     Why.FITS: "it fits in {cells}",
     Why.FEWER_STAGES: "it fits in {cells}, where more stages would not",
-    Why.OVER_BUDGET: "more stages than --max-cells allows meet the clock, in {cells}",
+    Why.OVER_BUDGET: "more stages than the budget allows meet the clock, in {cells}",
     Why.SMALLER: "behind a front end the smaller core is taken",
     Why.NO_SERIAL: "the serial core cannot compute this model, and the parallel core needs {cells}",
     Why.UNSUPPORTED: "the parallel core cannot compute this model",
@@ -43,7 +43,7 @@ def no_room(plan: Plan, size: Estimate) -> str:
 
 
 def size_note(cells: int, max_cells: int | None) -> str:
-    budget = f", against --max-cells {max_cells}" if max_cells else ""
+    budget = f", against a budget of {max_cells}" if max_cells else ""
     return f"The core alone takes about {cells} iCE40 logic cells{budget}."
 
 

@@ -1,12 +1,14 @@
 """Answers have the user's own type, and stay beside the rows that they are for."""
 
 import csv
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 from gatemint import flow
-from support.flow_tools import blobs, gatemint, read_json, write_table
+from gatemint.flow.store.contents import Run
+from support.flow_tools import ROOT, blobs, gatemint, read_json, write_table
 
 X, Y = blobs()
 BRIEF = flow.TrainOptions(model="svm", epochs=5)
@@ -95,3 +97,19 @@ def test_compare_does_the_same_for_a_frame(exported, caplog, label):
     assert "row 7" in caplog.text
     confusion = read_json(exported, "state/compare-fixed-other.json")["fixed_metrics"]["all"]["confusion"]
     assert np.sum(confusion) == 149 and np.trace(confusion) > 135
+
+
+def test_compare_does_the_same_for_a_folder_with_an_unknown_class(tmp_path):
+    out = shutil.copytree(ROOT / "tests/released/folders/recordings", tmp_path / "out")
+    run = Run(out)
+    channels = [field.name for field in run.front.inputs]
+    rng = np.random.default_rng(0)
+    for name in (*run.float_model.classes, "odd"):
+        (tmp_path / "new" / name).mkdir(parents=True)
+        samples = rng.integers(-20, 20, (run.front.window, len(channels))) + np.array([0, 0, 256])
+        np.savetxt(
+            tmp_path / "new" / name / "0.csv", samples, "%d", ",", header=",".join(channels), comments=""
+        )
+    assert "'odd'" in gatemint("compare", out, tmp_path / "new", "--engine", "fixed", "--vectors", 0).err
+    assert sorted(row["true_label"] for row in predictions(out)) == ["", *sorted(run.float_model.classes)]
+    assert Run(out).comparisons[-1].fixed_metrics["all"].rows == len(run.float_model.classes)

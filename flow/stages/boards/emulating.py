@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,8 @@ from ....datasets.folders.listing import list_files
 from ....datasets.folders.recordings import Recordings, read_recordings
 from ....datasets.sampling import AXES, PER_G, UNIT_FLAG, Sampling
 from ....fpga.build_info import Hookup
+from ...sources.gathered import refuse_flags
+from ...sources.images import frame_reader
 from ...sources.recordings import model_recordings
 from ...sources.tables import TableOptions, refuse_sampling
 from ...store.contents import Run
@@ -45,15 +48,17 @@ def emulate(
     view: str | None = None,
     sample_rate: float | None = None,
     unit: str | None = None,
+    bit_depth: int | None = None,
     progress: Progress = silent,
 ) -> Iterator[str]:
     """Within `with`, a virtual board answers on the serial device whose path is given.
 
     It has the link or the sensor that was built, unless one is named. A sensor is shown the files in `play`.
     With no `folder`, the board has no model, and only captures. `sample_rate` and `unit` describe the
-    played recordings, and are by default the run's.
+    played recordings, and `bit_depth` the played images. They are by default the run's.
     """
     sensing: dict[str, Any] = {"play": play, "view": view, "sample_rate": sample_rate, "unit": unit}
+    sensing["bit_depth"] = bit_depth
     with open_emulator(folder, baud=baud, link=link, sensor=sensor, progress=progress, **sensing) as emulator:
         thread = threading.Thread(target=emulator.serve, daemon=True)
         thread.start()
@@ -74,6 +79,7 @@ def open_emulator(
     view: str | None = None,
     sample_rate: float | None = None,
     unit: str | None = None,
+    bit_depth: int | None = None,
     progress: Progress = silent,
 ) -> "Emulator":
     from ....fpga.boards import BOARDS
@@ -92,7 +98,9 @@ def open_emulator(
             "emulate takes a run folder, or --sensor NAME; and a sensor needs --play FOLDER, with the images "
             "or recordings to show it. --link uart runs a folder without its sensor"
         )
-    reading = TableOptions(sample_rate=sample_rate, unit=unit)
+    reading = TableOptions(sample_rate=sample_rate, unit=unit, bit_depth=bit_depth)
+    if sensor is None or sensor.lower() != "hm01b0":
+        refuse_flags("a board with no camera", bit_depth=bit_depth)
     if sensor is None or sensor.lower() == "hm01b0":
         refuse_sampling("a board with no accelerometer", reading)
     if run and sensor is None:
@@ -109,19 +117,25 @@ def open_emulator(
     if not path.exists():
         raise InputError(f"{play}: there is no such file or folder")
     scenes = (
-        _images(path, feed) if hookup.sensor == "hm01b0" else _motions(run, path, reading, feed, progress)
+        _images(run, path, bit_depth, feed)
+        if hookup.sensor == "hm01b0"
+        else _motions(run, path, reading, feed, progress)
     )
     return Emulator(SensorBoard(core, hookup, scenes, progress))
 
 
-def _images(path: Path, feed: "Feed | None") -> Iterator[np.ndarray]:
+def _images(run: Run | None, path: Path, bit_depth: int | None, feed: "Feed | None") -> Iterator[np.ndarray]:
     from ....hdl.sensors.feeds import CameraFeed
     from ....sim.board.sensors.scenes import filling_view
 
+    reader = frame_reader(run, bit_depth) if run and run.front else None
+    # Without --resize an image of any size is a scene, of which the camera sees a part.
+    depth = reader.depth if reader else bit_depth
+    read = reader.read if reader and reader.resize else partial(read_image, depth=depth)
     listing = list_files(path, "image")
     for name in listing.files:  # a bad one must not stop the board later
-        read_image(listing.root / name)
-    images = (read_image(listing.root / name) for name in cycle(listing.files))
+        read(listing.root / name)
+    images = (read(listing.root / name) for name in cycle(listing.files))
     return (filling_view(image, feed) for image in images) if isinstance(feed, CameraFeed) else images
 
 

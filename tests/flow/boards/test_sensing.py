@@ -1,7 +1,6 @@
 """A board judges a scene as its model would, whatever the unit, the rate or the size of the model's files."""
 
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -157,17 +156,14 @@ def test_a_bitstream_that_resamples_and_scales_equals_the_reference(tmp_path):
 @pytest.mark.acceptance
 @needs("g++")
 def test_the_wands_gestures_score_on_the_board_as_they_do_in_predict(data_dir, tmp_path):
-    for file in (data_dir / "signals/wand").glob("*.csv"):
-        (subfolder := tmp_path / "wand" / file.name.partition(".")[0]).mkdir(parents=True, exist_ok=True)
-        shutil.copy(file, subfolder)
-    folder, played = tmp_path / "out", tmp_path / "played"
-    flow.train(tmp_path / "wand", folder, reading=flow.TableOptions(ignore=["gyrX", "gyrY", "gyrZ"]))
+    wand, folder, played = data_dir / "signals/wand", tmp_path / "out", tmp_path / "played"
+    flow.train(wand, folder, reading=flow.TableOptions(ignore=["gyrX", "gyrY", "gyrZ"]))
     flow.quantize(folder, quantizing=flow.QuantizeOptions(effort=0.1))
     flow.export(folder)
     run, truth, predicted = Run.open(folder), [], []
     played.mkdir()
     for number, row in enumerate(run.split.test):
-        file = tmp_path / "wand" / run.examples.origins.files[run.examples.origins.file[row]]
+        file = wand / run.examples.origins.files[run.examples.origins.file[row]]
         g = np.loadtxt(file, delimiter=",", skiprows=1)[:, 1:4] / 9.80665
         finer = [np.interp(np.arange(8 * len(g)) / 8, np.arange(len(g)), axis) for axis in g.T]
         np.savetxt(
@@ -178,7 +174,7 @@ def test_the_wands_gestures_score_on_the_board_as_they_do_in_predict(data_dir, t
             header="accX,accY,accZ",
             comments="",
         )
-        truth.append(file.parent.name)
+        truth.append(file.name.partition(".")[0])
         predicted += flow.predict(folder, file).labels.tolist()
     on_board = verdicts(folder, len(truth), play=played, unit="g", sample_rate=800)
     accuracies = [np.mean(np.array(labels) == truth) for labels in (predicted, on_board)]

@@ -51,6 +51,12 @@ def test_a_range_outlasts_quantize(exported):
     assert flow.predict(exported, [[99, 0, 0]]).clamped == 0
 
 
+def test_a_range_outlasts_training_unless_its_feature_is_gone(exported, table):
+    gatemint("quantize", exported, *COARSE, "--range", "Volts=-100:100", "--range", "heat=-50:50")
+    gatemint("train", table, "-o", exported, "--model", "svm", "--epochs", 3, "--ignore", "volts")
+    assert Run(exported).settings.ranges == {"heat": (-50, 50)}
+
+
 def test_an_earlier_releases_board_and_name_outlast_quantize(tmp_path):
     folder = shutil.copytree(ROOT / "tests/released/folders/serial", tmp_path / "old")
     record = (folder / "state/export.json").read_text()

@@ -133,7 +133,7 @@ def test_a_budget_sets_the_stages_unless_they_are_given():
     for board, core in [(None, "auto"), (ICEBREAKER, "auto"), (ICEBREAKER, "parallel")]:
         choice = choose_core(LOGIC, board, core=core, max_cells=budget)
         assert 1 < choice.stages < make_core(LOGIC, "parallel").latency_cycles
-        assert f"about {choice.logic_cells} iCE40 logic cells, against --max-cells {budget}" in choice.reason
+        assert f"about {choice.logic_cells} iCE40 logic cells, against a budget of {budget}" in choice.reason
         assert choice.logic_cells <= budget
     assert choose_core(LOGIC, ICEBREAKER, stages=9, max_cells=budget).stages == 9
 
@@ -142,7 +142,7 @@ def test_a_budget_gives_way_only_when_the_tools_miss_the_clock(tools):
     tools.errors.append(TimingError("too slow"))
     choice, _ = build_fitting(LOGIC, ICEBREAKER, max_cells=budget_cells(LOGIC, 1))
     assert tools.tried == [("parallel", 1), ("parallel", 2)]
-    assert "more stages than --max-cells allows" in choice.reason
+    assert "more stages than the budget allows" in choice.reason
 
 
 def test_with_no_board_the_cells_are_given():

@@ -24,7 +24,7 @@ def describe_split(table: Table, split: Split, noun: str = "row") -> str:
 
 def _method(table: Table) -> str:
     found = find_relations(table)
-    if table.groups is not None:
+    if table.groups is not None and len(np.unique(table.groups)) < len(table):
         return f"at random by groups, keeping together {table.grouped_by or 'those that share a group'}"
     copies = "" if found.copies is None else ", keeping near copies together"
     if found.order is None:

@@ -16,6 +16,13 @@ _NEAR_CHANCE = 0.2
 _RARE = 1 / 3  # of the commonest class's rows; so few that an unweighted loss gains by giving the class up
 
 
+def split_unit(table: Table) -> str:
+    """What a split keeps whole, in the plural."""
+    if table.groups is None:
+        return "distinct rows"
+    return f"groups ({table.grouped_by or 'rows that share a --group'})"
+
+
 def check_split(table: Table, labels: Ints, split: Split) -> list[Notice]:
     """Notices about classes that a part lacks. A split that can neither train nor test is an error."""
 
@@ -24,7 +31,7 @@ def check_split(table: Table, labels: Ints, split: Split) -> list[Notice]:
 
     everything = np.arange(len(table.classes))
     trained, tested = np.unique(labels[split.train]), np.unique(labels[split.test])
-    unit = "distinct rows" if table.groups is None else "groups (--group)"
+    unit = split_unit(table)
     if not len(tested):
         raise InputError(
             f"the classes of {table.source} ({names(everything)}) are too small to split into training, "

@@ -20,7 +20,7 @@ from .families import FAMILIES, complete
 from .history import Rows, Standing
 from .network.backprop import CrossEntropy, Hinge
 from .network.descent import DivergenceError
-from .notices import check_split
+from .notices import check_split, split_unit
 from .options import ClassWeight, ModelKind, Ranges, Shape, TrainOptions, flag
 from .rare_classes import fit_every_class, has_rare_class
 from .trainer import Training, checked_labels, fit_model, train_model
@@ -158,8 +158,9 @@ def fold_splits(table: Table, split: Split, folds: int, seed: int) -> list[Split
     for fold in range(folds):
         held, rest = rows[parts == fold], rows[parts != fold]
         if not len(held) or len(np.unique(labels[rest])) < 2:
-            unit = "distinct rows" if table.groups is None else "groups (--group)"
-            raise InputError(f"{table.source} has too few {unit} for {folds} folds: lower --folds")
+            raise InputError(
+                f"{table.source} has too few {split_unit(table)} for {folds} folds: lower --folds"
+            )
         inner = divide(table, rest, [share / sum(SHARES[:2]) for share in SHARES[:2]], rng)
         splits.append(Split(rest[inner == 0], rest[inner == 1], held))
     return splits

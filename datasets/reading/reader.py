@@ -138,7 +138,7 @@ def _assemble_to_split(
     table = replace(table, spellings=spellings)
     if options.group is not None:
         group = grid.title(find_name(grid.names, options.group, "--group"))
-        return replace(table, grouped_by=f"those that share {group}")
+        return replace(table, grouped_by=f"the rows that share the --group, {group}")
     others = set(grid.used) - {*values, found.target}
     return table if options.window else replace(table, times=find_times(grid, values, others, found.usable))
 

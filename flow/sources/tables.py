@@ -32,6 +32,7 @@ from ...datasets.table import (
 )
 from ..store.contents import Run
 from ..store.folder import StrPath
+from .gathered import refuse_flags
 from .own_split import with_test_rows
 
 BANKNOTE = "banknote"
@@ -63,6 +64,7 @@ def import_table(
     if options.window or options.region:
         raise InputError("an imported model takes the rows of a table, so --window and --region do not apply")
     refuse_sampling("an imported model", options)
+    refuse_flags("an imported model", resize=options.resize, bit_depth=options.bit_depth)
     if path := as_path(source, labels):
         table = read_for_import(path, features, options, progress, spare)
     else:
@@ -90,6 +92,7 @@ def model_rows(
 ) -> Table:
     """Rows for the run's model, with its features in its order, and with its classes."""
     refuse_sampling("a model of a table", options)
+    refuse_flags("a model of a table", bit_depth=options.bit_depth)
     model, data = run.float_model, run.training.data
     expected = Expected(model.features, model.classes, data.label_name, data.columns, data.named)
     table = _expected_rows(source, labels, expected, options, progress)

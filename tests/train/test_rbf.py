@@ -43,12 +43,23 @@ def test_the_budget_holds_and_costs_little_accuracy(classes):
     assert len(whole.support_rows) > 100
     assert len(held.support_rows) == 12
     assert set(held.support_rows) <= set(whole.support_rows)
-    assert np.array_equal(held.model.layers[0].centres, table.values[list(held.support_rows)])
     assert held.metrics["train"].accuracy >= whole.metrics["train"].accuracy - 0.02
     assert f"has {len(whole.support_rows)} support vectors" in held.notices[0].text
     history = held.history
     assert history.validation_accuracy[history.kept_epoch] == held.metrics["validation"].accuracy
     assert history.train_accuracy[history.kept_epoch] == held.metrics["train"].accuracy
+
+
+@pytest.mark.parametrize("noise", [0.02, 0.35])
+def test_no_centre_is_a_training_row_unless_the_whole_svm_is_asked_for(noise):
+    table = rings(200, noise=noise)
+    table = table_from_arrays(np.tile(table.values, (3, 1)), np.tile(table.labels, 3))
+
+    def rows_given_away(**options):
+        centres = train(table, **options).model.layers[0].centres
+        return np.mean(np.abs(centres[:, None] - table.values).max(axis=2).min(axis=1) < 1e-9)
+
+    assert (rows_given_away(), rows_given_away(support_vectors=1000)) == (0, 1)
 
 
 def test_the_columns_that_explain_a_target_are_chosen():

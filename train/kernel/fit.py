@@ -13,7 +13,7 @@ from ..model import DenseLayer, RbfLayer
 from ..network.backprop import Hinge, as_targets
 from ..options import Shape, TrainOptions
 from .smo import Smo
-from .support_vectors import choose_columns, refit
+from .support_vectors import choose_columns, neighbourhoods, refit
 
 SMO_ROWS = 4096  # their kernel matrix takes 128 MB
 _REFIT_CELLS = 1 << 22  # rows times support vectors, 32 MB
@@ -25,14 +25,22 @@ _C = 10  # bounds the support vectors' weights; the circuit's exponential table 
 def rbf_defaults(options: TrainOptions, shape: Shape) -> TrainOptions:
     if options.regularization == 0:
         raise InputError("--model rbf needs --regularization above 0")
-    budget = min(16 * shape.classes, 64)  # the serial core's cycles and memory grow with it
     return TrainOptions(
-        regularization=1 / (_C * shape.rows), gamma=2 / shape.features, support_vectors=budget
+        regularization=1 / (_C * shape.rows),
+        gamma=2 / shape.features,
+        support_vectors=_usual_budget(shape.classes),
     )
 
 
+def _usual_budget(classes: int) -> int:
+    return min(16 * classes, 64)  # the serial core's cycles and memory grow with it
+
+
 def fit_rbf(problem: Problem, options: TrainOptions, progress: Progress) -> Fit:
-    """Solve the SVM; if that takes more support vectors than the budget, keep the best and refit them."""
+    """Solve the SVM, move each support vector off its row, keep the best within the budget and refit them.
+
+    A circuit holds its centres, and so would give away training rows to whoever is handed it.
+    """
     train, validation, scores, rng = problem.train, problem.validation, problem.scores, problem.rng
     gamma, regularization, budget = options.gamma, options.regularization, options.support_vectors
     assert gamma and regularization and budget
@@ -43,12 +51,11 @@ def fit_rbf(problem: Problem, options: TrainOptions, progress: Progress) -> Fit:
     kernel, held_kernel = _kernel(x, x, gamma), _kernel(watched.x, x, gamma)
     worth = np.ones(len(train.x)) if train.weights is None else train.weights
 
-    def entry(weights: Floats, bias: Floats, sums: Floats) -> Entry:
-        """On the rows that SMO sees, whose scores without the bias are `sums`, and some validation rows."""
-        held_scores = held_kernel @ weights.T + bias
+    def entry(own_scores: Floats, held_scores: Floats, squared_norm: float) -> Entry:
+        """From the scores of the rows that SMO sees, and of some validation rows."""
         held = Standing.of(held_scores, watched.labels, Hinge, watched.weights) if len(watched.x) else None
-        trained = Standing.of(sums + bias, labels, Hinge, seen.weights)
-        return Entry(trained.loss + regularization / 2 * float((weights.T * sums).sum()), trained, held)
+        trained = Standing.of(own_scores, labels, Hinge, seen.weights)
+        return Entry(trained.loss + regularization / 2 * squared_norm, trained, held)
 
     log = []
     bound = 1 / (regularization * len(train.x))
@@ -56,7 +63,7 @@ def fit_rbf(problem: Problem, options: TrainOptions, progress: Progress) -> Fit:
     for epoch in range(_MAX_EPOCHS + 1):
         weights, bias = np.array([s.coefficients for s in solvers]), np.array([s.bias for s in solvers])
         sums = np.column_stack([solver.sums for solver in solvers])
-        log.append(entry(weights, bias, sums))
+        log.append(entry(sums + bias, held_kernel @ weights.T + bias, float((weights.T * sums).sum())))
         if epoch == _MAX_EPOCHS or all(solver.converged for solver in solvers):
             break
         progress("Training", epoch, 0)
@@ -68,30 +75,36 @@ def fit_rbf(problem: Problem, options: TrainOptions, progress: Progress) -> Fit:
         text = "SMO stopped before it had converged; more --regularization makes the problem easier."
         notices.append(warning("not-converged", text))
     support = np.flatnonzero(weights.any(axis=0))
-    if len(support) > budget or len(used) < len(train.x):
+    whole = len(support) <= budget and len(used) == len(train.x)
+    if whole and budget > _usual_budget(max(scores, 2)):  # the user has asked for the SVM itself
+        raw, weights = problem.raw[support], weights[:, support]
+    else:
+        crowds = neighbourhoods(x, labels, support)
+        centres, raw = (
+            np.array([rows[crowd].mean(axis=0) for crowd in crowds]) for rows in (x, problem.raw[used])
+        )
         if len(support) > budget:
             text = (
                 f"The SVM has {len(support)} support vectors; at most {budget} were kept, and refitted. "
                 "--support-vectors sets that budget."
             )
             notices.append(note("support-vectors", text))
-            support = np.sort(support[choose_columns(kernel[:, support], sums, budget)])
+            chosen = np.sort(choose_columns(_kernel(x, centres, gamma), sums, budget))
+            support, centres, raw = support[chosen], centres[chosen], raw[chosen]
         rows = _sample(train.labels, _REFIT_CELLS // len(support), rng)
-        signs = 2 * as_targets(train.labels[rows], scores) - 1
-        gram = kernel[np.ix_(support, support)]
-        weights = np.zeros_like(weights)
-        weights[:, support], bias = refit(
-            _kernel(train.x[rows], x[support], gamma),
+        signs, gram = 2 * as_targets(train.labels[rows], scores) - 1, _kernel(centres, centres, gamma)
+        weights, bias = refit(
+            _kernel(train.x[rows], centres, gamma),
             gram,
             signs,
             regularization,
             largest=2 * bound,
             weights=worth[rows],
         )
-        log.append(entry(weights, bias, kernel @ weights.T))
+        sums, held_sums = (_kernel(points, centres, gamma) @ weights.T for points in (x, watched.x))
+        log.append(entry(sums + bias, held_sums + bias, float((weights @ gram * weights).sum())))
     progress("Training", 1, 1)
-    centres = RbfLayer(problem.raw[used[support]], gamma * problem.scaling.gain**2)
-    layers = centres, DenseLayer(weights[:, support], bias)
+    layers = RbfLayer(raw, gamma * problem.scaling.gain**2), DenseLayer(weights, bias)
     return Fit(layers, "margin", History.of(log, len(log) - 1), used[support].tolist(), tuple(notices))
 
 

@@ -1,4 +1,4 @@
-"""Holding a kernel SVM to a budget: choosing the support vectors to keep, and refitting their weights."""
+"""Holding a kernel SVM to a budget: choosing its centres and refitting their weights."""
 
 import numpy as np
 
@@ -8,6 +8,20 @@ from ...common.arrays import Floats, Ints
 _RIDGES = (0.003, 0.03, 0.3)
 _SMOOTHING = (2.0, 0.5, 0.1)  # widths of the hinge's rounded corner; each solution starts the next
 _NEWTON_STEPS = 30  # a bound only: the cost is piecewise quadratic, so a few steps reach its minimum
+_NEIGHBOURS = 3  # with two, either row follows from the other; more are no more accurate
+
+
+def neighbourhoods(rows: Floats, labels: Ints, support: Ints) -> list[Ints]:
+    """For each support vector, the distinct rows of its class that lie nearest, itself among them."""
+    distinct = np.unique(np.column_stack([rows, labels]), axis=0, return_index=True)[1]
+    crowds = []
+    for row in support:
+        own = distinct[labels[distinct] == labels[row]]
+        own = own if len(own) >= _NEIGHBOURS else distinct
+        crowds.append(
+            own[np.argsort(((rows[own] - rows[row]) ** 2).sum(axis=1), kind="stable")[:_NEIGHBOURS]]
+        )
+    return crowds
 
 
 def choose_columns(columns: Floats, targets: Floats, count: int) -> Ints:

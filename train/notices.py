@@ -20,7 +20,7 @@ def split_unit(table: Table) -> str:
     """What a split keeps whole, in the plural."""
     if table.groups is None:
         return "distinct rows"
-    return f"groups ({table.grouped_by or 'rows that share a --group'})"
+    return f"groups ({table.grouped_by or '--group'})"
 
 
 def check_split(table: Table, labels: Ints, split: Split) -> list[Notice]:

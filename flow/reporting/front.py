@@ -33,6 +33,22 @@ def describe_front(run: Run) -> str:
     return f"{text} from {front.window} samples of {listed(channels, 12)}{sampling}."
 
 
+def describe_file(run: Run) -> str:
+    """Returns what "try it" asks of a file."""
+    front, record = run.front, run.training.front
+    assert front is not None and record is not None
+    if isinstance(front, ImageFront):
+        size = f"{front.width} x {front.height} pixels"
+        size = (
+            f"It is scaled and cropped about its centre to {size}" if record.resized else f"It must be {size}"
+        )
+        return f"A PNG, or any other image that the browser reads. {size}."
+    channels = listed((field.name for field in front.inputs), 12)
+    channels = f"the channels {channels}" if record.named else counted(len(front.inputs), "channel")
+    rate = f" at {run.sampling.rate:g} Hz" if run.sampling.rate else ""
+    return f"CSV or its like, with {channels}{rate}. Each window of {front.window} samples gets an answer."
+
+
 def changed_accuracies(run: Run) -> dict[str, dict[str, float]]:
     """For each change to the test images: the accuracy of the float model, and of any circuit."""
     assert run.table.labels is not None

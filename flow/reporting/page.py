@@ -1,20 +1,19 @@
 """report.html: one page, with its plots and its script inside it."""
 
 import base64
-import json
 from importlib import resources
-from typing import Any
 
 import jinja2
 import msgspec
 
 from ...common.text import counted, percent
-from ...quantize.fixed.model import FixedModel
 from ..store.contents import Run
 from ..store.records import PARTS
 from . import doubts, families, front, pareto, rows, sections, summary
+from .notebook import with_code
 from .plots import draw_figures
 from .proof import proof_heading, reported_proof
+from .try_it import try_it
 
 _MOST_CELLS_A_ROW = 100
 """Of a wider table, the listed rows would make the page too large if each could be tried."""
@@ -25,6 +24,7 @@ def render_page(run: Run, pair: tuple[int, ...]) -> tuple[bytes, dict[str, bytes
     fixed = run.fixed_model if run.quantization else None
     answers = rows.answer_rows(run)
     figures = draw_figures(run, pair, answers)
+    examples = rows.list_rows(run, answers, rows.example_rows(run, answers))
     folder = resources.files(__package__) / "resources"
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(lambda name: (folder / name).read_text("utf-8")),
@@ -34,6 +34,7 @@ def render_page(run: Run, pair: tuple[int, ...]) -> tuple[bytes, dict[str, bytes
     environment.filters |= {
         "percent": percent,
         "counted": counted,
+        "with_code": with_code,
         "thousands": "{:,}".format,
         "exact": lambda number: msgspec.json.encode(number).decode(),  # as core.json spells it
         "base64": lambda data: base64.b64encode(data).decode(),
@@ -53,23 +54,9 @@ def render_page(run: Run, pair: tuple[int, ...]) -> tuple[bytes, dict[str, bytes
         figures=figures,
         answers=answers,
         list_rows=lambda chosen: rows.list_rows(run, answers, chosen),
-        rows_can_be_tried=fixed and len(fixed.inputs) <= _MOST_CELLS_A_ROW,
+        rows_can_be_tried=fixed and not run.front and len(fixed.inputs) <= _MOST_CELLS_A_ROW,
         fixed=fixed,
-        script_model=fixed and _script_model(fixed, run.training.data.columns),
-        examples=rows.list_rows(run, answers, rows.example_rows(run, answers)),
+        try_it=fixed and try_it(run, examples[0].cells),
+        examples=examples,
     )
     return page.encode(), {name: figure.svg for name, figure in figures.items()}
-
-
-def _script_model(model: FixedModel, columns: tuple[str, ...]) -> dict[str, Any]:
-    """The model for try-it.js. The operations' integers go as text: its numbers stop at 53 bits."""
-    exact = json.loads(msgspec.json.encode(model), parse_int=str)
-    return exact | {
-        "inputs": [
-            {"name": field.name, "bits": field.bits, "offset": field.offset, "scale": 2.0**field.frac}
-            | field.range._asdict()
-            for field in model.inputs
-        ],
-        "columns": columns,
-        "step": model.readout and 2.0**-model.readout.frac,
-    }

@@ -41,8 +41,10 @@ class Answers:
 
 
 class ListedRow(NamedTuple):
+    row: int
+    """In the run's table."""
     number: int
-    """Counted from 1."""
+    """As `row_numbers` gives it."""
     part: str
     true_label: str | None
     float_label: str
@@ -81,13 +83,20 @@ def answer_rows(run: Run) -> Answers:
     )
 
 
+def row_numbers(run: Run, rows: Ints) -> Ints:
+    """Returns the rows' places in the user's table, counted from 1. Rows that were dropped count too."""
+    kept = run.table.kept
+    return (rows if kept is None else np.flatnonzero(kept)[rows]) + 1
+
+
 def list_rows(run: Run, answers: Answers, rows: Ints) -> list[ListedRow]:
     """The first of `rows`."""
     table, rows = run.table, rows[:_LISTED_ROWS]
     parts = {row: part for part in PARTS for row in rows[np.isin(rows, getattr(run.split, part))].tolist()}
     return [
         ListedRow(
-            row + 1,
+            row,
+            number,
             parts[row],
             None if table.labels is None else table.classes[table.labels[row]],
             table.classes[answers.float_labels[row]],
@@ -95,7 +104,7 @@ def list_rows(run: Run, answers: Answers, rows: Ints) -> list[ListedRow]:
             table.values[row].tolist(),
             _source(run, row),
         )
-        for row in rows.tolist()
+        for row, number in zip(rows.tolist(), row_numbers(run, rows).tolist(), strict=True)
     ]
 
 

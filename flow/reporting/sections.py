@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from ...quantize.results import SearchSummary
 from ..store.contents import Run
 from ..store.records import TrialRecord
 from .summary import error_name
+
+if TYPE_CHECKING:
+    from ...hdl.export.description import CoreDescription
 
 
 def readable(value: float, span: float) -> str:
@@ -148,6 +151,30 @@ def dropped(search: SearchSummary) -> list[str]:
     for number, layer in enumerate(search.dropped_neurons, 1):
         groups[f"Neurons dropped from hidden layer {number}"] = tuple(map(str, layer))
     return [f"{title}: {listed(names, 40)}." for title, names in groups.items() if names]
+
+
+def port_table(core: "CoreDescription", given: str) -> list[tuple[str, str, int, str]]:
+    """Returns each port's name, direction, width and meaning. One transfer carries one `given`."""
+    marks = [
+        ("s_axis_tuser", "in", 1, "High with a frame's first pixel."),
+        ("s_axis_tlast", "in", 1, "High with each line's last pixel."),
+    ]
+    return [
+        ("clk", "in", 1, "The clock. Its rising edge counts."),
+        (
+            "rst",
+            "in",
+            1,
+            "Reset, synchronous and active high. One clock of it discards all that is in flight.",
+        ),
+        ("s_axis_tdata", "in", core.input_bits, f"A {given}."),
+        ("s_axis_tvalid", "in", 1, "High while you offer one."),
+        ("s_axis_tready", "out", 1, "High when the core can take it, and low during reset."),
+        *(marks if getattr(core.front, "region", None) else []),
+        ("m_axis_tdata", "out", core.output_bits, "A result, which is held until it is taken."),
+        ("m_axis_tvalid", "out", 1, "High while the core offers one."),
+        ("m_axis_tready", "in", 1, "High when you can take it. Tie it high if you always can."),
+    ]
 
 
 def recall_table(run: Run) -> tuple[list[str], list[list[str]]]:

@@ -6,15 +6,15 @@ import msgspec
 
 from ...common.text import counted, listed, percent
 from ...datasets.folders.listing import ROW_NOUNS
-from ...features.chain import Chain
-from ...features.cost import front_cost
+from ...quantize.fixed.ops import Square
 from ...train.metrics import Metrics
 from ...train.model import FloatModel
 from ..store.contents import BITSTREAM, Run
 from ..store.records import PARTS, CompareRecord, PartMetrics
-from .doubts import find_doubts
+from .doubts import find_doubts, sentence
 from .families import CIRCUIT_FAMILIES, describe_model
 from .front import front_document
+from .pareto import front_rows
 from .proof import reported_proof
 
 ENGINE_TITLES = {
@@ -43,6 +43,7 @@ def report_document(run: Run) -> dict[str, Any]:
         "options": quantization.options,
         **msgspec.structs.asdict(quantization.search),
         "notices": [notice.text for notice in quantization.search.notices],
+        "front": [row._asdict() for row in front_rows(run)],
         "test": quantization.test,
     }
     document = {
@@ -92,6 +93,20 @@ def _comparison(record: CompareRecord) -> dict[str, Any]:
     return {**_without(record, *hidden), "coverage": record.rows_run / record.rows}
 
 
+def describe_result(run: Run) -> str:
+    """Returns a title for the circuit, or until there is one for the float model.
+
+    The smallest circuit may be of another family than the float model that it learned from.
+    """
+    model, search = run.float_model, run.quantization and run.quantization.search
+    if not search or search.goal != "smallest" or search.bits:
+        return describe_model(model)
+    is_kernel = any(isinstance(op, Square) for op in run.fixed_model.ops)
+    if is_kernel or search.family == model.family == "network":
+        return describe_model(model)
+    return CIRCUIT_FAMILIES[search.family].title
+
+
 def describe_circuit(run: Run) -> str:
     """What the search was asked for, and which family won."""
     assert run.quantization is not None
@@ -101,6 +116,11 @@ def describe_circuit(run: Run) -> str:
     if search.goal != "smallest":
         quantity = error_name(run.float_model)
         return f"The goal was to keep the {quantity} within {search.tolerance:g} of the float model's."
+    teacher = describe_model(run.float_model)
+    taught = "" if teacher == describe_result(run) else f" The float model: {teacher}."
+    if cells := run.quantization.options.get("pick"):
+        picked = f"The circuit of {counted(cells, 'cell')} was picked from the front"
+        return f"{picked}; it gives only the label.{taught}"
     goal = "the smallest circuit that keeps the accuracy"
     goal = (
         f"the most accurate circuit within {counted(search.max_cells, 'cell')}" if search.max_cells else goal
@@ -113,7 +133,7 @@ def describe_circuit(run: Run) -> str:
     if search.logic_cells is not None:  # older folders had one family, and do not name it
         text += f" The family that won: {CIRCUIT_FAMILIES[search.family].title}"
         text += f" (ahead of {rivals})." if rivals else "."
-    return text
+    return text + taught
 
 
 def describe_data(run: Run) -> str:
@@ -121,6 +141,14 @@ def describe_data(run: Run) -> str:
     rows = counted(data.rows, "synthetic row" if data.synthetic else row_noun(run))
     features = counted(len(model.features), "feature")
     return f"{data.source}: {rows}, {features}, {describe_classes(model.classes)}"
+
+
+def describe_split(run: Run) -> str:
+    """Returns how the rows were divided. A folder of release 0.2.0 shows only the sizes of the parts."""
+    if method := run.training.data.split:
+        return sentence(method)
+    train, validation, test = (len(getattr(run.split, part)) for part in PARTS)
+    return f"There are {train:,} training, {validation:,} validation and {test:,} test {row_noun(run)}s."
 
 
 def row_noun(run: Run) -> str:
@@ -230,27 +258,25 @@ def _size_and_speed(run: Run) -> list[Finding]:
 
 
 def _estimate(run: Run) -> Finding:
-    """The size before a build: of the core that was exported, or else of one stage."""
-    from ...fpga.fitting.cores import core_cost
-    from ...hdl.serial.cost import estimate_serial
-    from ...quantize.circuit.cost import estimate_cost
+    """The size before a build: of the core that was exported, or until then of its smallest form."""
+    from ...fpga.fitting.size import core_cells, smallest_core_cells
     from ...quantize.circuit.lowering import can_unroll
 
     quantization, export = run.quantization, run.export
     if quantization is None:
         return _missing("Logic cells", "build")
-    fixed, cells = run.fixed_model, quantization.search.logic_cells
-    if isinstance(chain := run.reference, Chain):
-        cells = (cells or 0) + front_cost(chain.built).logic_cells
-        cells = core_cost(chain, export.core, export.stages).logic_cells if export else cells
-        form = "the front end and the classifier"
-    elif (export and export.core == "serial") or not can_unroll(fixed):
-        cells, form = estimate_serial(fixed).logic_cells, "the serial core alone"
+    scope = "with its front end" if run.front else "alone"
+    if export and (export.core == "serial" or can_unroll(run.fixed_model)):  # fixed.json may have been edited
+        cells = core_cells(run.reference, export.core, export.stages)
+        form = f"the {export.core} core {scope}, as exported"
     else:
-        cells, form = cells or estimate_cost(fixed, 1).logic_cells, "the core alone in one stage"
-        if export and export.stages != 1:
-            form += f"; {estimate_cost(fixed, export.stages).logic_cells:,} as exported"
-    return Finding("Logic cells", f"about {cells:,}", f"estimated for the iCE40, {form}")
+        # Behind a front end, release 0.2.0 recorded the size of the classifier alone.
+        recorded = None if run.front else quantization.search.logic_cells
+        cells, form = (
+            recorded or smallest_core_cells(run.reference),
+            f"the core {scope}, in its smallest form",
+        )
+    return Finding("Logic cells", f"about {cells:,}", f"estimated for the iCE40: {form}")
 
 
 def _latency(run: Run) -> Finding:

@@ -1,5 +1,6 @@
 """Opening report.html in a browser, and reading what it shows."""
 
+import re
 from contextlib import contextmanager
 from xml.etree import ElementTree
 
@@ -17,6 +18,16 @@ TYPE_ROWS = """rows => rows.map(row => {
     return [...["#try-label", "#try-output-codes", "#try-notice"].flatMap(text), text("#try-it .output")];
 })"""
 
+WARNINGS = """() => [...document.querySelectorAll("#warnings span")].map(span =>
+    [...span.childNodes].map(node => node.tagName ? "`" + node.textContent + "`" : node.textContent).join("")
+)"""
+
+PASTE = """(box, text) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData("text", text);
+    box.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
+}"""
+
 CUT_OFF = """() => {
     document.querySelectorAll("details").forEach(details => details.open = true);
     return [...document.querySelectorAll("html, main *")].filter(node => {
@@ -30,9 +41,14 @@ CUT_OFF_IN_PLOTS = """() => [...document.images].flatMap(image => {
     const bytes = Uint8Array.from(atob(image.src.split(",")[1]), letter => letter.charCodeAt(0));
     holder.innerHTML = new TextDecoder().decode(bytes);
     const frame = holder.querySelector("svg").getBoundingClientRect();
-    const outside = [...holder.querySelectorAll("text")].filter(text => {
+    const texts = [...holder.querySelectorAll("text")];
+    const overprint = (a, b) =>
+        a.left < b.right && b.left < a.right && a.top + 3 < b.bottom && b.top + 3 < a.bottom;
+    const outside = texts.filter(text => {
         const box = text.getBoundingClientRect();
-        return box.left < frame.left - 2 || box.right > frame.right + 2;
+        const rivals = image.alt === "The network as built" ? texts.filter(other => other !== text) : [];
+        const overprinted = rivals.some(other => overprint(box, other.getBoundingClientRect()));
+        return overprinted || box.left < frame.left - 2 || box.right > frame.right + 2;
     });
     holder.remove();
     return outside.map(text => `${image.alt}: ${text.textContent}`);
@@ -48,7 +64,7 @@ def opened(browser, folder):
     page.on("pageerror", lambda error: events.append(error))
     page.on("console", lambda message: events.append(message.text))
     page.goto(address)
-    assert page.locator("#warnings span").all_text_contents() == read_json(folder)["warnings"]
+    assert page.evaluate(WARNINGS) == read_json(folder)["warnings"]
     yield page
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     for width in (360, 768, 1280):
@@ -82,6 +98,43 @@ def check_try_it(page, folder):
         assert notice.count("was clamped") == model.encode([row])[1]
     assert len(set(outputs[:, 0])) > 1
     page.locator("#try-it button").first.dispatch_event("click")
+
+
+def check_port_list(page, folder):
+    """The table of ports says what core.v's top module declares."""
+    verilog = (folder / "core.v").read_text()
+    top = re.search(rf"module {read_json(folder, 'core.json')['module']}\(.*?endmodule", verilog, re.DOTALL)[
+        0
+    ]
+    declared = re.findall(r"^  (in|out)put (?:\[(\d+):0\] )?(\w+);", top, re.MULTILINE)
+    shown = {name: rest for name, *rest in cells(page, "#ports")}
+    assert {name: rest[:2] for name, rest in shown.items()} == {
+        name: [way, str(int(high or 0) + 1)] for way, high, name in declared
+    }
+    assert "synchronous and active high" in shown["rst"][2]
+    assert set(re.findall(r"always @\((.*edge.*)\)", verilog)) == {"posedge clk"}
+
+
+def shown_answer(page):
+    """The label and the outputs that "try it" shows, or None if it gives no answer."""
+    label, *outputs = page.locator("#try-label, #try-it .output").all_text_contents()
+    return None if label == "\N{EN DASH}" else [label, *map(float, outputs)]
+
+
+def predicted(folder, file, **reading):
+    """The same from `predict`, for each row, image or window."""
+    answers = flow.predict(folder, file, reading=flow.TableOptions(**reading))
+    return [
+        [str(label), *values]
+        for label, *values in zip(answers.labels, *answers.outputs.values(), strict=True)
+    ]
+
+
+def choose_file(page, file):
+    """Give "try it" a file, and return its notice."""
+    page.set_input_files("#try-file", file)
+    page.wait_for_function("document.getElementById('try-flag').textContent !== 'reading'", polling=5)
+    return page.text_content("#try-notice")
 
 
 def cells(page, selector):

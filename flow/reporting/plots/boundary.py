@@ -11,7 +11,7 @@ from ....common.arrays import Floats, Ints
 from ....common.text import counted, listed
 from ...store.contents import Run
 from ..families import has_margins
-from ..rows import Answers
+from ..rows import Answers, row_numbers
 from ..sections import readable
 from .style import BAD, INK, MOST_POINTS, SOFT, Plot, class_colour, finish, new_axes, short
 
@@ -152,7 +152,7 @@ def _draw_rows(axes: Axes, legend: _Legend, run: Run, points: Floats, answers: A
     if len(marked):
         x, y = points[marked].T
         legend["misclassified"] = axes.scatter(x, y, s=34, marker="x", color=BAD, zorder=4)
-        _number(axes, points, marked)
+        _number(axes, points, marked, row_numbers(run, marked))
     if table.labels is None:
         notes.append(f"The table has no labels, so rows take the colour of the {judge}'s answer.")
     else:
@@ -161,13 +161,13 @@ def _draw_rows(axes: Axes, legend: _Legend, run: Run, points: Floats, answers: A
     return notes
 
 
-def _number(axes: Axes, points: Floats, rows: Ints) -> None:
+def _number(axes: Axes, points: Floats, rows: Ints, numbers: Ints) -> None:
     """Write each row's number beside it, where it is furthest from the other numbers and marks."""
     size = np.array([295.0, 255.0])  # of the axes, roughly, in points
     places = axes.transLimits.transform(points[rows]) * size
     taken = list(places)
     offsets = np.array([(x * reach, y * reach) for reach in (1, 2, 3) for y in (9, -9, 0) for x in (19, -19)])
-    for row, place in zip(rows, places, strict=True):
+    for row, number, place in zip(rows, numbers, places, strict=True):
         spots = place + offsets
         room = (np.abs(spots[:, None] - np.array(taken)) / (26, 11)).max(axis=2)
         room[:, : len(places)] *= 1.6  # a mark is smaller than a number
@@ -175,7 +175,7 @@ def _number(axes: Axes, points: Floats, rows: Ints) -> None:
         best = int(np.argmax(np.minimum(room.min(axis=1), 1) + inside))
         taken.append(spots[best])
         axes.annotate(
-            str(row + 1),
+            str(number),
             tuple(points[row]),
             xytext=tuple(offsets[best]),
             textcoords="offset points",

@@ -1,10 +1,13 @@
 """The diagram of the network as built: what the search kept, and the width of every value."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
 from ....common.arrays import Floats
 from ....quantize.fixed.formats import Range
@@ -14,6 +17,9 @@ from ..sections import bit_widths, portrayal
 from .style import ACCENT, SOFT, WARM, Plot, finish, new_axes, short
 
 _MOST_NODES = 16
+_TEXT_POINTS = 8.5
+_GAP_INCHES = 0.12  # between two headings
+_EDGE_INCHES = 0.5  # between the names and their circles, and around the figure
 
 
 class _Column(NamedTuple):
@@ -26,7 +32,13 @@ class _Column(NamedTuple):
 def draw_network(model: FixedModel) -> Plot:
     columns = _columns(model)
     tallest = min(max(len(column.ranges) for column in columns), _MOST_NODES)
-    figure, axes = new_axes(4.9, 1.5 + 0.27 * max(tallest, 5))
+    inputs = [short(field.name) + ("" if field.bits else " (unused)") for field in model.inputs[:_MOST_NODES]]
+    scores = [short(name) for name in (model.classes[:_MOST_NODES] if len(model.classes) > 2 else ["score"])]
+    headings = [_heading(column) for column in columns]
+    # The names take what they need, and the figure grows until the headings fit between them.
+    pitch = _inches(line for heading in headings for line in heading.splitlines()) + _GAP_INCHES
+    width = _inches(inputs) + _inches(scores) + pitch * (len(columns) - 1) + _EDGE_INCHES
+    figure, axes = new_axes(max(width, 4.9), 1.7 + 0.27 * max(tallest, 5))
     heights = [_heights(len(column.ranges), tallest) for column in columns]
     for x, (column, ys) in enumerate(zip(columns, heights, strict=True)):
         if x:
@@ -37,21 +49,32 @@ def draw_network(model: FixedModel) -> Plot:
         )
         for y, span in zip(ys, column.ranges, strict=False):
             axes.text(x, y, str(span.bits), ha="center", va="center_baseline", fontsize=7.5, zorder=4)
-        heading, size = f"{column.title}\n{bit_widths(column.ranges)}", 8.5 if len(columns) < 6 else 6.5
-        axes.text(x, 1.05, heading, ha="center", fontsize=size)
+        axes.text(x, 1.05, headings[x], ha="center", fontsize=_TEXT_POINTS)
         if len(column.ranges) > len(ys):
             more = f"and {len(column.ranges) - len(ys)} more"
             axes.text(x, -0.06, more, ha="center", va="top", fontsize=8, color=SOFT)
 
-    inputs = [short(field.name) + ("" if field.bits else " (unused)") for field in model.inputs]
-    scores = [short(name) for name in (model.classes if len(model.classes) > 2 else ["score"])]
     for x, names, gap, align in ((0, inputs, -12, "right"), (len(columns) - 1, scores, 12, "left")):
         for y, name in zip(heights[x], names, strict=False):
-            axes.annotate(name, (x, y), (gap, 0), textcoords="offset points", ha=align, va="center", size=8.5)
-    axes.set(xlim=(-0.2, len(columns) - 0.8), ylim=(-0.12, 1.2))
+            axes.annotate(
+                name, (x, y), (gap, 0), textcoords="offset points", ha=align, va="center", size=_TEXT_POINTS
+            )
+    axes.set(xlim=(-0.01, len(columns) - 0.99), ylim=(-0.12, 1.2))
     axes.set_axis_off()
     caption = "Each circle holds its value's width in bits. Green weights are positive and orange negative; "
     return finish(figure, "The network as built", caption + "a weight of zero has no line, and no hardware.")
+
+
+def _heading(column: _Column) -> str:
+    """Returns the title and the widths, in short lines."""
+    widths = bit_widths(column.ranges).replace(" to ", "\N{EN DASH}")
+    return "\n".join([*column.title.split(), widths])
+
+
+def _inches(texts: Iterable[str]) -> float:
+    """Returns the width of the widest text."""
+    font = FontProperties(size=_TEXT_POINTS)
+    return max(text_to_path.get_text_width_height_descent(text, font, False)[0] for text in texts) / 72
 
 
 def _columns(model: FixedModel) -> list[_Column]:

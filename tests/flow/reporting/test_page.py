@@ -6,15 +6,20 @@ import shutil
 import numpy as np
 import pytest
 from gatemint import flow
+from gatemint.flow.reporting.notebook import with_code
 from gatemint.flow.reporting.sections import readable
+from gatemint.flow.reporting.summary import verdict
+from gatemint.flow.store.contents import Run
+from gatemint.fpga.fitting.size import core_cells
 from support.flow_tools import ROOT, blobs, gatemint, read_json, write_table
-from support.pages import PUMP, cells, check_try_it, opened, plots
+from support.pages import PUMP, cells, check_port_list, check_try_it, opened, plots
 
 ROUNDED = flow.QuantizeOptions(bits=7)
 QUICK = ("--board", "none", "--bits", 7, "--vectors", 0, "--no-strict")
 
 
 def check_ports(page, folder):
+    check_port_list(page, folder)
     core = json.loads((folder / "core.json").read_text(), parse_float=str)
     for port, fields in (("s", core["inputs"]), ("m", core["outputs"])):
         for shown, field in zip(cells(page, f"#{port}_axis_tdata"), fields, strict=True):
@@ -48,11 +53,14 @@ def test_a_whole_run(browser, finished):
         matrices = page.locator(".confusion:visible td").all_inner_texts()
         expected = [report[model]["test"]["confusion"] for model in ("float", "hardware")]
         assert list(map(int, matrices)) == np.ravel(expected).tolist()
-        assert "s_axis_tdata" in page.inner_text("#circuit")
+        check_ports(page, folder)
+        assert report["data"]["split"][1:] in page.inner_text("#split")
+        assert "shows some of your rows" in page.inner_text("header")
+        assert folder.parents[1].name not in page.content()
         assert "held at their training medians (heat = " in page.inner_text("#boundary")
         check_try_it(page, folder)
 
-        page.get_by_label("volts").fill("1,5")
+        page.get_by_label("volts").fill("1.5 V")
         assert "volts needs a number" in page.inner_text("#try-notice")
         page.get_by_role("button", name="class ok").click()
         assert (page.inner_text("#try-label"), page.inner_text("#try-notice")) == ("ok", "")
@@ -218,3 +226,69 @@ def test_names_stay_text(browser, tmp_path):
         for name in (*names, *classes):
             assert name in page.inner_text("main")
     assert all(name in plots(folder)["network"] for name in names)
+
+
+@pytest.mark.parametrize(
+    ("message", "html"),
+    [
+        ("run `gatemint prove` <now>", "run <code>gatemint prove</code> &lt;now&gt;"),
+        (
+            "the model's `a<b` and its classes' `c`",
+            "the model&#x27;s <code>a&lt;b</code> and its classes&#x27; <code>c</code>",
+        ),
+        ("class '`x`' or 'y`': `z`", "class &#x27;`x`&#x27; or &#x27;y`&#x27;: <code>z</code>"),
+    ],
+)
+def test_commands_become_code_and_names_stay_text(message, html):
+    assert with_code(message) == html
+
+
+def test_warnings_show_code_on_the_page_and_in_a_notebook(tmp_path):
+    rng = np.random.default_rng(0)
+    values, labels = rng.normal(size=(600, 2)), rng.integers(2, size=600)
+    flow.train(values, tmp_path, labels=labels, training=flow.TrainOptions(hidden=(4,), epochs=30))
+    notebook = flow.report(tmp_path)._repr_html_()
+    for html in (notebook, (tmp_path / "report.html").read_text()):
+        assert "<code>gatemint tune</code>" in html and "`" not in html
+
+
+@pytest.mark.acceptance
+def test_a_logic_graph_is_titled_as_one(browser, pump, tmp_path):
+    folder = shutil.copytree(pump, tmp_path / "out")
+    gatemint("quantize", folder, "--goal", "smallest", "--family", "logic", "--max-cells", 100, "--no-strict")
+    assert ">logic graph for" in flow.report(folder)._repr_html_()
+    with opened(browser, folder) as page:
+        assert page.inner_text("h1") == "Logic graph"
+        assert "The float model: 4-6-6 MLP." in page.inner_text("header")
+
+
+def test_the_size_of_an_unbuilt_run_is_that_of_the_exported_core(exported):
+    sizes = []
+    for core, stages in (("parallel", 1), ("parallel", 4), ("serial", None)):
+        flow.export(exported, board="none", core=core, stages=stages)
+        run = Run.open(exported)
+        (size,) = (one.value for one in verdict(run) if one.title == "Logic cells")
+        assert size == f"about {core_cells(run.reference, core, stages):,}"
+        sizes.append(size)
+    assert len(set(sizes)) == 3
+
+
+@pytest.mark.acceptance
+def test_long_names_leave_room_for_the_diagram_of_a_kernel(browser, tmp_path):
+    flow.train(PUMP, tmp_path, training=flow.TrainOptions(model="rbf"))
+    flow.quantize(tmp_path, quantizing=ROUNDED, strict=False)
+    flow.report(tmp_path)
+    with opened(browser, tmp_path):  # which finds texts that overprint
+        assert "squares" in plots(tmp_path)["network"]
+
+
+def test_rows_that_were_dropped_keep_their_numbers(tmp_path):
+    values, labels = blobs(features=2)
+    values = values / 10 + labels[:, None] * 10
+    labels[136] = 1 - labels[136]
+    lines = [f"{a},{b},{label}" for (a, b), label in zip(values, labels, strict=True)]
+    (tmp_path / "gaps.csv").write_text("\n".join(["a,b,class", *lines[:5], "1,,0", *lines[5:]]))
+    gatemint("train", tmp_path / "gaps.csv", "-o", tmp_path / "out", "--model", "svm", "--drop-incomplete")
+    flow.report(tmp_path / "out")
+    assert "138" in plots(tmp_path / "out")["boundary"].split()
+    assert "<th>138</th>" in (tmp_path / "out/report.html").read_text()

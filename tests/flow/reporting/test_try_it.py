@@ -19,7 +19,7 @@ from gatemint.quantize.fixed.ops import (
     Threshold,
     TruthTable,
 )
-from support.pages import PUMP, check_try_it, opened, plots
+from support.pages import PASTE, PUMP, check_try_it, opened, plots
 
 
 def replace_circuit(folder, **changes):
@@ -38,18 +38,13 @@ def test_a_row_can_be_pasted_and_a_phone_shows_the_answer(browser, pump):
         for text in [*forms, ";".join(values).replace(".", ","), ",".join([*values, '"worn, badly"'])]:
             page.get_by_role("button").first.click()
             row.fill(text)
-            assert [box.input_value() for box in boxes] == values, text
+            assert [float(box.input_value()) for box in boxes] == [*map(float, values)], text
         for text, fault in (("1,2,3", "needs 4 values, or all 5"), (f"{line}\n{line}", "one row at a time")):
             row.fill(text)
             assert fault in page.inner_text("#try-notice")
             assert page.inner_text("#try-label") == "\N{EN DASH}"
         row.fill("")
-        paste = """(box, text) => {
-            const clipboardData = new DataTransfer();
-            clipboardData.setData("text", text);
-            box.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
-        }"""
-        boxes[2].evaluate(paste, "1 2 3 4")
+        boxes[2].evaluate(PASTE, "1 2 3 4")
         assert [box.input_value() for box in boxes] == ["1", "2", "3", "4"]
 
         page.set_viewport_size({"width": 360, "height": 320})  # what the keyboard leaves

@@ -1,0 +1,60 @@
+// The form for a model behind a front end. `front` reads a file into clips, computes a clip's features,
+// and draws a clip.
+
+const chooser = byId("try-file");
+const windows = byId("try-windows");
+let latest; // the last request, since an earlier file may take longer to read
+
+// Returns the command that answers for a file which the page cannot read.
+const predictCommand = (flag = "") => `gatemint predict DIR FILE ${flag}`.trim();
+
+// Lists an answer for each window. `choose` shows one of them in full.
+function listWindows(answers, choose) {
+  const counts = model.classes.map((_, label) => answers.filter((answer) => answer.label === label).length);
+  const tally = model.classes.flatMap((name, label) => (counts[label] ? [`${counts[label]} ${quoted(name)}`] : []));
+  show("try-tally", `${counted(answers.length, "window")}: ${tally.join(", ")}.`);
+  const body = document.createElement("tbody");
+  answers.forEach((answer, n) => {
+    const row = body.appendChild(document.createElement("tr"));
+    const button = row.insertCell().appendChild(document.createElement("button"));
+    Object.assign(button, { type: "button", textContent: n, onclick: () => choose(n) });
+    Object.assign(row.insertCell(), { className: "name", textContent: model.classes[answer.label] });
+    if (answer.values.length) row.insertCell().textContent = answer.values.join(", ");
+  });
+  windows.tBodies[0].replaceWith(body);
+}
+
+async function tryFile() {
+  const [file] = chooser.files;
+  const request = (latest = {});
+  byId("try-result").hidden = true;
+  windows?.tBodies[0].replaceChildren();
+  showAnswer(null, [], file ? "reading" : "choose a file");
+  if (!file) return;
+  try {
+    const { clips, notices } = await front.read(file);
+    if (request !== latest) return;
+    const answers = clips.map((clip) => classify(front.features(clip)));
+    const choose = (n) => {
+      showAnswer(answers[n], notices, windows ? `window ${n}` : "");
+      front.draw(byId("try-clip"), clips[n]);
+    };
+    if (windows) listWindows(answers, choose);
+    choose(0);
+    byId("try-result").hidden = false;
+  } catch (error) {
+    const reason = error instanceof Refusal ? error.message : `The page cannot read it. Run ${predictCommand()}`;
+    if (request === latest) showRefusal(`${file.name}: ${reason}`);
+  }
+}
+
+byId("try-it").addEventListener("change", tryFile);
+byId("try-it").addEventListener("dragover", (event) => event.preventDefault());
+byId("try-it").addEventListener("drop", (event) => {
+  event.preventDefault();
+  const dropped = new DataTransfer();
+  [...event.dataTransfer.files].slice(0, 1).forEach((file) => dropped.items.add(file));
+  chooser.files = dropped.files;
+  tryFile();
+});
+tryFile();

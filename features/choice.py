@@ -20,7 +20,7 @@ from ..train.network.backprop import CrossEntropy, Perceptron, as_targets
 from ..train.network.descent import Adam
 from ..train.scaling import Scaling
 from .chain import FrontEnd
-from .cost import front_cost
+from .cost import shared_cells
 
 HIDDEN = 16
 """Neurons in the network that chooses, and by default in the one that is trained on its choice."""
@@ -81,7 +81,7 @@ def _options(
             _eliminate(train, held, np.random.default_rng([seed, 8, number])) if len(varying) else ()
         ):
             features = varying[kept].tolist()
-            cells = front_cost(front.keeping(features)).logic_cells + _FEATURE_CELLS * len(features)
+            cells = shared_cells(front.keeping(features)) + _FEATURE_CELLS * len(features)
             options.append(_Option(error + _CELL_PRICE * cells, number, features))
     return options
 

@@ -1,5 +1,6 @@
 """Predicts a front end's size on an iCE40 without running the tools."""
 
+from math import log2
 from typing import NamedTuple
 
 from ..quantize.circuit.target import ICE40, Target
@@ -7,7 +8,10 @@ from .chain import FrontEnd
 from .image import EXTREMES, ImageFront
 from .signal import SignalFront
 
-_MARGIN = 1.25  # the estimate is fitted, and knows nothing of the classifier's input formats
+# The counts of cells below are fitted to nextpnr's for 110 cores. They know nothing of the classifier's input
+# formats, which move a count by up to 13% either way, and a budget must hold all the same.
+_MARGIN = 1.1
+_HANDSHAKE_CELLS = 50  # all that is left of a front end with no feature
 _READOUT_RAMS = _BUFFER_RAMS = 2
 _SUM_WORDS = 256  # every zone and level fits in this depth
 
@@ -18,25 +22,40 @@ class FrontCost(NamedTuple):
 
 
 def front_cost(front: FrontEnd, target: Target = ICE40) -> FrontCost:
-    """With the logarithm, the clamp and the stream's control, but no classifier."""
-    return _image_cost(front, target) if isinstance(front, ImageFront) else _signal_cost(front, target)
+    """Counts the logarithm, the clamp and the stream's control too, but no classifier."""
+    cells, rams = _image_cost(front, target) if isinstance(front, ImageFront) else _signal_cost(front, target)
+    return FrontCost(round(_MARGIN * cells) if front.features else _HANDSHAKE_CELLS, rams)
 
 
-def _image_cost(front: ImageFront, target: Target) -> FrontCost:
+def _image_cost(front: ImageFront, target: Target) -> tuple[float, int]:
     bands = {one.band for one in front.features}
-    cells = 250 + 80 * len(bands - {*EXTREMES}) + 30 * len(bands & {*EXTREMES}) + 30 * front.levels
     pairs = [*zip(front.features, front.total_ranges, strict=True)]
     lanes = [max(span.bits for one, span in pairs if one.band == band) for band in bands - {*EXTREMES}]
+    position_bits = (front.width - 1).bit_length() + (front.height - 1).bit_length()
+    cells = 79 + 2.9 * position_bits + 17.5 * len(bands & {*EXTREMES}) + 15.7 * log2(len(pairs) or 1)
+    if lanes:
+        cells += 69 + 30 * front.levels + 3.2 * sum(lanes) + 35 * (front.zones != (1, 1))
     buffers = _BUFFER_RAMS * min(front.levels, 2)  # the lines, and with several levels their queue
-    rams = _READOUT_RAMS + buffers + (target.block_rams(_SUM_WORDS, sum(lanes)) if lanes else 0)
-    return FrontCost(cells + 50 * (front.zones != (1, 1)), rams)
+    return cells, _READOUT_RAMS + buffers + (target.block_rams(_SUM_WORDS, sum(lanes)) if lanes else 0)
 
 
-def _signal_cost(front: SignalFront, target: Target) -> FrontCost:
-    sums = target.block_rams(_SUM_WORDS, max((span.bits for span in front.total_ranges), default=1))
-    return FrontCost(200 + 12 * len({one.channel for one in front.features}), _READOUT_RAMS + 1 + sums)
+def _signal_cost(front: SignalFront, target: Target) -> tuple[float, int]:
+    sum_bits = max((span.bits for span in front.total_ranges), default=1)
+    channels = len({one.channel for one in front.features})
+    cells = 87 + 6.7 * sum_bits + 11.8 * channels + 3.4 * front.levels + 21.4 * log2(len(front.features) or 1)
+    cells += 18 * any(one.band == "mean" for one in front.features)
+    return cells, _READOUT_RAMS + 1 + target.block_rams(_SUM_WORDS, sum_bits)
+
+
+def shared_cells(front: FrontEnd) -> int:
+    """Returns a rough price for the parts that features share, by which one choice of them beats another."""
+    if isinstance(front, SignalFront):
+        return 200 + 12 * len({one.channel for one in front.features})
+    bands = {one.band for one in front.features}
+    cells = 250 + 80 * len(bands - {*EXTREMES}) + 30 * len(bands & {*EXTREMES}) + 30 * front.levels
+    return cells + 50 * (front.zones != (1, 1))
 
 
 def most_front_cells(front: FrontEnd) -> int:
     """The iCE40 logic cells to hold against a budget."""
-    return round(_MARGIN * front_cost(front).logic_cells)
+    return front_cost(front).logic_cells

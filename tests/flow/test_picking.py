@@ -208,3 +208,17 @@ def test_every_row_of_each_family_takes_about_its_size_and_never_more(family, tm
     for row in front[len(front) // 2], front[-1]:
         fixed = flow.quantize(tmp_path, pick=row["logic_cells"], strict=False).fixed_model
         assert 0.8 * row["logic_cells"] <= count_cells(fixed) <= row["logic_cells"]
+
+
+@pytest.mark.acceptance
+@pytest.mark.parametrize(("source", "flags"), [("signals/fan", ("--window", 192)), ("images/neu-steel", ())])
+def test_every_row_of_real_files_takes_about_its_size(source, flags, data_dir, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "bench")
+    measure = pytest.importorskip("size_harness").measure
+    gatemint("train", data_dir / source, "-o", tmp_path, *flags)
+    gatemint("quantize", tmp_path, "--goal", "smallest", "--effort", 0.1, "--no-strict")
+    front = check_every_row(tmp_path)
+    for size in front[0]["logic_cells"], front[-1]["logic_cells"]:
+        flow.export(flow.quantize(tmp_path, pick=size, strict=False), board="none", name="top")
+        verilog = (tmp_path / "core.v").read_text(encoding="utf-8")
+        assert 0.7 * size <= measure({"core.v": verilog}, seeds=()).cells <= 1.03 * size

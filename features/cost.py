@@ -54,8 +54,3 @@ def shared_cells(front: FrontEnd) -> int:
     bands = {one.band for one in front.features}
     cells = 250 + 80 * len(bands - {*EXTREMES}) + 30 * len(bands & {*EXTREMES}) + 30 * front.levels
     return cells + 50 * (front.zones != (1, 1))
-
-
-def most_front_cells(front: FrontEnd) -> int:
-    """The iCE40 logic cells to hold against a budget."""
-    return front_cost(front).logic_cells

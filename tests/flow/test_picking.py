@@ -14,6 +14,7 @@ from gatemint.features.cost import front_cost
 from gatemint.flow.estimator import CircuitClassifier
 from gatemint.flow.store.contents import Run
 from gatemint.quantize import quantizer
+from support.cases import slow
 from support.flow_tools import ROOT, blobs, contents, gatemint, read_json, write_table
 from support.folders import write_images, write_recordings
 
@@ -35,7 +36,8 @@ def check_every_row(folder):
         assert (search["logic_cells"], search["family"]) == (size, row["family"])
         assert [one["logic_cells"] for one in search["candidates"] if one["chosen"]] == [size]
         assert sizes_of(folder) == [one["logic_cells"] for one in front]
-        assert flow.prove(flow.export(folder, board="none")).report["proof"]["proved"]
+        report = flow.prove(flow.export(folder, board="none")).report
+        assert report["proof"]["proved"] and f"takes about {size} iCE40" in report["core"]["reason"]
     return front
 
 
@@ -170,7 +172,7 @@ def test_a_new_model_has_no_front_to_pick_from(table, tmp_path):
         CircuitClassifier(pick=20, epochs=1).fit(*blobs())
 
 
-@pytest.fixture(scope="module", params=["images", "recordings"])
+@pytest.fixture(scope="module", params=["recordings", slow("images")])
 def behind_a_front_end(request, tmp_path_factory):
     root = tmp_path_factory.mktemp(request.param)
     source = (write_images if request.param == "images" else write_recordings)(root / "in")

@@ -7,6 +7,9 @@ import numpy as np
 from ...common.arrays import Ints
 from ...common.notices import Notice, unfit, warning
 from ...common.text import counted, listed, percent, quoted
+from ...quantize.options import QuantizeOptions
+from ...quantize.results import SearchSummary
+from ...train.trees.layer import TreeLayer
 from ..store.contents import Run
 from ..store.records import PartMetrics
 from .evidence import SURE, beats_guessing, mean_recall, pooled, rare, recall_bound, surely_poor
@@ -15,6 +18,8 @@ _MUCH_ACCURACY = 0.05
 _MUCH_RECALL = 0.25
 _MANY_FLIPS = 0.1
 """Without labels. Some flips put a row right, so twice as many are allowed as lost rows."""
+_GROSS_ERROR = 0.5  # turns a sure probability into a tie
+_BY_HEART = 0.999  # a forest grown in full misses only the rows that contradict each other
 _POOR_RECALL = 0.5
 _UNLABELLED_ROWS = 50_000
 _SAID_BETTER_BY = {
@@ -54,8 +59,17 @@ def judge_model(run: Run) -> Iterator[Notice]:
     quantization = run.quantization
     if not run.training.metrics:
         yield from _judge_unlabelled(run)
-    elif quantization:
-        yield from _much_worse(run, run.training.metrics, quantization.metrics)
+        return
+    if by_heart := _knows_rows_by_heart(run):
+        yield warning(
+            "seen-rows",
+            "The trees get every row right, so they were probably trained on these rows, and their accuracy "
+            "says nothing of new ones. Give rows that they have not seen, with --data or --test.",
+        )
+    if quantization:
+        # No small circuit can repeat the noise that the trees remember, and it should not.
+        if not (by_heart and quantization.search.goal == "smallest"):
+            yield from _much_worse(run, run.training.metrics, quantization.metrics)
         yield from _judge_labelled(run, quantization.metrics, "circuit")
     else:
         yield from _judge_labelled(run, run.training.metrics, "model")
@@ -91,8 +105,26 @@ def _failed_checks(run: Run) -> Iterator[Notice]:
 def _search_doubts(run: Run) -> Iterator[Notice]:
     if quantization := run.quantization:
         for notice in quantization.search.notices:
-            lead = "The goal was not met. " if notice.code == "goal-missed" else ""
-            yield Notice(notice.code, notice.severity, lead + sentence(notice.text))
+            if notice.code != "goal-missed":
+                yield Notice(notice.code, notice.severity, sentence(notice.text))
+                continue
+            make = warning if _is_fair_rounding(quantization.search) else unfit
+            yield make(notice.code, f"The goal was not met. {sentence(notice.text)}")
+
+
+def _is_fair_rounding(search: SearchSummary) -> bool:
+    """Whether the user chose the widths and left the tolerance alone, and no row's output is far off."""
+    if not search.bits or search.tolerance != QuantizeOptions.tolerance:
+        return False
+    return search.fitted.max_error is not None and search.fitted.max_error < _GROSS_ERROR
+
+
+def _knows_rows_by_heart(run: Run) -> bool:
+    """Whether imported trees have a leaf for every row and get all right, as on their own training rows."""
+    if run.training.imported_from is None or not isinstance(layer := run.float_model.layers[0], TreeLayer):
+        return False
+    confusion, leaves = pooled(run.training.metrics), sum(len(tree.leaves) for tree in layer.trees)
+    return bool(leaves >= confusion.sum() and confusion.trace() >= _BY_HEART * confusion.sum())
 
 
 def _much_worse(run: Run, before: PartMetrics, after: PartMetrics) -> Iterator[Notice]:

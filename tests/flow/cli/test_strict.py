@@ -19,6 +19,13 @@ def test_a_missed_goal_exits_1_with_the_same_results(exported):
     assert contents(exported) == files
 
 
+def test_plain_rounding_that_only_misses_the_default_tolerance_is_a_warning(exported):
+    assert "goal was not met" in gatemint("quantize", exported, "--bits", 5).out
+    assert (
+        "goal was not met" in gatemint("quantize", exported, "--bits", 5, "--tolerance", 0.04, status=1).err
+    )
+
+
 @pytest.mark.acceptance
 def test_a_strict_run_finishes_every_stage_in_its_own_folder(exported, table):
     flags = ("--hidden", 2, "--epochs", 10, "--bits", 2, "--vectors", 0, "--board", "none")

@@ -37,7 +37,7 @@ def doubts(software, circuit=None, imported=None, notices=(), **options):
     fitted = SimpleNamespace(flips=flips["train"] + flips["validation"])
     return find_doubts(
         SimpleNamespace(
-            float_model=SimpleNamespace(classes="abcdef"[: len(counts)], cut=0.0),
+            float_model=SimpleNamespace(classes="abcdef"[: len(counts)], cut=0.0, layers=[None]),
             training=SimpleNamespace(
                 metrics=before,
                 data=SimpleNamespace(class_counts=counts),

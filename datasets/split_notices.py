@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..common.arrays import Ints
 from ..common.notices import Notice, warning
 from ..common.text import counted
 from .relations.finding import find_relations, repeat_groups
@@ -19,7 +20,8 @@ def describe_split(table: Table, split: Split, noun: str = "row") -> str:
         return f"the {noun}s were split {_method(table)}: {sizes}"
     if {VALIDATION, TEST} <= set(np.unique(table.parts).tolist()):
         return f"the {noun}s were split as you gave them: {sizes}"
-    return f"your own test {noun}s were kept apart, and the others split {_method(table)}: {sizes}"
+    own = f"your own test {noun}s" if noun == "row" else f"the test {noun}s, as your own files divide them,"
+    return f"{own} were kept apart, and the others split {_method(table)}: {sizes}"
 
 
 def _method(table: Table) -> str:
@@ -54,10 +56,18 @@ def split_doubts(table: Table, split: Split) -> list[Notice]:
                 "weighs heavily in the test figures: record each class on more occasions"
             )
             doubts.append(warning("few-runs", text))
-    elif found.copies is not None and (count := len(np.unique(found.copies[split.test]))) < _FEWEST_ORIGINALS:
-        text = (
-            f"the test rows are near copies of only {counted(count, 'row')}, so luck weighs heavily in the "
-            "test figures: measure more objects"
-        )
-        doubts.append(warning("few-originals", text))
+    elif found.copies is not None:
+        doubts += few_originals(found.copies, split, "row")
     return doubts
+
+
+def few_originals(groups: Ints, split: Split, noun: str) -> list[Notice]:
+    """Warns if the test rows are many views of a few things, and so say less than their number suggests."""
+    count = len(np.unique(groups[split.test]))
+    if not 0 < count < min(_FEWEST_ORIGINALS, len(split.test) / 2):
+        return []
+    text = (
+        f"the {len(split.test):,} test {noun}s are copies or shots of only {counted(count, 'original')}, so "
+        "luck weighs heavily in the test figures: collect more originals"
+    )
+    return [warning("few-originals", text)]

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from ..common.arrays import Floats, Ints
 from ..common.errors import InputError
 from ..common.progress import Progress
-from ..train.history import Rows
+from ..train.fitting import Rows
 from ..train.network.backprop import CrossEntropy, Perceptron, as_targets
 from ..train.network.descent import Adam
 from ..train.scaling import Scaling

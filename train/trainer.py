@@ -15,8 +15,7 @@ from ..datasets.split_notices import split_doubts
 from ..datasets.strays import clamp_strays
 from ..datasets.table import Relations, Table
 from .families import FAMILIES, complete
-from .fitting import Problem
-from .history import History, Rows
+from .fitting import History, Problem, Rows
 from .metrics import Metrics, measure_model
 from .model import FloatModel
 from .notices import check_split, model_notices

@@ -17,7 +17,7 @@ from ..common.progress import Progress, silent
 from ..datasets.split import SHARES, Split, divide, split_rows, with_relations
 from ..datasets.table import Table
 from .families import FAMILIES, complete
-from .history import Rows, Standing
+from .fitting import Rows, Standing
 from .network.backprop import CrossEntropy, Hinge
 from .network.descent import DivergenceError
 from .notices import check_split, split_unit

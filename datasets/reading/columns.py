@@ -196,7 +196,7 @@ def is_empty(grid: CellGrid, column: int) -> bool:
 
 def reason_by_name(name: str, values: Floats, steps: Floats, *, first: bool) -> str | None:
     """Why a column of numbers is no measurement, if its name shows that, or it holds dates or counts rows."""
-    if _is_called_time(name, values, steps):
+    if is_called_time(name, values, steps):
         return "a timestamp"
     whole = values.min() >= 0 and (values == np.floor(values)).all()
     return "a row id" if whole and _is_id(name, values, steps, first) else None
@@ -204,7 +204,7 @@ def reason_by_name(name: str, values: Floats, steps: Floats, *, first: bool) -> 
 
 def is_time(name: str, values: Floats, steps: Floats) -> bool:
     """Whether a table's column is a clock. A measurement that the rows are sorted by has uneven steps."""
-    if _is_called_time(name, values, steps):
+    if is_called_time(name, values, steps):
         return True
     if not keeps_time(name, steps):
         return False
@@ -240,7 +240,7 @@ def keeps_time(name: str, steps: Floats) -> bool:
     return False
 
 
-def _is_called_time(name: str, values: Floats, steps: Floats) -> bool:
+def is_called_time(name: str, values: Floats, steps: Floats) -> bool:
     if _TIMESTAMP_NAME.fullmatch(name.lower()) or fold(name) == "timestamp":
         return True
     low, high = values.min(), values.max()

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...common.arrays import Bools, Floats
 from ..table import Times
-from .columns import _is_called_time, is_time, is_timestamps
+from .columns import is_called_time, is_time, is_timestamps
 from .grid import CellGrid
 
 _FEWEST_TIMES = 10  # fewer distinct ones name occasions, and cannot order the rows
@@ -37,7 +37,7 @@ def _holds_times(name: str, values: Floats) -> bool:
     """A column that counts in ones may only number the rows, unless it is called a time."""
     if len(values) < _FEWEST_TIMES or not is_time(name, values, steps := np.diff(values)):
         return False
-    return bool(np.median(steps) != 1) or _is_called_time(name, values, steps)
+    return bool(np.median(steps) != 1) or is_called_time(name, values, steps)
 
 
 def _ranks(texts: list[str]) -> Floats:

@@ -13,7 +13,7 @@ from ...common.notices import Notice
 from ...datasets.labels import LabelType
 from ...fpga.build_info import BoardOutline
 from ...quantize.results import Fidelity, SearchSummary
-from ...train.history import History
+from ...train.fitting import History
 from ...train.metrics import Metrics
 
 PARTS = ("train", "validation", "test")

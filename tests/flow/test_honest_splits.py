@@ -53,6 +53,13 @@ def test_a_test_of_few_runs_is_doubted(tmp_path):
     assert any("only 2 runs of a label" in text for text in report["warnings"])
 
 
+def test_a_test_of_few_originals_is_doubted():
+    rng = np.random.default_rng(0)
+    values = np.repeat(rng.normal(size=(30, 6)), 10, 0) + rng.normal(0, 0.002, (300, 6))
+    training = train_model(table_from_arrays(values, np.arange(300) // 10 % 2), TrainOptions(epochs=5))
+    assert any("60 test rows are copies or shots of only 6 originals" in one.text for one in training.notices)
+
+
 @pytest.fixture
 def tables(tmp_path):
     return write_table(tmp_path / "train.csv"), write_table(tmp_path / "test.csv", rows=40, seed=1)

@@ -7,8 +7,7 @@ from ...common.errors import InputError
 from ...common.limits import check_weights
 from ...common.notices import note, warning
 from ...common.progress import Progress
-from ..fitting import Fit, Problem
-from ..history import Entry, History, Standing
+from ..fitting import Entry, Fit, History, Problem, Standing
 from ..model import DenseLayer, RbfLayer
 from ..network.backprop import Hinge, as_targets
 from ..options import Shape, TrainOptions

@@ -9,8 +9,7 @@ import numpy as np
 from ...common.arrays import Floats
 from ...common.errors import InputError
 from ...common.progress import Progress
-from ..fitting import Fit, Problem
-from ..history import Entry, History, Rows, Standing
+from ..fitting import Entry, Fit, History, Problem, Rows, Standing
 from ..options import Shape, TrainOptions
 from .backprop import Hinge, Loss, Perceptron, as_targets
 

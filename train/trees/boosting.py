@@ -9,8 +9,7 @@ import numpy as np
 from ...common.arrays import Floats
 from ...common.limits import check_weights
 from ...common.progress import Progress
-from ..fitting import Fit, Problem
-from ..history import Entry, History, Rows, Standing
+from ..fitting import Entry, Fit, History, Problem, Rows, Standing
 from ..model import DenseLayer, sigmoid, softmax
 from ..network.backprop import CrossEntropy, as_targets
 from ..options import Shape, TrainOptions

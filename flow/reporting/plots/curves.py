@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
-from ....train.history import History
+from ....train.fitting import History
 from ..rows import Answers
 from .style import ACCENT, BAD, MOST_POINTS, SOFT, WARM, Plot, finish, new_axes
 

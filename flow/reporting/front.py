@@ -43,8 +43,8 @@ def describe_file(run: Run) -> str:
             f"It is scaled and cropped about its centre to {size}" if record.resized else f"It must be {size}"
         )
         return f"A PNG, or any other image that the browser reads. {size}."
-    channels = listed((field.name for field in front.inputs), 12)
-    channels = f"the channels {channels}" if record.named else counted(len(front.inputs), "channel")
+    channels = counted(len(front.inputs), "channel")
+    channels += f" ({listed((field.name for field in front.inputs), 12)})" if record.named else ""
     rate = f" at {run.sampling.rate:g} Hz" if run.sampling.rate else ""
     return f"CSV or its like, with {channels}{rate}. Each window of {front.window} samples gets an answer."
 

@@ -10,8 +10,11 @@ const predictCommand = (flag = "") => `gatemint predict DIR FILE ${flag}`.trim()
 
 // Lists an answer for each window. `choose` shows one of them in full.
 function listWindows(answers, choose) {
-  const counts = model.classes.map((_, label) => answers.filter((answer) => answer.label === label).length);
-  const tally = model.classes.flatMap((name, label) => (counts[label] ? [`${counts[label]} ${quoted(name)}`] : []));
+  const tally = model.classes
+    .map((name, label) => ({ name, count: answers.filter((answer) => answer.label === label).length }))
+    .filter(({ count }) => count)
+    .sort((one, other) => other.count - one.count)
+    .map(({ name, count }) => `${count} ${quoted(name)}`);
   show("try-tally", `${counted(answers.length, "window")}: ${tally.join(", ")}.`);
   const body = document.createElement("tbody");
   answers.forEach((answer, n) => {

@@ -22,6 +22,7 @@ from .fixed.model import FixedModel
 from .goals.domain import Domain
 from .goals.faithful import Faithful
 from .goals.fidelity import measure_fidelity
+from .goals.goal import Goal
 from .goals.output_stage import OutputStage
 from .goals.rows import Rows
 from .goals.smallest import Smallest
@@ -48,6 +49,7 @@ def quantize(
     serial_cells: CoreCells = least_cells,
     core_cells: CoreCells | None = None,
     front_cells: FrontCells | None = None,
+    earlier: Sequence[KeptCircuit] = (),
     progress: Progress = silent,
 ) -> Quantization:
     """The cheapest circuit found that meets `options`, or the nearest; or the best within `max_cells`.
@@ -55,7 +57,7 @@ def quantize(
     `rows` and `labels` (indices into the model's classes) are the training and then the `held_out` validation
     rows, never the test rows. Without `held_out`, a random quarter is held out. Without labels, the float
     model's own stand in. Where a front end computes the features, `front_cells` prices it, and `core_cells`
-    prices the whole core.
+    prices the whole core. The circuits of an `earlier` search compete with those that this one finds.
     """
     options = options or QuantizeOptions()
     options.check_searchable()
@@ -83,8 +85,11 @@ def quantize(
             given = given.thinned(_MOST_ROWS, np.random.default_rng([options.seed, 5]))
         goal = (Smallest if options.label_only else Faithful)(teacher, domain, given, stage, options)
         search(budget)
-        if budget and (room := _room_left(fitting(), options, sizer)) >= _WORTH_ANOTHER_SEARCH * budget:
+        # The share of a front end is known only once a circuit shows which features matter.
+        room = _room_left(fitting(), options, sizer)
+        if budget and (MIN_CELLS <= room < budget or room >= _WORTH_ANOTHER_SEARCH * budget):
             search(room)
+    attempts += [_judged(one, goal, sizer) for one in earlier if options.family in ("auto", one.family)]
     if options.max_cells:
         # One lucky row of a heavy class must not decide.
         tie = float(np.ptp(given.class_weights[given.labels])) / (given.held or len(given))
@@ -169,7 +174,13 @@ def _first_budget(max_cells: int | None, features: int, sizer: Sizer) -> int | N
 def _room_left(attempts: Sequence[Attempt], options: QuantizeOptions, sizer: Sizer) -> int:
     """Returns the cells that `max_cells` leaves beside the front end of the most accurate attempt."""
     best = max(filter(choice.is_useful, attempts), key=lambda one: one.verdict.accuracy, default=None)
-    return options.max_cells - (sizer.roughly(best).cells - best.cells) if best and options.max_cells else 0
+    return options.max_cells - sizer.front_end_of(best.model) if best and options.max_cells else 0
+
+
+def _judged(circuit: KeptCircuit, goal: Goal, sizer: Sizer) -> Attempt:
+    cells = circuit.logic_cells - sizer.front_end_of(circuit.model)
+    verdict = goal.judge(circuit.model)
+    return Attempt(circuit.model, cells, verdict, circuit.dropped_neurons, family=circuit.family)
 
 
 def _kept(attempt: Attempt, goal: Smallest) -> KeptCircuit:

@@ -37,9 +37,11 @@ class Sizer:
             self._fronts[key] = self._front_cells(key)
         return self._fronts.get(tuple(features), 0)
 
+    def front_end_of(self, model: FixedModel) -> int:
+        return self.front_end([index for index, field in enumerate(model.inputs) if field.bits])
+
     def roughly(self, attempt: Attempt) -> Attempt:
-        used = [index for index, field in enumerate(attempt.model.inputs) if field.bits]
-        return attempt._replace(cells=attempt.cells + self.front_end(used))
+        return attempt._replace(cells=attempt.cells + self.front_end_of(attempt.model))
 
     def can_price(self, attempt: Attempt) -> bool:
         return attempt.cells <= self._most

@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 from ...common.arrays import Floats, Ints
@@ -17,7 +18,7 @@ from ...features.examples import with_copies
 from ...quantize.fixed.model import FixedModel
 from ...quantize.goals.fidelity import measure_fidelity
 from ...quantize.options import QuantizeOptions
-from ...quantize.results import Quantization
+from ...quantize.results import KeptCircuit, Quantization
 from ...train.metrics import measure_parts, ranking
 from ...train.options import Ranges, checked_ranges
 from ..store.contents import Run, record_name
@@ -64,20 +65,39 @@ def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress)
 
     options, front = options or QuantizeOptions(seed=run.training.seed), run.front
     ranges, (rows, labels, held_out) = _ranges(run, options), _fitting_rows(run)
+    options = dataclasses.replace(options, ranges=ranges)
+    earlier = _earlier_circuits(run, options) if options.max_cells else ()
     found = quantize(
         run.float_model,
         rows,
         labels,
-        dataclasses.replace(options, ranges={} if front else ranges),
+        dataclasses.replace(options, ranges={}) if front else options,
         held_out=held_out,
         class_weights=run.training.class_weights,
         serial_cells=lambda fixed: estimate_serial(fixed, burst=bool(front)).logic_cells,
         core_cells=partial(_core_cells, front),
         front_cells=(lambda used: front_cost(front.keeping([*used])).logic_cells) if front else None,
+        earlier=earlier,
         progress=progress,
     )
-    _store(run, found, dataclasses.replace(options, ranges=ranges))
+    if any(one.model is found.model for one in earlier):
+        log.info("No new circuit within the budget beats one of the folder's last front, so that is taken.")
+    _store(run, found, options)
     run.remember(ranges=ranges)
+
+
+def _earlier_circuits(run: Run, options: QuantizeOptions) -> tuple[KeptCircuit, ...]:
+    """Returns the stored front, if its search had the same inputs and seed.
+
+    It competes within a budget, so that a size that was listed never buys a worse circuit than was listed.
+    """
+    with suppress(InputError):  # a damaged file must not stop the stage that writes it afresh
+        if run.folder.has(CIRCUITS) and not run.folder.is_edited("model.json") and run.quantization:
+            before = QuantizeOptions(**run.quantization.options)
+            inputs = (before.seed, before.raw_inputs, checked_ranges(before.ranges))
+            if inputs == (options.seed, options.raw_inputs, options.ranges):
+                return stored_circuits(run)
+    return ()
 
 
 def _pick_step(run: Run, asked: QuantizeOptions) -> None:

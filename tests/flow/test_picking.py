@@ -31,9 +31,13 @@ def check_every_row(folder):
     assert all(a["logic_cells"] < b["logic_cells"] for a, b in pairwise(front))
     for row in front:
         size = row["logic_cells"]
-        gatemint("quantize", folder, "--pick", size, "--no-strict")
+        said = gatemint("quantize", folder, "--pick", size, "--no-strict").out
+        assert re.search(rf"Logic cells +about {size:,} ", said)
         search = read_json(folder)["quantize"]
         assert (search["logic_cells"], search["family"]) == (size, row["family"])
+        assert [one["command"] for one in search["front"] if one["chosen"]] == [
+            f"gatemint quantize . --pick {size}"
+        ]
         assert [one["logic_cells"] for one in search["candidates"] if one["chosen"]] == [size]
         assert sizes_of(folder) == [one["logic_cells"] for one in front]
         report = flow.prove(flow.export(folder, board="none")).report
@@ -104,6 +108,16 @@ def test_the_terminal_gives_each_rows_command_ready_to_paste(searched):
     said = gatemint("quantize", searched, "--pick", sizes_of(searched)[-1]).out
     commands = [shlex.split(line) for line in re.findall("gatemint quantize .*", said)]
     assert commands == [["gatemint", "quantize", str(searched), "--pick", str(n)] for n in sizes_of(searched)]
+
+
+def test_a_listed_size_as_the_budget_gives_no_worse_a_circuit(searched, monkeypatch):
+    monkeypatch.setattr(quantizer, "families_for", lambda *_: [])  # as if each search found nothing better
+    for row in read_json(searched)["quantize"]["front"]:
+        gatemint("quantize", searched, "--max-cells", row["logic_cells"], "--no-strict")
+        (chosen,) = (one for one in read_json(searched)["quantize"]["candidates"] if one["chosen"])
+        assert chosen["accuracy"] == row["accuracy"] and chosen["logic_cells"] <= row["logic_cells"]
+    for flags in (("--range", "volts=-20:20"), ("--seed", 3), ("--raw-inputs",)):
+        assert "too small" in gatemint("quantize", searched, "--max-cells", 900, *flags, status=2).err
 
 
 def test_a_pick_is_not_held_to_the_budget_of_its_search(searched):
@@ -191,7 +205,7 @@ def test_every_row_behind_a_front_end_counts_the_part_that_it_reads(behind_a_fro
 def test_the_smallest_listed_size_is_a_budget_that_can_be_met(behind_a_front_end, tmp_path):
     folder = shutil.copytree(behind_a_front_end, tmp_path / "out")
     size = sizes_of(folder)[0]
-    gatemint("quantize", folder, "--max-cells", size, *SEARCH[2:])
+    gatemint("quantize", folder, "--max-cells", size, "--seed", 1, *SEARCH[2:])  # so the front is no help
     assert 100 < read_json(folder)["quantize"]["logic_cells"] <= size
     said = gatemint("quantize", folder, "--max-cells", 100, status=2).err
     assert 100 < int(re.search(r"with its front end, no circuit has under (\d+)", said)[1]) <= size

@@ -131,13 +131,13 @@ def test_the_svm_recipe_gives_the_published_figures_and_warns(table):
     assert test.confusion == ((0, 0), (2, 273))
     assert [round(figure, 3) for figure in (test.precision, test.recall, test.f1)] == [1, 0.993, 0.996]
     assert training.history.validation_loss == ()
-    assert "all of one class" in training.notices[0]
+    assert "all of one class" in training.notices[0].text
 
 
 def test_the_svm_recipe_at_its_stated_rate_does_worse(table):
     training = train_model(table, TrainOptions(recipe="svm-ordered", rate=0.001))
     assert percentages(training) == [89.97, 77.45]
-    assert "was changed (rate)" in training.notices[0]
+    assert "was changed (rate)" in training.notices[0].text
 
 
 def test_a_recipe_keeps_its_own_seed():
@@ -145,7 +145,7 @@ def test_a_recipe_keeps_its_own_seed():
         train_model(load_sample(), TrainOptions(recipe="mlp-he", epochs=5, seed=n)) for n in (0, 1)
     )
     assert saved(first.model) == saved(second.model)
-    assert any("--seed" in notice for notice in second.notices)
+    assert any("--seed" in notice.text for notice in second.notices)
 
 
 @pytest.mark.acceptance

@@ -47,7 +47,9 @@ def test_it_stops_at_the_best_validation_loss():
 
 
 def test_class_weights_raise_a_rare_class_s_recall():
-    plain, weighted = (trained(table(2), trees=3, depth=2, class_weight=each) for each in (None, "balanced"))
+    plain, weighted = (
+        trained(table(2), trees=3, depth=2, class_weight=each) for each in ({1: 1}, "balanced")
+    )
     assert weighted.metrics["test"].recall > max(plain.metrics["test"].recall + 0.2, 0.8)
 
 

@@ -195,7 +195,10 @@ def test_a_run_that_does_not_fit_keeps_its_finished_stages_apart(built, table, t
     assert len(gatemint("predict", spare).rows) == 150
 
     gatemint("run", table, "-o", tmp_path / "new", *too_big, status=1)
-    assert contents(tmp_path / "new") == contents(spare)
+    fresh, kept = contents(tmp_path / "new"), contents(spare)
+    assert fresh.keys() == kept.keys()
+    # Only the spare has the earlier folder's settings.
+    assert {name for name in kept if kept[name] != fresh[name]} == {"state/settings.json", "gatemint.json"}
     assert not list(spare.glob("bitstream*"))
 
 

@@ -169,7 +169,8 @@ def test_an_onnx_model_is_bit_exact(data_dir, tmp_path, name, features, board):
     rows = np.column_stack(load_iris(return_X_y=True)) if "iris" in name else unlabelled
     np.savetxt(tmp_path / "rows.csv", rows, fmt="%g", delimiter=",")
     model = data_dir / "models" / f"{name}.onnx"
-    report = run(tmp_path / "out", model, "--data", tmp_path / "rows.csv", "--board", board)
+    scaling = ["--standardize"] * (name == "torch_iris")  # without it, this one is unfit
+    report = run(tmp_path / "out", model, "--data", tmp_path / "rows.csv", "--board", board, *scaling)
     assert (report["float"]["test"]["accuracy"] is None) == (rows is unlabelled)
     assert board == "none" or report["build"]["board"] == board
 

@@ -66,6 +66,7 @@ def design(case: Case, budget: int, seed: int) -> Design:
             training=flow.TrainOptions(seed=seed),
             quantizing=flow.QuantizeOptions(max_cells=budget, seed=seed),
             board="none",
+            strict=False,  # a small budget may not reach a table's rarest classes
         )
     report, fixed = result.report, result.fixed_model
     assert report["proof"]["proved"]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 
-from ..common.arrays import Ints
+from ..common.arrays import Floats, Ints
 from ..common.notices import note
 from ..common.text import listed, quoted
 from .options import ClassWeight, TrainOptions
@@ -19,8 +19,9 @@ _RARE = 0.5  # of the commonest class's rows; a larger class is not missed for w
 _GIVEN_UP = 0.25  # a recall below this is a few lucky rows, which the circuit or new data may not repeat
 _FAIR_RECALL = 0.5
 _ENOUGH_ROWS = 10  # to judge a recall on the validation rows alone, which overfitting does not flatter
-_POWERS = (0.25, 0.5, 0.75, 1.0)
-"""Of the weight that would make a class count as much as the commonest, from the gentlest up."""
+_POWER_STEP = 0.25
+"""A weight is a power of the one that would make its class count as much as the commonest, and rises so."""
+_MOST_FITS = 6  # one class's weight can silence another, so a few more than the four steps
 
 Fitter = Callable[[TrainOptions], "Training"]
 
@@ -41,16 +42,12 @@ def fit_every_class(fit: Fitter, options: TrainOptions) -> "Training":
     if not missed.any():
         return plain
 
-    def weighed(chosen: np.ndarray, power: float) -> "Training":
-        weights = {
-            classes[n]: float(f"{(counts.max() / counts[n]) ** power:.3g}") for n in chosen.nonzero()[0]
-        }
+    def weighed(powers: Floats) -> "Training":
+        chosen = np.flatnonzero(powers)
+        weights = {classes[n]: float(f"{(counts.max() / counts[n]) ** powers[n]:.3g}") for n in chosen}
         asked: ClassWeight = "balanced" if len(classes) == 2 else weights
         training = fit(msgspec.structs.replace(options, class_weight=asked))
-        found = (
-            f"{confusion[n, n]:,} of the {counts[n]:,} rows of {quoted(classes[n])}"
-            for n in chosen.nonzero()[0]
-        )
+        found = (f"{confusion[n, n]:,} of the {counts[n]:,} rows of {quoted(classes[n])}" for n in chosen)
         how = listed(f"{name}={weight:g}" for name, weight in weights.items()) if classes[2:] else "balanced"
         text = (
             f"The classes are imbalanced: unweighted, the model found {listed(found)} outside the test "
@@ -59,17 +56,17 @@ def fit_every_class(fit: Fitter, options: TrainOptions) -> "Training":
         )
         return replace(training, notices=(note("weighed", text), *training.notices))
 
-    level = weighed(missed, 1)
+    level = weighed(missed.astype(np.float64))
     if len(classes) == 2 or (_recalls(level)[counts > 0] >= _FAIR_RECALL).all():
         return level
-    silent = rare & (confusion.sum(axis=0) == 0)
-    for power in _POWERS if silent.any() else ():
-        training = weighed(silent, power)
-        still = rare & (_confusion(training).sum(axis=0) == 0)
-        if not still.any():
-            return training
-        silent |= still
-    return plain
+    powers, training = np.zeros(len(classes)), plain
+    for _ in range(_MOST_FITS):
+        silent = rare & (_confusion(training).sum(axis=0) == 0) & (powers < 1)
+        if not silent.any():
+            break
+        powers[silent] += _POWER_STEP
+        training = weighed(powers)
+    return training
 
 
 def has_rare_class(labels: Ints) -> bool:

@@ -144,6 +144,13 @@ def test_among_several_classes_only_the_one_given_up_is_weighed():
     assert min(training.metrics["train"].recalls) > 0.6
 
 
+def test_where_full_weights_would_crowd_out_a_class_the_least_are_used():
+    table = table_from_arrays(*rare_table([[0, 0], [0.3, 0], [1, 0], [0, 0.3]], [0.5, 0.02, 0.46, 0.02]))
+    training = train_model(table, TrainOptions(epochs=40))
+    answers = sum(np.sum(training.metrics[part].confusion, axis=0) for part in ("train", "validation"))
+    assert answers.all() and min(training.options.class_weight.values()) < 20
+
+
 @pytest.mark.parametrize("options", [{"class_weight": {"1": 1}}, {"threshold": 0.5}])
 def test_the_users_own_weights_or_threshold_stand(options):
     table = table_from_arrays(*rare_table([[0, 0], [1.3, 0]], [0.98, 0.02]))

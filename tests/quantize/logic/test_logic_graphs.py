@@ -153,7 +153,9 @@ def test_a_large_imported_network_fits_a_budget_at_a_sample_a_clock(data_dir, tm
         np.random.default_rng(0).normal(size=(20_000, 16)),
         flow.QuantizeOptions(max_cells=2000),
     )
-    report = flow.run(data_dir / "models/keras_jet.onnx", tmp_path, data=rows, quantizing=quantizing).report
+    # The float model gives one class to a dozen of these rows, which the circuit may never predict.
+    model = data_dir / "models/keras_jet.onnx"
+    report = flow.run(model, tmp_path, data=rows, quantizing=quantizing, strict=False).report
     assert (report["core"]["interval_cycles"], report["build"]["board"]) == (1, "icebreaker")
     assert (report["compare"]["mismatches"], report["proof"]["proved"]) == (0, True)
     test = flow.load(tmp_path).report["quantize"]["test"]

@@ -150,9 +150,7 @@ def test_balanced_weights_keep_both_recalls_of_a_cut_phoneme_in_hardware(tmp_pat
     table = read_table(data_dir / "tables" / "phoneme.csv")
     kept = (table.labels == 0) | (np.cumsum(table.labels) <= 120)
     path = write(tmp_path / "cut.csv", replace(table, values=table.values[kept], labels=table.labels[kept]))
-    printed = train(path, tmp_path / "out")
-    assert "--class-weight" in printed and "--threshold" in printed
-    train(path, tmp_path / "out", "--class-weight", "balanced")
+    assert "classes were weighed (balanced)" in train(path, tmp_path / "out")
     gatemint("quantize", tmp_path / "out", "--goal", goal)
     run = Run(tmp_path / "out")
     print(run.training.metrics["test"].recalls, run.quantization.metrics["test"].recalls)

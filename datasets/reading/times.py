@@ -11,6 +11,7 @@ from .columns import is_called_time, is_time, is_timestamps
 from .grid import CellGrid
 
 _FEWEST_TIMES = 10  # fewer distinct ones name occasions, and cannot order the rows
+_JUDGED_ROWS = 100_000  # tell a clock from a measurement, with no pass over a long table
 _DAY_OR_MONTH_FIRST = re.compile(r"\D*(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)")
 
 
@@ -20,9 +21,11 @@ def find_times(
     """The first column of times, whether or not it is a feature. `read` has the columns at hand."""
     for column in sorted({*read, *others}):
         if column in grid.spellings:
-            keys = (read[column] if column in read else grid.numbers([column])[column])[usable]
-            if not _holds_times(grid.layout.names[column], keys[~np.isnan(keys)]):
+            values = read[column] if column in read else grid.numbers([column])[column]
+            head = values[:_JUDGED_ROWS]
+            if not _holds_times(grid.layout.names[column], head[~np.isnan(head)]):
                 continue
+            keys = values[usable]
         elif is_timestamps(grid.head[column]):
             texts, codes = grid.texts(column)
             keys = _ranks(texts)[codes[usable]]

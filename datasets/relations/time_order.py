@@ -10,6 +10,7 @@ _DRIFT_UNDER_RUNS = 0.3  # where labels come in long runs, even this much tells 
 _LONG_RUNS = 4  # times as long as in a random order
 _SURE = 5.0  # standard errors, which none of thousands of columns passes by chance
 _FEWEST_LEVELS = 10  # a column of fewer values may only be a key that the table was sorted by
+_MOST_MACHINES = 8  # whose rows may take turns in one log; each costs another pass
 _PAIRS = 4000  # of neighbouring rows are measured
 
 
@@ -24,7 +25,18 @@ def _one_way(steps: Floats) -> np.ndarray:
 
 
 def drifts(values: Floats, labels: Ints, order: Ints) -> bool:
-    """Whether each of the rows `order` resembles the one before it far more than others of its class."""
+    """Whether each of the rows `order` resembles the one before it far more than others of its class.
+
+    In a log that takes several machines in turn, the one before it is a few rows back.
+    """
+    if _correlates(values, labels, order, _DRIFT_UNDER_RUNS if _has_long_runs(labels[order]) else _DRIFT):
+        return True
+    turns = (np.arange(len(order)) % machines for machines in range(2, _MOST_MACHINES + 1))
+    return any(_correlates(values, labels, order[np.argsort(turn, kind="stable")], _DRIFT) for turn in turns)
+
+
+def _correlates(values: Floats, labels: Ints, order: Ints, enough: float) -> bool:
+    """Whether some feature's correlation from row to row, within each class, passes `enough`."""
     by_class = order[np.argsort(labels[order], kind="stable")]
     firsts = np.flatnonzero(labels[by_class[:-1]] == labels[by_class[1:]])
     firsts = np.sort(np.random.default_rng(0).permutation(firsts)[:_PAIRS])
@@ -39,7 +51,6 @@ def drifts(values: Floats, labels: Ints, order: Ints) -> bool:
     pieces = [_residuals(values[pairs[:, classes == label]], keys) for label in np.unique(classes)]
     before, after = np.concatenate(pieces, axis=1)[..., judged]
     correlation = (2 * (before * after).sum(axis=0) / ((before**2 + after**2).sum(axis=0) + 1e-9)).max()
-    enough = _DRIFT_UNDER_RUNS if _has_long_runs(labels[order]) else _DRIFT
     return bool(correlation > max(enough, _SURE / np.sqrt(len(firsts))))
 
 

@@ -90,6 +90,15 @@ def test_drifting_rows_are_cut_between_runs_and_the_last_ones_test(noise):
     assert parts.tolist() == np.repeat([TRAIN, VALIDATION, TEST], [900, 300, 300]).tolist()
 
 
+@pytest.mark.parametrize("machines", [2, 3, 7])
+def test_a_log_that_takes_machines_in_turn_is_cut_in_time(machines):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(600, machines, 4)).cumsum(0) + 30 * rng.normal(size=(machines, 4))
+    labels = rng.integers(2, size=(10, machines)).repeat(60, 0).ravel()
+    parts = part_of(table_from_arrays(values.reshape(-1, 4), labels))
+    assert all((np.diff(parts[labels == label]) >= 0).all() for label in (0, 1))
+
+
 def test_each_class_of_a_log_reaches_every_part():
     values, _ = walk()
     labels = np.repeat([0, 1, 0, 2], [500, 100, 500, 400])

@@ -1,7 +1,7 @@
 # Each target sets up what it needs in .venv. To use an environment of your own as it is, name it:
 #   make test VENV=path/to/venv
 PYTHON ?= python3
-PACKAGES := common datasets train quantize features hdl sim fpga flow
+PACKAGES := common spec datasets train features quantize hdl fpga sim flow
 TOOLS := yosys nextpnr-ice40 icepack iceunpack nextpnr-ecp5 ecppack nextpnr-himbaechel-gowin
 BENCHMARKS := size tables front_ends trees search engines trainers loading
 # For the two longest benchmarks. Each seed takes over half an hour on two cores.

@@ -19,9 +19,9 @@ import numpy as np
 from gatemint.datasets.banknote import load_banknote
 from gatemint.hdl.export.verilog import core_verilog
 from gatemint.hdl.parallel import ParallelCore
-from gatemint.quantize.fixed.model import FixedModel
 from gatemint.quantize.quantizer import quantize
 from gatemint.sim.engines.compiled import CompiledEngine
+from gatemint.spec.model import FixedModel
 from gatemint.train.options import TrainOptions
 from gatemint.train.trainer import train_model
 

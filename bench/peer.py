@@ -10,12 +10,12 @@ import numpy as np
 from alkaid.codegen import RTLModel
 from alkaid.trace import FVArray, to_pipeline, trace
 from alkaid.types import CombLogic
-from gatemint.quantize.fixed.model import FixedModel
-from gatemint.quantize.fixed.ops import Dense, Lookup, Op, Relu, Requantize
 from gatemint.quantize.goals.domain import Domain
 from gatemint.quantize.goals.output_stage import OutputStage
 from gatemint.quantize.network.assembly import DyadicLayer, assemble, unit_frame, unit_layers
 from gatemint.quantize.options import QuantizeOptions
+from gatemint.spec.model import FixedModel
+from gatemint.spec.ops import Dense, Lookup, Op, Relu, Requantize
 from gatemint.train.model import FloatModel
 
 Answer = Callable[[np.ndarray], np.ndarray]

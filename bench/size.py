@@ -13,14 +13,14 @@ from gatemint.datasets.banknote import load_banknote
 from gatemint.datasets.table import Table, table_from_arrays
 from gatemint.hdl.parallel import ParallelCore
 from gatemint.quantize.circuit.cost import estimate_cost
-from gatemint.quantize.fixed.model import FixedModel
-from gatemint.quantize.fixed.ops import Threshold, TruthTable
 from gatemint.quantize.goals.domain import Domain
 from gatemint.quantize.goals.fidelity import CONFIDENT_LEAD, comparable, lead, near_ties, readout_values
 from gatemint.quantize.options import Goal, QuantizeOptions
 from gatemint.quantize.quantizer import quantize
 from gatemint.sim.engines.interpreted import AmaranthEngine
-from gatemint.train.model import decide
+from gatemint.spec.decision import decide
+from gatemint.spec.model import FixedModel
+from gatemint.spec.ops import Threshold, TruthTable
 from gatemint.train.options import TrainOptions
 from gatemint.train.trainer import train_model
 from joblib import Parallel, delayed

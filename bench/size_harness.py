@@ -11,7 +11,7 @@ from gatemint.fpga.toolchain.tools import run_placer, run_tool
 from gatemint.hdl.export.verilog import core_verilog
 from gatemint.hdl.parallel import ParallelCore
 from gatemint.quantize.circuit.cells import Kind, nets_of
-from gatemint.quantize.fixed.model import FixedModel
+from gatemint.spec.model import FixedModel
 
 SEEDS = (1, 2, 3)
 _INPUT_PINS = 160  # of the package's 206, which leaves enough for the outputs

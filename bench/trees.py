@@ -17,7 +17,7 @@ import numpy as np
 from gatemint import flow
 from gatemint.datasets.reading.reader import read_table
 from gatemint.datasets.split import split_rows
-from gatemint.train.model import decide
+from gatemint.spec.decision import decide
 from size_harness import harnessed, measure
 from xgboost import XGBClassifier
 

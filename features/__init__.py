@@ -1,1 +1,1 @@
-"""Front ends, which turn an image or a window of a recording into integer features, and choosing them."""
+"""Choosing the features that a front end computes, and training a model on them."""

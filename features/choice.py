@@ -15,12 +15,13 @@ from threadpoolctl import threadpool_limits
 from ..common.arrays import Floats, Ints
 from ..common.errors import InputError
 from ..common.progress import Progress
+from ..spec.chain import FrontEnd
+from ..spec.front.image import EXTREMES
+from ..spec.front.signal import SignalFront
 from ..train.fitting import Rows
 from ..train.network.backprop import CrossEntropy, Perceptron, as_targets
 from ..train.network.descent import Adam
 from ..train.scaling import Scaling
-from .chain import FrontEnd
-from .cost import shared_cells
 
 HIDDEN = 16
 """Neurons in the network that chooses, and by default in the one that is trained on its choice."""
@@ -140,3 +141,12 @@ def _without_weakest(network: Perceptron, x: Floats, count: int) -> tuple[Percep
     ):
         target[:] = source
     return smaller, left
+
+
+def shared_cells(front: FrontEnd) -> int:
+    """Returns a rough price for the parts that features share, by which one choice of them beats another."""
+    if isinstance(front, SignalFront):
+        return 200 + 12 * len({one.channel for one in front.features})
+    bands = {one.band for one in front.features}
+    cells = 250 + 80 * len(bands - {*EXTREMES}) + 30 * len(bands & {*EXTREMES}) + 30 * front.levels
+    return cells + 50 * (front.zones != (1, 1))

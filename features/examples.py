@@ -8,7 +8,7 @@ import numpy as np
 from ..common.arrays import Ints
 from ..datasets.split import Split
 from ..datasets.table import Table
-from .chain import FrontEnd
+from ..spec.chain import FrontEnd
 
 _BATCH_SAMPLES = 1 << 21
 

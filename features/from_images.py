@@ -11,11 +11,11 @@ from ..common.progress import Progress
 from ..datasets.folders.images import Pixels
 from ..datasets.folders.survey import Survey
 from ..datasets.table import Table
+from ..spec.chain import extract
+from ..spec.front.image import DETAILS, EXTREMES, ImageFeature, ImageFront, Region
 from ..train.options import TrainOptions
-from .chain import extract
 from .choice import Layout, choose_features
 from .examples import Copies, Examples, Origins, held_out_first
-from .image import DETAILS, EXTREMES, ImageFeature, ImageFront, Region
 
 _LAYOUTS = ((1, 4), (2, 4), (4, 2), (4, 3))
 """Zones along each side, and levels. More zones than these learn where things lay in the training images."""

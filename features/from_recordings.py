@@ -15,13 +15,13 @@ from ..datasets.folders.recordings import Recording, Recordings
 from ..datasets.folders.signals.windows import Windows, grouped_windows
 from ..datasets.split import split_groups
 from ..datasets.table import Table
-from ..quantize.fixed.formats import InputFormat
+from ..spec.chain import extract
+from ..spec.formats import InputFormat
+from ..spec.front.signal import MAX_LEVELS, SignalFeature, SignalFront
 from ..train.options import Ranges, TrainOptions
-from .chain import extract
 from .choice import Layout, choose_features
 from .drift import Drift
 from .examples import Copies, Examples, Origins, held_out_first
-from .signal import MAX_LEVELS, SignalFeature, SignalFront
 
 _CHANNEL_BITS = 10  # a quiet class still shows beside a loud one; each bit more takes about 12 cells
 _STRAY_SHARE = 1e-4  # of the samples may be clamped at each end, so that a glitch does not set the scale

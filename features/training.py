@@ -7,12 +7,12 @@ import msgspec
 from ..common.errors import InputError
 from ..common.progress import Progress, silent
 from ..datasets.split_notices import few_originals
+from ..spec.chain import FrontEnd
 from ..train.metrics import measure_model
 from ..train.notices import check_split, model_notices
 from ..train.options import Ranges, TrainOptions
 from ..train.rare_classes import fit_every_class
 from ..train.trainer import Training, checked_labels, fit_model
-from .chain import FrontEnd
 from .choice import HIDDEN
 from .examples import Examples, with_copies
 

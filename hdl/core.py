@@ -6,10 +6,10 @@ from amaranth import Value, unsigned
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..features.chain import Reference
-from ..quantize.fixed.formats import InputFormat
-from ..quantize.fixed.model import FixedModel
-from ..quantize.fixed.packing import Packing
+from ..spec.chain import Reference
+from ..spec.formats import InputFormat
+from ..spec.model import FixedModel
+from ..spec.packing import Packing
 
 
 class Core(wiring.Component):

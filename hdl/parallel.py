@@ -8,7 +8,7 @@ from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal, Value
 
 from ..quantize.circuit.cells import ONE, ZERO, Bits, Cell, Kind
 from ..quantize.circuit.cost import cheapest_circuit
-from ..quantize.fixed.model import FixedModel
+from ..spec.model import FixedModel
 from .core import Core
 from .fences import Fences
 from .rom import add_rom

@@ -1,6 +1,6 @@
 """Number formats, the fixed-point model, the adder graph and the searches."""
 
-from .fixed.model import FixedModel
+from ..spec.model import FixedModel
 from .options import QuantizeOptions
 
 __all__ = ["FixedModel", "QuantizeOptions"]

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ..common.errors import InputError
+from ..spec.model import FixedModel
 from .circuit.cost import least_cells, quick_cells
 from .circuit.lowering import can_unroll
-from .fixed.model import FixedModel
 from .goals.goal import Goal, Verdict
 
 _NEARER = 0.95  # a wider circuit that still misses the goal must cut the excess to this share, or is waste

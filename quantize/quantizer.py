@@ -14,11 +14,11 @@ from ..common.errors import InputError
 from ..common.notices import unfit, warning
 from ..common.progress import Progress, silent
 from ..datasets.split import deal
+from ..spec.model import FixedModel
 from ..train.model import DenseLayer, FloatModel
 from . import choice
 from .circuit.cost import least_cells
 from .families import families_for
-from .fixed.model import FixedModel
 from .goals.domain import Domain
 from .goals.faithful import Faithful
 from .goals.fidelity import measure_fidelity

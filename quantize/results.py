@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import msgspec
 
 from ..common.notices import Notice
-from .fixed.model import FixedModel
+from ..spec.model import FixedModel
 from .options import Goal
 
 

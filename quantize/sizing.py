@@ -5,9 +5,9 @@ It is the iCE40 logic cells of the circuit's smallest core, with the part of any
 
 from collections.abc import Callable, Sequence
 
+from ..spec.model import FixedModel
 from .circuit.cost import stated_cells
 from .circuit.lowering import can_unroll
-from .fixed.model import FixedModel
 from .options import QuantizeOptions
 from .problem import Attempt
 

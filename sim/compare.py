@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 from ..common.arrays import Floats, Ints, as_rows
 from ..common.errors import CheckError, InputError
 from ..common.progress import Progress, silent
-from ..features.chain import Chain
 from ..features.examples import Clips, batch_size
 from ..hdl.core import Core
-from ..quantize.fixed.model import FixedModel
 from ..quantize.goals.fidelity import comparable, readout_values
+from ..spec.chain import Chain
+from ..spec.model import FixedModel
 from ..train.model import FloatModel
 from .engines.engine import Engine, Sensed, StoppedError, read_clips
 from .overflows import worst_samples

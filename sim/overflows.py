@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..common.arrays import Ints
-from ..features.chain import Chain, FrontEnd
-from ..features.image import ImageFront
-from ..features.logarithm import log_code
+from ..spec.chain import Chain, FrontEnd
+from ..spec.front.image import ImageFront
+from ..spec.front.logarithm import log_code
 from .vectors import extreme_samples
 
 _MOST_TRIES = 1000  # about a second's work; it ends the search for a sum that no output depends on

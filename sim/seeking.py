@@ -12,11 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..common.arrays import Floats, Ints
-from ..features.chain import Chain, FrontEnd
 from ..features.examples import batch_size
-from ..features.image import ImageFeature, ImageFront
-from ..features.signal import SignalFeature
-from ..quantize.fixed.model import FixedModel
+from ..spec.chain import Chain, FrontEnd
+from ..spec.front.image import ImageFeature, ImageFront
+from ..spec.front.signal import SignalFeature
+from ..spec.model import FixedModel
 
 _CLIMBERS = 64  # more add little to what a bench catches
 _MOST_STEPS, _LEAST_STEPS = 200, 24

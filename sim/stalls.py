@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.arrays import Ints
-from ..features.chain import pack_transfers, transfer_marks
 from ..hdl.core import Core
+from ..spec.chain import pack_transfers, transfer_marks
 
 _TRIAL_CLOCKS = 2000  # keeps a serial core's trial to about a second in Amaranth's simulator
 _MOST_VECTORS = 100  # unless a pipeline is so deep that it takes more to fill it

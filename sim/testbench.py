@@ -9,9 +9,9 @@ from itertools import islice
 import numpy as np
 
 from ..common.arrays import Ints
-from ..features.chain import Chain, Reference, pack_transfers, transfer_marks
 from ..hdl.core import Core
 from ..hdl.export.templates import render_template
+from ..spec.chain import Chain, Reference, pack_transfers, transfer_marks
 from .overflows import worst_samples
 from .seeking import seek_codes, seek_samples
 from .stalls import long_stall, stall_span

@@ -9,11 +9,11 @@ from itertools import chain, product
 import numpy as np
 
 from ..common.arrays import Ints
-from ..features.chain import FrontEnd, transfer_marks
-from ..features.image import ImageFront
 from ..hdl.core import Core
 from ..hdl.parallel import ParallelCore
-from ..quantize.fixed.model import FixedModel
+from ..spec.chain import FrontEnd, transfer_marks
+from ..spec.front.image import ImageFront
+from ..spec.model import FixedModel
 
 MAX_CORNERS = 256
 _MAX_EDGES = 4096  # a few for each threshold of a large ensemble

@@ -8,9 +8,9 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from ..features.chain import Reference
-from ..quantize.fixed.formats import InputFormat, OutputFormat
-from ..quantize.fixed.packing import Packing
+from ..spec.chain import Reference
+from ..spec.formats import InputFormat, OutputFormat
+from ..spec.packing import Packing
 
 _END = "$enddefinitions $end\n"
 _MEMORY_WORD = re.compile(r"\\.*\[\d+\]")  # as Amaranth names one

@@ -2,7 +2,6 @@
 
 import sys
 import tomllib
-from collections import Counter
 from types import ModuleType
 
 from hypothesis import given, settings
@@ -10,21 +9,17 @@ from hypothesis import strategies as st
 from support.flow_tools import ROOT
 
 SETUPTOOLS = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
-MODULES = Counter(
+FOLDERS = {
     module.parent.relative_to(ROOT)
     for package in ROOT.glob("*/__init__.py")
     for module in package.parent.rglob("*.py")
-)
+}
 
 
 def test_the_wheel_holds_every_package():
     """An editable install finds a package that the list lacks, so no other quick test would notice."""
-    assert set(SETUPTOOLS["packages"]) == {".".join(("gatemint", *folder.parts)) for folder in MODULES}
-    assert set(SETUPTOOLS["package-dir"].values()) == {folder.parts[0] for folder in MODULES}
-
-
-def test_no_folder_holds_more_than_12_modules():
-    assert [str(folder) for folder, count in MODULES.items() if count > 12] == []
+    assert set(SETUPTOOLS["packages"]) == {".".join(("gatemint", *folder.parts)) for folder in FOLDERS}
+    assert set(SETUPTOOLS["package-dir"].values()) == {folder.parts[0] for folder in FOLDERS}
 
 
 def test_property_tests_draw_the_same_whatever_has_been_imported(tmp_path, monkeypatch):

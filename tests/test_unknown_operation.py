@@ -9,10 +9,10 @@ from gatemint.hdl import SerialCore
 from gatemint.quantize.circuit.adder_graph import Style
 from gatemint.quantize.circuit.cost import least_cells
 from gatemint.quantize.circuit.lowering import unroll
-from gatemint.quantize.fixed.model import Readout
-from gatemint.quantize.fixed.ops import Relu
 from gatemint.sim.proof.equality.outputs import check_equality
 from gatemint.sim.proof.rtl.logic import Logic
+from gatemint.spec.model import Readout
+from gatemint.spec.ops import Relu
 from msgspec.structs import replace
 from support.cores import sum_model
 

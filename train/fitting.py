@@ -8,7 +8,8 @@ import numpy as np
 
 from ..common.arrays import Floats, Ints
 from ..common.notices import Notice
-from .model import Head, Layer, decide
+from ..spec.decision import decide
+from .model import Head, Layer
 from .network.backprop import Loss, as_targets
 from .scaling import Scaling
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ..common.arrays import Floats, Ints, as_rows
 from ..common.errors import InputError
 from ..datasets.strays import Bound
+from ..spec.decision import decide
 from .trees.layer import TreeLayer
 
 Head = Literal["sigmoid", "softmax", "margin"]
@@ -25,13 +26,6 @@ def sigmoid(scores: Floats) -> Floats:
 def softmax(scores: Floats) -> Floats:
     powers = np.exp(scores - scores.max(axis=-1, keepdims=True))
     return powers / powers.sum(axis=-1, keepdims=True)
-
-
-def decide(scores: np.ndarray) -> Ints:
-    """Class indices: a lone score of 0 or more is class 1; of several, the first largest wins."""
-    if scores.shape[1] == 1:
-        return (scores[:, 0] >= 0).astype(np.int64)
-    return scores.argmax(axis=1).astype(np.int64)
 
 
 def _freeze(layer: msgspec.Struct, field: str, dimensions: int) -> None:

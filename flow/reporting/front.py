@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 
 from ...common.text import counted, listed, percent
-from ...features.chain import Chain, FrontEnd
-from ...features.image import ImageFront
+from ...spec.chain import Chain, FrontEnd
+from ...spec.front.image import ImageFront
 from ..store.contents import Run
 
 

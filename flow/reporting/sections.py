@@ -8,12 +8,12 @@ import numpy as np
 
 from ...common.arrays import Floats
 from ...common.text import counted, listed, percent
-from ...quantize.fixed.dispatch import rule_for
-from ...quantize.fixed.formats import InputFormat, Range
-from ...quantize.fixed.model import FixedModel
-from ...quantize.fixed.ops import Dense, Lookup, Op, Relu, Requantize, Square, Threshold, TruthTable
 from ...quantize.goals.fidelity import CONFIDENT_LEAD
 from ...quantize.results import SearchSummary
+from ...spec.dispatch import rule_for
+from ...spec.formats import InputFormat, Range
+from ...spec.model import FixedModel
+from ...spec.ops import Dense, Lookup, Op, Relu, Requantize, Square, Threshold, TruthTable
 from ..store.contents import Run
 from ..store.records import TrialRecord
 from .summary import error_name

@@ -6,7 +6,7 @@ import msgspec
 
 from ...common.text import counted, listed, percent
 from ...datasets.folders.listing import ROW_NOUNS
-from ...quantize.fixed.ops import Square
+from ...spec.ops import Square
 from ...train.metrics import Metrics
 from ...train.model import FloatModel
 from ..store.contents import BITSTREAM, Run

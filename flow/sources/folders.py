@@ -15,7 +15,7 @@ from ...datasets.folders.groups import with_groups
 from ...datasets.folders.listing import Listing, check_classes, list_classes
 from ...datasets.table import Table, with_positive
 from ...features.examples import Clips
-from ...features.image import ImageFront
+from ...spec.front.image import ImageFront
 from ...train.options import TrainOptions
 from ..store.contents import Run
 from .gathered import Gathered, refuse_flags

@@ -12,9 +12,9 @@ from ...datasets.folders.images import FrameReader, array_picture
 from ...datasets.folders.listing import Listing, list_files
 from ...datasets.folders.survey import survey
 from ...datasets.table import Table
-from ...features.chain import extract
 from ...features.examples import Clips, Origins, in_batches
-from ...features.image import ImageFront
+from ...spec.chain import extract
+from ...spec.front.image import ImageFront
 from ...train.options import TrainOptions
 from ..store.contents import Run
 from ..store.records import FrontRecord

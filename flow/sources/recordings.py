@@ -19,9 +19,9 @@ from ...datasets.reading.matching import Expected
 from ...datasets.reading.reader import read_rows
 from ...datasets.sampling import Sampling
 from ...datasets.table import Table, table_from_arrays
-from ...features.chain import extract
 from ...features.examples import Clips
-from ...features.signal import SignalFront
+from ...spec.chain import extract
+from ...spec.front.signal import SignalFront
 from ...train.options import TrainOptions
 from ..store.contents import Run
 from ..store.records import FrontRecord

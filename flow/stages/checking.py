@@ -17,8 +17,8 @@ from ...common.progress import Progress, silent
 from ...common.text import command, counted, percent
 from ...datasets.table import UNLABELLED, Table
 from ...features.examples import Clips
-from ...quantize.fixed.model import FixedModel
 from ...quantize.goals.fidelity import comparable, readout_values
+from ...spec.model import FixedModel
 from ...train.metrics import measure, ranking
 from ..reporting.summary import value_names
 from ..sources.folders import model_clips

@@ -6,9 +6,9 @@ from pathlib import Path
 from ...common.errors import InputError
 from ...common.progress import Progress
 from ...common.text import command
-from ...features.chain import Chain
 from ...fpga.build_info import DEFAULT_BAUD
 from ...sim.engines.engine import Engine, FixedEngine
+from ...spec.chain import Chain
 from ..store.contents import BITSTREAM, Run
 from ..store.folder import StrPath
 

@@ -12,13 +12,13 @@ from ...common.errors import InputError
 from ...common.names import called, find_name
 from ...common.progress import Progress, silent
 from ...common.text import command, quoted
-from ...features.chain import Chain, FrontEnd
-from ...features.cost import front_cost
 from ...features.examples import with_copies
-from ...quantize.fixed.model import FixedModel
+from ...hdl.front.cost import front_cost
 from ...quantize.goals.fidelity import measure_fidelity
 from ...quantize.options import QuantizeOptions
 from ...quantize.results import KeptCircuit, Quantization
+from ...spec.chain import Chain, FrontEnd
+from ...spec.model import FixedModel
 from ...train.metrics import measure_parts, ranking
 from ...train.options import Ranges, checked_ranges
 from ..store.contents import Run, record_name

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...common.errors import CheckError
-from ...quantize.fixed.model import FixedModel
+from ...spec.model import FixedModel
 from ...train.model import FloatModel
 from ..reporting.doubts import find_doubts
 from ..reporting.notebook import summary_html

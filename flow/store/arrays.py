@@ -9,8 +9,8 @@ from ...common.arrays import as_rows
 from ...common.errors import InputError
 from ...datasets.split import Split
 from ...datasets.table import Table
-from ...features.chain import FrontEnd
 from ...features.examples import Copies, Examples, Origins
+from ...spec.chain import FrontEnd
 from ...train.model import FloatModel
 from .folder import RunFolder
 from .records import PARTS, DataRecord, FrontRecord

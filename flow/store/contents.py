@@ -17,11 +17,11 @@ from ...common.text import command
 from ...datasets.sampling import Sampling, acceleration_axes, unit_by_gravity
 from ...datasets.split import Split
 from ...datasets.table import Table
-from ...features.chain import Chain, FrontEnd, Reference
 from ...features.examples import Examples
-from ...features.signal import SignalFront
 from ...fpga.build_info import BuildInfo
-from ...quantize.fixed.model import FixedModel
+from ...spec.chain import Chain, FrontEnd, Reference
+from ...spec.front.signal import SignalFront
+from ...spec.model import FixedModel
 from ...train.model import FloatModel
 from .arrays import EXAMPLES as EXAMPLES
 from .arrays import ROWS, read_examples, read_rows, write_examples, write_rows

@@ -4,8 +4,8 @@
 from dataclasses import dataclass
 
 from ...common.progress import Progress, silent
-from ...features.chain import Reference
 from ...hdl.core import Core
+from ...spec.chain import Reference
 from ..boards import Board
 from ..build_info import Hookup, check_core_options
 from ..toolchain.build import Build, FitError, TimingError, build_bitstream

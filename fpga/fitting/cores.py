@@ -1,16 +1,16 @@
 # amaranth: UnusedElaboratable=no
 """A core of a given kind, with or without a front end, and what it will cost."""
 
-from ...features.chain import Chain, Reference
-from ...features.cost import front_cost
 from ...hdl import ParallelCore, SerialCore
 from ...hdl.core import Core
 from ...hdl.front.core import ChainCore
+from ...hdl.front.cost import front_cost
 from ...hdl.serial.burst import BurstCore
 from ...hdl.serial.cost import estimate_serial
 from ...quantize.circuit.cost import estimate_cost
 from ...quantize.circuit.target import ICE40, Cost, Target
-from ...quantize.fixed.model import FixedModel
+from ...spec.chain import Chain, Reference
+from ...spec.model import FixedModel
 from ..build_info import check_core_options
 
 

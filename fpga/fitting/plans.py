@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from math import ceil, inf
 
-from ...features.chain import Chain, Reference
-from ...features.cost import front_cost
+from ...hdl.front.cost import front_cost
 from ...hdl.ports.frames import GROUP_BITS, payload_groups
 from ...hdl.serial.schedule import can_schedule
 from ...quantize.circuit.cost import cheapest_circuit, least_cells, stages_within
 from ...quantize.circuit.lowering import can_unroll
 from ...quantize.circuit.target import ICE40
-from ...quantize.fixed.model import FixedModel
+from ...spec.chain import Chain, Reference
+from ...spec.model import FixedModel
 from ..boards import BOARDS, Board
 from ..build_info import Resources
 from ..families import FAMILIES

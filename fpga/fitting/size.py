@@ -1,11 +1,11 @@
 """The size in iCE40 logic cells that users are given for a core, and that `--max-cells` limits."""
 
-from ...features.chain import Chain, Reference
-from ...features.cost import front_cost
+from ...hdl.front.cost import front_cost
 from ...hdl.serial.cost import estimate_serial
 from ...hdl.serial.schedule import can_schedule
 from ...quantize.circuit.cost import estimate_cost, least_cells, stated_cells
 from ...quantize.circuit.lowering import can_unroll
+from ...spec.chain import Chain, Reference
 from .cores import classifier_of, core_cost
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from ...common.arrays import Ints
 from ...common.errors import InputError
 from ...common.progress import Progress, silent
-from ...features.chain import Reference
 from ...hdl.ports.frames import (
     FILLER,
     FINGERPRINT_BYTES,
@@ -27,7 +26,8 @@ from ...hdl.ports.frames import (
 )
 from ...hdl.ports.uart import BITS_PER_BYTE
 from ...hdl.sensors.lines import ERROR, VERDICT
-from ...quantize.fixed.packing import Packing
+from ...spec.chain import Reference
+from ...spec.packing import Packing
 from ..build_info import DEFAULT_BAUD
 from .pacing import FIFO_BYTES, PacedPort
 from .port import LinkError, Port, SerialPort

@@ -7,10 +7,10 @@ from msgspec.structs import asdict
 
 from ...common.core_name import IDENTIFIER, MODULE
 from ...datasets.sampling import Sampling
-from ...features.chain import Chain, FrontEnd, Reference
-from ...features.image import ImageFront, Region
-from ...quantize.fixed.formats import InputFormat, OutputFormat
-from ...quantize.fixed.packing import Packing
+from ...spec.chain import Chain, FrontEnd, Reference
+from ...spec.formats import InputFormat, OutputFormat
+from ...spec.front.image import ImageFront, Region
+from ...spec.packing import Packing
 from ..core import Core
 from ..front.core import ChainCore
 

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from ...common.core_name import PREFIX
-from ...features.chain import transfer_marks
+from ...spec.chain import transfer_marks
 from ..core import Core
 from ..ports import frames, spi
 from .description import core_description

@@ -12,7 +12,7 @@ from amaranth.hdl import Fragment
 from ...common.core_name import MODULE, classifier_module
 from ...common.errors import CheckError
 from ...common.processes import process_group
-from ...features.image import ImageFront
+from ...spec.front.image import ImageFront
 from ..core import Core
 from ..front.core import ChainCore
 from .templates import render_template

@@ -6,8 +6,8 @@ from typing import Any
 from amaranth import Cat, Module, ResetInserter, Signal
 from amaranth.lib import wiring
 
-from ...features.chain import Chain
-from ...features.image import ImageFront
+from ...spec.chain import Chain
+from ...spec.front.image import ImageFront
 from ..core import Core
 from ..serial.burst import BurstCore
 from .image import ImageSums

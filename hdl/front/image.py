@@ -11,7 +11,7 @@ from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal, Value, signed
 from amaranth.lib import data
 from amaranth.lib.memory import Memory
 
-from ...features.image import DETAILS, EXTREMES, PIXEL, ImageFront
+from ...spec.front.image import DETAILS, EXTREMES, PIXEL, ImageFront
 from ..values import magnitude, register, select
 from .sums import BLOCK_RAM, Front, Place
 

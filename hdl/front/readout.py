@@ -11,10 +11,10 @@ from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...features.chain import Chain
-from ...features.logarithm import MANTISSA_BITS
-from ...features.signal import SignalFront
-from ...quantize.fixed.formats import Range
+from ...spec.chain import Chain
+from ...spec.formats import Range
+from ...spec.front.logarithm import MANTISSA_BITS
+from ...spec.front.signal import SignalFront
 from ..rom import add_rom
 from ..serial.program import shape_of
 from ..values import register, select

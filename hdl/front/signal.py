@@ -10,8 +10,8 @@ from typing import Any
 from amaranth import Cat, Module, Mux, ResetSignal, Signal
 from amaranth.lib.memory import Memory
 
-from ...features.signal import SignalFront
-from ...quantize.fixed.packing import Packing
+from ...spec.front.signal import SignalFront
+from ...spec.packing import Packing
 from ..values import magnitude, register, select
 from .sums import BLOCK_RAM, Front, Place
 

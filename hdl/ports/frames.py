@@ -11,7 +11,7 @@ from enum import IntEnum
 import numpy as np
 from amaranth.lib import crc
 
-from ...features.chain import Reference, pack_transfers, transfer_marks
+from ...spec.chain import Reference, pack_transfers, transfer_marks
 
 VERSION = 1
 GROUP_BITS = 7

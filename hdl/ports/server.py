@@ -13,7 +13,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...common.errors import InputError
-from ...features.image import ImageFront
+from ...spec.front.image import ImageFront
 from ..core import Core
 from ..front.core import ChainCore
 from .frames import (

@@ -8,7 +8,7 @@ from amaranth.build import Platform
 from amaranth.lib import crc, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...quantize.fixed.model import FixedModel
+from ...spec.model import FixedModel
 from ..rom import add_rom
 from .lines import DIGIT, Fault, data_line, error_lines, verdict_lines
 from .recorders import CAPTURED

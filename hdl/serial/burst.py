@@ -3,8 +3,8 @@
 from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.lib.data import View
 
-from ...quantize.fixed.formats import InputFormat
-from ...quantize.fixed.model import FixedModel
+from ...spec.formats import InputFormat
+from ...spec.model import FixedModel
 from ..core import Core
 from .core import SerialCore
 from .program import BITS_A_STAGE, Program, shape_of

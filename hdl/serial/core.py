@@ -7,8 +7,8 @@ from amaranth import Const, Module, Mux, ResetSignal, Shape, Signal, Value
 from amaranth.lib.data import StructLayout, View
 from amaranth.lib.memory import Memory
 
-from ...quantize.fixed.model import FixedModel
-from ...quantize.fixed.ops import Lookup
+from ...spec.model import FixedModel
+from ...spec.ops import Lookup
 from ..core import Core
 from ..rom import add_rom
 from ..values import select

@@ -1,7 +1,7 @@
 """Predicts the size of the serial core without running the tools."""
 
 from ...quantize.circuit.target import ICE40, Cost, Target
-from ...quantize.fixed.model import FixedModel
+from ...spec.model import FixedModel
 from .core import lane_shapes, padded_entries
 from .program import Program, shape_of
 

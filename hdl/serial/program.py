@@ -12,9 +12,9 @@ from amaranth import Shape
 from amaranth.lib.data import StructLayout
 
 from ...quantize.circuit.target import ICE40
-from ...quantize.fixed.formats import Range
-from ...quantize.fixed.model import FixedModel
-from ...quantize.fixed.ops import Lookup
+from ...spec.formats import Range
+from ...spec.model import FixedModel
+from ...spec.ops import Lookup
 from .schedule import Job, schedule, union
 
 MULTIPLY_STEP = 2  # a term's address is made in its own step, read in the next, then multiplied

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...common.errors import InputError
-from ...quantize.fixed.dispatch import rule_for
-from ...quantize.fixed.formats import Range, interval_sum
-from ...quantize.fixed.model import FixedModel
-from ...quantize.fixed.ops import Dense, Lookup, Op, Relu, Requantize, Square
+from ...spec.dispatch import rule_for
+from ...spec.formats import Range, interval_sum
+from ...spec.model import FixedModel
+from ...spec.ops import Dense, Lookup, Op, Relu, Requantize, Square
 
 
 def union(ranges: Iterable[Range]) -> Range:

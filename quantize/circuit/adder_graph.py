@@ -8,7 +8,7 @@ which gives the complement of its value; the constants that this leaves over are
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..fixed.formats import Range, interval_sum
+from ...spec.formats import Range, interval_sum
 from .digits import signed_digits
 from .sharing import Pair, Term, share
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ..fixed.formats import Range
+from ...spec.formats import Range
 
 ZERO, ONE = 0, 1
 Bits = tuple[int, ...]

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...common.errors import InputError
-from ..fixed.dispatch import rule_for
-from ..fixed.formats import Range
-from ..fixed.model import FixedModel
-from ..fixed.ops import Dense, Lookup, Relu, Requantize, Square, Threshold, TruthTable
+from ...spec.dispatch import rule_for
+from ...spec.formats import Range
+from ...spec.model import FixedModel
+from ...spec.ops import Dense, Lookup, Relu, Requantize, Square, Threshold, TruthTable
 from .adder_graph import Style
 from .cells import Circuit, Kind
 from .digits import count_digits

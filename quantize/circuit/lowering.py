@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ...common.errors import InputError
-from ..fixed.dispatch import rule_for
-from ..fixed.formats import Range
-from ..fixed.model import FixedModel
-from ..fixed.ops import Dense, Lookup, Op, Relu, Requantize, Square, Threshold, TruthTable
+from ...spec.dispatch import rule_for
+from ...spec.formats import Range
+from ...spec.model import FixedModel
+from ...spec.ops import Dense, Lookup, Op, Relu, Requantize, Square, Threshold, TruthTable
 from .adder_graph import AdderGraph, Source, Style
 from .cells import ONE, ZERO, Builder, Circuit, Kind, Word
 from .logic import comparators, table

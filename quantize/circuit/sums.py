@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..fixed.formats import Range
+from ...spec.formats import Range
 from .adder_graph import AdderGraph
 from .cells import Builder, Word
 from .digits import trailing_zeros

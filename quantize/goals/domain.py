@@ -12,7 +12,7 @@ from ...common.errors import InputError
 from ...common.names import find_name
 from ...common.text import counted, quoted
 from ...datasets.strays import feature_bounds
-from ..fixed.formats import MAX_FRAC, MAX_INPUT_BITS, InputFormat, Range
+from ...spec.formats import MAX_FRAC, MAX_INPUT_BITS, InputFormat, Range
 from ..options import QuantizeOptions
 
 JITTER = 0.03

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...common.arrays import Bools, Floats, Ints
 from ...common.text import counted
-from ...train.model import decide
-from ..fixed.model import FixedModel
+from ...spec.decision import decide
+from ...spec.model import FixedModel
 from .fidelity import CONFIDENT_LEAD, MARGIN_CLIP, comparable, lead, near_ties
 from .goal import JITTERED, Goal, Verdict
 from .losses import BandLoss, Loss, margins_of, rivals

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ...common.arrays import Bools, Floats, Ints
+from ...spec.model import FixedModel
 from ...train.model import FloatModel, Head, sigmoid, softmax
-from ..fixed.model import FixedModel
 from ..results import Fidelity
 
 MARGIN_CLIP = 2.0

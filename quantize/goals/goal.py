@@ -8,8 +8,9 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from ...common.arrays import Floats, Ints
-from ...train.model import FloatModel, decide
-from ..fixed.model import FixedModel
+from ...spec.decision import decide
+from ...spec.model import FixedModel
+from ...train.model import FloatModel
 from ..options import QuantizeOptions
 from .domain import Domain
 from .fidelity import comparable, readout_values

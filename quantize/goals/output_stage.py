@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...spec.formats import InputFormat
+from ...spec.model import FixedModel, Readout
+from ...spec.ops import Dense, Lookup, Op, Requantize
 from ...train.model import FloatModel, sigmoid
-from ..fixed.formats import InputFormat
-from ..fixed.model import FixedModel, Readout
-from ..fixed.ops import Dense, Lookup, Op, Requantize
 from ..options import QuantizeOptions
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...common.arrays import Bools, Floats, Ints
 from ...common.text import percent, quoted
-from ..fixed.model import FixedModel
+from ...spec.model import FixedModel
 from .fidelity import near_ties
 from .goal import JITTERED, Goal, Verdict
 from .losses import LabelLoss, Loss, rivals

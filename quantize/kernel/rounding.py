@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...common.arrays import Floats, Ints
+from ...spec.formats import InputFormat
+from ...spec.model import FixedModel
+from ...spec.ops import Dense, Lookup, Op, Requantize, Square
 from ...train.model import DenseLayer, RbfLayer
-from ..fixed.formats import InputFormat
-from ..fixed.model import FixedModel
-from ..fixed.ops import Dense, Lookup, Op, Requantize, Square
 from ..goals.domain import Domain
 from ..problem import Problem
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...common.progress import Progress
+from ...spec.formats import MAX_INPUT_BITS
+from ...spec.model import FixedModel
 from ...train.kernel.support_vectors import choose_columns
 from ...train.model import DenseLayer, RbfLayer
-from ..fixed.formats import MAX_INPUT_BITS
-from ..fixed.model import FixedModel
 from ..goals.domain import IDLE, VANISHED, Domain
 from ..goals.fidelity import MARGIN_CLIP
 from ..goals.goal import Goal

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...common.arrays import Floats
-from ..fixed.formats import InputFormat
-from ..fixed.model import FixedModel
-from ..fixed.ops import Node, TruthTable
+from ...spec.formats import InputFormat
+from ...spec.model import FixedModel
+from ...spec.ops import Node, TruthTable
 from ..goals.domain import Domain
 from .graph import Graph
 from .packed import Bytes, Words, pack

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...spec.model import FixedModel
 from ..circuit.cost import quick_cells
-from ..fixed.model import FixedModel
 from .coding import Coding
 from .graph import Gate, Graph, stratify, tidy
 from .losses import LabelLoss, Loss, VoteLoss

@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from ...common.progress import Progress
-from ..fixed.model import FixedModel
+from ...spec.model import FixedModel
 from ..problem import Attempt, Problem
 from .coding import Coding
 from .learning import Learner, Plan

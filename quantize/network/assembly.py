@@ -9,10 +9,10 @@ import msgspec
 import numpy as np
 
 from ...common.arrays import Floats, Ints
+from ...spec.formats import InputFormat
+from ...spec.model import FixedModel
+from ...spec.ops import Dense, Lookup, Op, Relu, Requantize
 from ...train.model import DenseLayer, FloatModel, Layer, TanhLayer
-from ..fixed.formats import InputFormat
-from ..fixed.model import FixedModel
-from ..fixed.ops import Dense, Lookup, Op, Relu, Requantize
 from ..goals.domain import IDLE, VANISHED, Domain
 from ..goals.output_stage import OutputStage
 

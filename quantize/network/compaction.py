@@ -3,8 +3,8 @@
 import msgspec
 import numpy as np
 
-from ..fixed.model import FixedModel
-from ..fixed.ops import Dense, Op, Relu, Requantize
+from ...spec.model import FixedModel
+from ...spec.ops import Dense, Op, Relu, Requantize
 
 
 def compact(model: FixedModel) -> tuple[FixedModel, list[list[int]]]:

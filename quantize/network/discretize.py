@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from ...common.arrays import Floats, Ints
-from ..fixed.formats import InputFormat
-from ..fixed.model import FixedModel
+from ...spec.formats import InputFormat
+from ...spec.model import FixedModel
 from ..goals.losses import Loss
 from ..problem import Problem
 from .assembly import DyadicLayer, assemble, fraction_bits, unit_frame

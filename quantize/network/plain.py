@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...common.arrays import Floats, Ints
-from ..fixed.model import FixedModel
+from ...spec.model import FixedModel
 from ..problem import Problem
 from .assembly import DyadicLayer, activations, assemble, unit_frame, unit_layers
 

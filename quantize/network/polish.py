@@ -12,8 +12,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...common.arrays import Ints
+from ...spec.model import FixedModel
 from ..circuit.cost import quick_cells
-from ..fixed.model import FixedModel
 from ..goals.faithful import Faithful
 from ..problem import Attempt, Problem
 from .truncation import Layer, Term, build, layers_of

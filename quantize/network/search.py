@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from ...common.errors import InputError
 from ...common.progress import Progress
-from ..fixed.model import FixedModel
+from ...spec.model import FixedModel
 from ..goals.losses import Loss
 from ..options import MAX_BITS
 from ..problem import Attempt, Problem

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.arrays import Floats, Ints
+from ...spec.model import FixedModel
+from ...spec.ops import Dense, Op, Relu, Requantize
 from ..circuit.digits import signed_digits
-from ..fixed.model import FixedModel
-from ..fixed.ops import Dense, Op, Relu, Requantize
 from ..goals.output_stage import OutputStage
 
 _DEPTH, _DEPTH_NOISE = 0.7, 0.3  # octaves below a neuron's typical weight, where a bit is just worth a cell

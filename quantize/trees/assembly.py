@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.arrays import Floats, Ints
+from ...spec.formats import InputFormat
+from ...spec.model import FixedModel
+from ...spec.ops import MAX_NODE_INPUTS, Dense, Node, Op, Threshold, TruthTable
 from ...train.trees.layer import Branch, Tree, TreeLayer, make_tree
-from ..fixed.formats import InputFormat
-from ..fixed.model import FixedModel
-from ..fixed.ops import MAX_NODE_INPUTS, Dense, Node, Op, Threshold, TruthTable
 from ..problem import Problem
 from .gates import TABLE_INPUTS, Gate, Netlist, merge, nets_of
 from .grid import Grid

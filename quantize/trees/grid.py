@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...common.arrays import Floats, Ints
+from ...spec.formats import InputFormat
 from ..circuit.digits import trailing_zeros
-from ..fixed.formats import InputFormat
 from ..goals.domain import Domain
 
 FINE_BITS = 24

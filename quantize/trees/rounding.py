@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...common.arrays import Floats, Ints
-from ...train.model import DenseLayer, FloatModel, Head, decide
+from ...spec.decision import decide
+from ...train.model import DenseLayer, FloatModel, Head
 from ...train.trees.layer import Split, Tree, TreeLayer, descend
 from ..goals.fidelity import comparable
 from .assembly import Ensemble, simplified

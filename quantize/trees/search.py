@@ -8,7 +8,8 @@ import numpy as np
 
 from ...common.errors import InputError
 from ...common.progress import Progress
-from ...train.model import FloatModel, decide
+from ...spec.decision import decide
+from ...train.model import FloatModel
 from ...train.trees.layer import Tree, TreeLayer
 from ..goals.faithful import JITTER_ALLOWANCE, UNIFORM_ALLOWANCE, Faithful
 from ..goals.fidelity import comparable

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...common.arrays import Floats, Ints
 from ...common.progress import Progress
-from ...train.model import decide
+from ...spec.decision import decide
 from ...train.network.backprop import as_targets
 from ...train.trees.boosting import boost, prior
 from ...train.trees.growing import Growth

@@ -1,9 +1,9 @@
 """The `bitstream` engine: a finished iCE40 bitstream, driven at its pins by the host."""
 
 from ...common.progress import Progress, silent
-from ...features.chain import Reference
 from ...fpga.build_info import BuildInfo
 from ...fpga.host.driver import BoardEngine
+from ...spec.chain import Reference
 from ..board.bridges import PinPort, SpiPort
 from ..board.pins import CompiledLine
 from ..board.unpacking import POWER_UP_SECONDS, unpack_bitstream

@@ -11,9 +11,9 @@ from ...common.arrays import Ints
 from ...common.core_name import MODULE
 from ...common.errors import CheckError
 from ...common.progress import Progress, silent
-from ...features.chain import Reference, pack_transfers, transfer_marks
 from ...fpga.families import FAMILIES
-from ...quantize.fixed.packing import Packing
+from ...spec.chain import Reference, pack_transfers, transfer_marks
+from ...spec.packing import Packing
 from ..native.cxxrtl import compile_design
 from ..native.gates import load_gates
 from ..native.library import Bench

@@ -10,9 +10,9 @@ import numpy as np
 from ...common.arrays import Ints
 from ...common.errors import CheckError
 from ...common.progress import Progress, silent
-from ...features.chain import Reference
 from ...features.examples import Clips, in_batches
-from ...quantize.fixed.packing import Packing
+from ...spec.chain import Reference
+from ...spec.packing import Packing
 
 
 class Engine(Protocol):

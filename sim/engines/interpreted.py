@@ -22,9 +22,9 @@ from amaranth.sim.pysim import PySimEngine
 
 from ...common.arrays import Ints
 from ...common.progress import Progress, silent
-from ...features.chain import pack_transfers, transfer_marks
 from ...hdl.core import Core
 from ...hdl.front.core import ChainCore
+from ...spec.chain import pack_transfers, transfer_marks
 from ..stalls import Breach, StallFault, StallTrial
 from ..waveform import name_signals
 from .engine import Engine, StoppedError, output_codes

@@ -9,12 +9,12 @@ import numpy as np
 from ...common.arrays import Ints
 from ...common.progress import Progress, silent
 from ...datasets.sampling import AXES, PER_G
-from ...features.chain import Chain
 from ...fpga.build_info import BuildInfo
 from ...fpga.host.station import StationClient
 from ...hdl.sensors.adxl345 import COUNT_BITS
 from ...hdl.sensors.feeds import AxisFeed, CameraFeed, plan_feed
-from ...quantize.fixed.packing import Packing
+from ...spec.chain import Chain
+from ...spec.packing import Packing
 from ..board.bridges import PinPort
 from ..board.pins import WiredLine
 from ..board.sensors.scenes import CameraStage, Motion, MotionStage, filling_view

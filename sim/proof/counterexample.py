@@ -7,8 +7,8 @@ import numpy as np
 
 from ...common.arrays import Bools, Ints
 from ...common.progress import Progress
-from ...quantize.fixed.model import FixedModel
-from ...quantize.fixed.packing import Packing
+from ...spec.model import FixedModel
+from ...spec.packing import Packing
 from ..vectors import bisect_codes, corner_codes, random_codes
 from .algebra.evaluate import Lanes, evaluate, read
 from .equality.lookup import WrongEntry

@@ -14,11 +14,11 @@ from ...common.core_name import classifier_module
 from ...common.progress import Progress, silent
 from ...common.text import counted
 from ...datasets.sampling import Sampling
-from ...features.chain import Chain, Reference
 from ...hdl.export.description import CoreDescription, InputField, describe, with_sampling
 from ...hdl.export.verilog import bare_verilog
-from ...quantize.fixed.formats import Range
-from ...quantize.fixed.model import FixedModel
+from ...spec.chain import Chain, Reference
+from ...spec.formats import Range
+from ...spec.model import FixedModel
 from .counterexample import MAX_ENUMERATED_BITS, Counterexample, Miter
 from .equality.outputs import check_equality
 from .rtl.design import Design, read_design

@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 from gatemint import flow
-from gatemint.quantize.fixed.packing import Packing
+from gatemint.spec.packing import Packing
 from support.cases import slow
 from support.flow_tools import blobs, contents, gatemint, needs, read_json, shell
 from support.icarus import run_bench

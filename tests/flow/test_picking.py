@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from gatemint import flow
 from gatemint.common.errors import InputError
-from gatemint.features.chain import Chain
-from gatemint.features.cost import front_cost
 from gatemint.flow.estimator import CircuitClassifier
 from gatemint.flow.store.contents import Run
+from gatemint.hdl.front.cost import front_cost
 from gatemint.quantize import quantizer
+from gatemint.spec.chain import Chain
 from support.cases import slow
 from support.flow_tools import ROOT, blobs, contents, gatemint, read_json, write_table
 from support.folders import write_images, write_recordings

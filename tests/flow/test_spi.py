@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from gatemint import flow
 from gatemint.common.progress import silent
-from gatemint.features.chain import pack_transfers
 from gatemint.flow.store.contents import Run
 from gatemint.hdl.export.templates import core_header
 from gatemint.hdl.parallel import ParallelCore
@@ -14,6 +13,7 @@ from gatemint.hdl.serial.core import SerialCore
 from gatemint.sim.board.bridges import SpiPort
 from gatemint.sim.board.pins import compile_gateware
 from gatemint.sim.board.unpacking import unpack_bitstream
+from gatemint.spec.chain import pack_transfers
 from msgspec.structs import replace
 from support.chains import chain_core, image_front, noise, revealing_chain, signal_front
 from support.cores import SumCore, sum_model

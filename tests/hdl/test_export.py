@@ -14,10 +14,10 @@ from gatemint.hdl.export.templates import core_header
 from gatemint.hdl.export.verilog import core_verilog
 from gatemint.hdl.parallel import ParallelCore
 from gatemint.hdl.serial.core import SerialCore
-from gatemint.quantize.fixed.formats import InputFormat
-from gatemint.quantize.fixed.model import FixedModel, Readout
-from gatemint.quantize.fixed.ops import Dense
 from gatemint.sim import testbench
+from gatemint.spec.formats import InputFormat
+from gatemint.spec.model import FixedModel, Readout
+from gatemint.spec.ops import Dense
 from support.cases import slow_but
 from support.icarus import exported, keeps_its_promise, needs_icarus, run_bench, simulate
 from support.logic_models import odd_logic, voting_graph

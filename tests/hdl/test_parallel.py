@@ -6,10 +6,10 @@ from amaranth.sim import Simulator
 from gatemint.common.errors import InputError
 from gatemint.hdl.export.verilog import core_verilog
 from gatemint.hdl.parallel import ParallelCore
-from gatemint.quantize.fixed.formats import InputFormat
-from gatemint.quantize.fixed.model import FixedModel, Readout
-from gatemint.quantize.fixed.ops import Dense, Lookup, Relu, Requantize
 from gatemint.sim.engines.interpreted import AmaranthEngine
+from gatemint.spec.formats import InputFormat
+from gatemint.spec.model import FixedModel, Readout
+from gatemint.spec.ops import Dense, Lookup, Relu, Requantize
 from support.cases import seeds
 from support.logic_models import odd_logic
 from support.models import random_codes, random_model

@@ -11,9 +11,9 @@ from gatemint.hdl.parallel import ParallelCore
 from gatemint.hdl.rom import add_rom
 from gatemint.hdl.serial.core import SerialCore
 from gatemint.quantize.circuit.target import ICE40
-from gatemint.quantize.fixed.formats import InputFormat, OutputFormat
-from gatemint.quantize.fixed.model import Readout
-from gatemint.quantize.fixed.ops import Lookup
+from gatemint.spec.formats import InputFormat, OutputFormat
+from gatemint.spec.model import Readout
+from gatemint.spec.ops import Lookup
 from msgspec.structs import replace
 from support.cases import slow, slow_but
 from support.chains import chain_core, image_front, noise, revealing_chain, signal_front

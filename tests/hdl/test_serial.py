@@ -7,11 +7,11 @@ from gatemint.fpga.fitting.plans import estimate
 from gatemint.fpga.toolchain.build import build_bitstream
 from gatemint.hdl.serial.core import SerialCore
 from gatemint.hdl.serial.cost import estimate_serial
-from gatemint.quantize.fixed.formats import InputFormat
-from gatemint.quantize.fixed.model import FixedModel, Readout
-from gatemint.quantize.fixed.ops import Dense, Lookup
 from gatemint.sim.engines.interpreted import AmaranthEngine
 from gatemint.sim.vectors import corner_codes
+from gatemint.spec.formats import InputFormat
+from gatemint.spec.model import FixedModel, Readout
+from gatemint.spec.ops import Dense, Lookup
 from support.cases import seeds
 from support.models import random_codes, random_model
 from support.odd_models import any_model, kernel_model, odd_network

@@ -8,11 +8,11 @@ from gatemint.common.errors import InputError
 from gatemint.quantize import FixedModel, QuantizeOptions, choice, quantizer
 from gatemint.quantize.circuit.cost import budget_cells, estimate_cost
 from gatemint.quantize.families import Family
-from gatemint.quantize.fixed.formats import InputFormat
-from gatemint.quantize.fixed.ops import Dense
 from gatemint.quantize.goals.rows import Rows
 from gatemint.quantize.network import search as network_search
 from gatemint.quantize.network.plain import round_plainly
+from gatemint.spec.formats import InputFormat
+from gatemint.spec.ops import Dense
 from gatemint.train import TrainOptions, train_model
 from gatemint.train.model import DenseLayer
 from support.networks import labels_of, model_of, network, rows_for, run

@@ -6,8 +6,8 @@ import pytest
 from gatemint.common.errors import InputError
 from gatemint.datasets.banknote import load_banknote
 from gatemint.quantize.circuit.cost import estimate_cost, least_cells
-from gatemint.quantize.fixed.ops import Dense
 from gatemint.quantize.options import QuantizeOptions
+from gatemint.spec.ops import Dense
 from gatemint.train.model import DenseLayer
 from gatemint.train.options import TrainOptions
 from gatemint.train.trainer import train_model

@@ -5,13 +5,13 @@ import pytest
 from gatemint.common.errors import CheckError, InputError
 from gatemint.hdl.parallel import ParallelCore
 from gatemint.hdl.serial.core import SerialCore
-from gatemint.quantize.fixed.formats import InputFormat
-from gatemint.quantize.fixed.model import FixedModel, Readout
-from gatemint.quantize.fixed.ops import Dense, Lookup, Threshold
 from gatemint.sim.compare import compare
 from gatemint.sim.engines.engine import StoppedError
 from gatemint.sim.engines.interpreted import AmaranthEngine
 from gatemint.sim.vectors import MAX_CORNERS, corner_codes, random_codes, vector_budget
+from gatemint.spec.formats import InputFormat
+from gatemint.spec.model import FixedModel, Readout
+from gatemint.spec.ops import Dense, Lookup, Threshold
 from gatemint.train.model import DenseLayer, FloatModel, sigmoid
 from support.models import random_model
 from support.odd_models import kernel_model

@@ -2,14 +2,14 @@
 
 import numpy as np
 import pytest
-from gatemint.features.chain import Chain
-from gatemint.features.image import ImageFeature, ImageFront, Region
-from gatemint.features.signal import SignalFeature, SignalFront
-from gatemint.quantize.fixed.formats import InputFormat
-from gatemint.quantize.fixed.model import FixedModel
-from gatemint.quantize.fixed.ops import Dense
 from gatemint.sim.seeking import seek_codes, seek_samples
 from gatemint.sim.vectors import random_samples, uniform_codes
+from gatemint.spec.chain import Chain
+from gatemint.spec.formats import InputFormat
+from gatemint.spec.front.image import ImageFeature, ImageFront, Region
+from gatemint.spec.front.signal import SignalFeature, SignalFront
+from gatemint.spec.model import FixedModel
+from gatemint.spec.ops import Dense
 
 CHANNELS = tuple(InputFormat(name, 10, signed=True, offset=0.0, frac=0) for name in "xy")
 ZONES = tuple(

@@ -3,15 +3,15 @@
 from itertools import product
 
 import numpy as np
-from gatemint.features.chain import Chain, extract
-from gatemint.features.image import DETAILS, EXTREMES, ImageFeature, ImageFront, Region
-from gatemint.features.signal import SignalFeature, SignalFront
 from gatemint.hdl.front.core import ChainCore
 from gatemint.hdl.parallel import ParallelCore
 from gatemint.hdl.serial.burst import BurstCore
-from gatemint.quantize.fixed.formats import InputFormat
-from gatemint.quantize.fixed.model import FixedModel, Readout
-from gatemint.quantize.fixed.ops import Dense
+from gatemint.spec.chain import Chain, extract
+from gatemint.spec.formats import InputFormat
+from gatemint.spec.front.image import DETAILS, EXTREMES, ImageFeature, ImageFront, Region
+from gatemint.spec.front.signal import SignalFeature, SignalFront
+from gatemint.spec.model import FixedModel, Readout
+from gatemint.spec.ops import Dense
 
 
 def image_front(width, height, region, zone, levels, count, rng):

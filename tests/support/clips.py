@@ -2,8 +2,8 @@
 
 import numpy as np
 from gatemint.datasets.table import Table
-from gatemint.features.chain import extract
 from gatemint.features.examples import Clips, Origins
+from gatemint.spec.chain import extract
 
 
 def clips_of(chain, samples):

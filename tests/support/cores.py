@@ -3,11 +3,11 @@
 from amaranth import Module, Mux, Signal
 from gatemint.hdl.core import Core
 from gatemint.hdl.ports.link import UartLink
-from gatemint.quantize.fixed.formats import InputFormat
-from gatemint.quantize.fixed.model import FixedModel, Readout
-from gatemint.quantize.fixed.ops import Dense
 from gatemint.sim.board.bridges import PinPort
 from gatemint.sim.board.pins import CompiledLine, compile_gateware
+from gatemint.spec.formats import InputFormat
+from gatemint.spec.model import FixedModel, Readout
+from gatemint.spec.ops import Dense
 
 
 def sum_model(*, features=4, bits=8, classes=2, bias=0):

@@ -1,9 +1,9 @@
 """Seeded models of thresholds and truth tables."""
 
 import numpy as np
-from gatemint.quantize.fixed.formats import InputFormat
-from gatemint.quantize.fixed.model import FixedModel, Readout
-from gatemint.quantize.fixed.ops import Dense, Node, Threshold, TruthTable
+from gatemint.spec.formats import InputFormat
+from gatemint.spec.model import FixedModel, Readout
+from gatemint.spec.ops import Dense, Node, Threshold, TruthTable
 
 
 def _inputs(widths, signed=False):

@@ -3,9 +3,9 @@
 from itertools import pairwise
 
 import numpy as np
-from gatemint.quantize.fixed.formats import InputFormat
-from gatemint.quantize.fixed.model import FixedModel, Readout
-from gatemint.quantize.fixed.ops import Dense, Lookup, Relu, Requantize
+from gatemint.spec.formats import InputFormat
+from gatemint.spec.model import FixedModel, Readout
+from gatemint.spec.ops import Dense, Lookup, Relu, Requantize
 
 
 def random_model(seed, *, features=3, hidden=(3,), classes=2, readout="score", input_bits=5, weight_bits=4):

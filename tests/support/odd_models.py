@@ -1,9 +1,9 @@
 """Seeded fixed-point models with the awkward shapes that circuits and proofs must survive."""
 
 import numpy as np
-from gatemint.quantize.fixed.formats import InputFormat
-from gatemint.quantize.fixed.model import FixedModel, Readout
-from gatemint.quantize.fixed.ops import Dense, Lookup, Relu, Requantize, Square
+from gatemint.spec.formats import InputFormat
+from gatemint.spec.model import FixedModel, Readout
+from gatemint.spec.ops import Dense, Lookup, Relu, Requantize, Square
 
 
 def _inputs(rng, count, most_bits):

@@ -1,9 +1,9 @@
 """Seeded fixed-point models of thresholds and truth tables, shaped as logic graphs and tree ensembles are."""
 
 import numpy as np
-from gatemint.quantize.fixed.formats import InputFormat
-from gatemint.quantize.fixed.model import FixedModel, Readout
-from gatemint.quantize.fixed.ops import Dense, Lookup, Node, Requantize, Threshold, TruthTable
+from gatemint.spec.formats import InputFormat
+from gatemint.spec.model import FixedModel, Readout
+from gatemint.spec.ops import Dense, Lookup, Node, Requantize, Threshold, TruthTable
 
 
 def _names(classes):

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from ....common.arrays import Ints
-from ....features.image import EXTREMES, ImageFront
-from ....features.signal import SignalFront
+from ....spec.front.image import EXTREMES, ImageFront
+from ....spec.front.signal import SignalFront
 from ...store.contents import Run
 from ..front import built_front
 from ..rows import Answers

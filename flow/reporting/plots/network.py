@@ -10,9 +10,9 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from ....common.arrays import Floats
-from ....quantize.fixed.formats import Range
-from ....quantize.fixed.model import FixedModel
-from ....quantize.fixed.ops import Dense, Requantize
+from ....spec.formats import Range
+from ....spec.model import FixedModel
+from ....spec.ops import Dense, Requantize
 from ..sections import bit_widths, portrayal
 from .style import ACCENT, SOFT, WARM, Plot, finish, new_axes, short
 

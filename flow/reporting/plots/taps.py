@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from ....quantize.fixed.model import FixedModel
+from ....spec.model import FixedModel
 from ..sections import Taps
 from .style import ACCENT, Plot, finish, new_axes, short
 

@@ -14,8 +14,8 @@ import numpy as np
 from ....datasets.folders.conversion import converted
 from ....datasets.folders.recordings import Recording, Recordings
 from ....datasets.sampling import AXES, PER_G, Sampling, acceleration_axes, unit_by_name
-from ....features.signal import SignalFront
-from ....quantize.fixed.formats import InputFormat
+from ....spec.formats import InputFormat
+from ....spec.front.signal import SignalFront
 from ...store.contents import Run
 from ..plots.style import class_colour
 

@@ -2,8 +2,8 @@
 
 from ....common.errors import InputError
 from ....datasets.sampling import Sampling
-from ....features.chain import FrontEnd
-from ....features.image import ImageFront
+from ....spec.chain import FrontEnd
+from ....spec.front.image import ImageFront
 from ..hm01b0 import HM01B0
 from .axes import AxisFeed, plan_axes
 from .camera import CameraFeed, plan_view

@@ -13,9 +13,9 @@ from ....common.arrays import Ints
 from ....common.errors import InputError
 from ....common.text import counted, listed, quoted
 from ....datasets.sampling import AXES, PER_G, UNIT_FLAG, Sampling, axes_by_name, rates_agree
-from ....features.signal import SignalFront
 from ....quantize.circuit.digits import signed_digits
-from ....quantize.fixed.formats import InputFormat
+from ....spec.formats import InputFormat
+from ....spec.front.signal import SignalFront
 from ...front.core import ChainCore
 from ...values import register
 from ..adxl345 import ADXL345, COUNT_BITS, RANGE_G, RATES_HZ

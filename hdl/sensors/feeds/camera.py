@@ -8,7 +8,7 @@ from amaranth.lib import stream
 from amaranth.lib.memory import Memory
 
 from ....common.errors import InputError
-from ....features.image import PIXEL, ImageFront, Region
+from ....spec.front.image import PIXEL, ImageFront, Region
 from ...front.core import ChainCore
 from ...front.sums import BLOCK_RAM
 from ..hm01b0 import HEIGHT, HM01B0, WIDTH

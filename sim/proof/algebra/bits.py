@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from ....quantize.fixed.formats import Range
+from ....spec.formats import Range
 from .linear_forms import Algebra, Form, combine
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ....quantize.fixed.formats import Range, interval_sum
+from ....spec.formats import Range, interval_sum
 from .linear_forms import UNIT, Algebra, Form, overlap
 
 _MAX_CASES = 1 << 10  # for each group: a few leaves, in about a millisecond

@@ -11,7 +11,7 @@ import math
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from ....quantize.fixed.formats import Range, interval_sum
+from ....spec.formats import Range, interval_sum
 
 Form = dict[int, int]
 """The nonzero coefficient of each variable. Variable `UNIT` is the number 1. A form is never changed."""

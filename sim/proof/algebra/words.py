@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import product
 
-from ....quantize.fixed.formats import Range, interval_sum
+from ....spec.formats import Range, interval_sum
 from ..rtl.logic import FALSE, TRUE, centred, number
 from .bdd import Bdd
 from .bits import Addends, Bit, LinearWord, WordBit

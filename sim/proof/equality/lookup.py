@@ -6,7 +6,7 @@ argument's own bits. What lies between those nets and the outputs is then follow
 
 from collections.abc import Mapping
 
-from ....quantize.fixed.ops import Lookup
+from ....spec.ops import Lookup
 from ..algebra.bdd import Bdd
 from ..algebra.bits import Bit, LinearWord, WordBit
 from ..algebra.evaluate import add, evaluate, look_up, read

@@ -1,10 +1,10 @@
 """Proves that a core's function equals the fixed-point model for every input code."""
 
 from ....common.progress import Progress
-from ....quantize.fixed.formats import Range
-from ....quantize.fixed.model import FixedModel
-from ....quantize.fixed.ops import Lookup
-from ....quantize.fixed.packing import Packing
+from ....spec.formats import Range
+from ....spec.model import FixedModel
+from ....spec.ops import Lookup
+from ....spec.packing import Packing
 from ..algebra.bdd import Bdd
 from ..algebra.bits import Bit, WordBit, invert
 from ..algebra.linear_forms import Algebra, overlap

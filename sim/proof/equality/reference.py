@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any
 
-from ....quantize.fixed.dispatch import rule_for
-from ....quantize.fixed.formats import Range
-from ....quantize.fixed.ops import Dense, Lookup, Op, Relu, Requantize, Square, Threshold, TruthTable
+from ....spec.dispatch import rule_for
+from ....spec.formats import Range
+from ....spec.ops import Dense, Lookup, Op, Relu, Requantize, Square, Threshold, TruthTable
 from ..algebra.bits import Bit, LinearWord, WordBit
 from ..algebra.linear_forms import UNIT
 from ..algebra.words import Words

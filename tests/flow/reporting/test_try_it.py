@@ -7,18 +7,8 @@ import numpy as np
 import pytest
 from gatemint import flow
 from gatemint.flow.store.documents import encode_document
-from gatemint.quantize.fixed.model import Readout
-from gatemint.quantize.fixed.ops import (
-    Dense,
-    Lookup,
-    Node,
-    Op,
-    Relu,
-    Requantize,
-    Square,
-    Threshold,
-    TruthTable,
-)
+from gatemint.spec.model import Readout
+from gatemint.spec.ops import Dense, Lookup, Node, Op, Relu, Requantize, Square, Threshold, TruthTable
 from support.pages import PASTE, PUMP, check_try_it, opened, plots
 
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from amaranth import Cat
 from amaranth.sim import Simulator
-from gatemint.features.chain import Chain, pack_transfers, transfer_marks
-from gatemint.quantize.fixed.formats import InputFormat
-from gatemint.quantize.fixed.model import FixedModel, Readout
-from gatemint.quantize.fixed.ops import Dense, Relu, Requantize
 from gatemint.sim.engines.interpreted import AmaranthEngine
 from gatemint.sim.vectors import extreme_samples
+from gatemint.spec.chain import Chain, pack_transfers, transfer_marks
+from gatemint.spec.formats import InputFormat
+from gatemint.spec.model import FixedModel, Readout
+from gatemint.spec.ops import Dense, Relu, Requantize
 from support.cases import seeds, slow
 from support.chains import chain_core, image_front, noise, revealing_chain, signal_front
 

@@ -9,17 +9,17 @@ from functools import partial
 
 import numpy as np
 import pytest
-from gatemint.features.chain import Chain, extract
-from gatemint.features.image import DETAILS, ImageFeature, ImageFront, Region
-from gatemint.features.signal import SignalFeature, SignalFront
 from gatemint.hdl.front.core import ChainCore
 from gatemint.hdl.parallel import ParallelCore
-from gatemint.quantize.fixed.formats import InputFormat
-from gatemint.quantize.fixed.model import FixedModel
-from gatemint.quantize.fixed.ops import Dense
 from gatemint.sim.compare import compare
 from gatemint.sim.engines.interpreted import AmaranthEngine
 from gatemint.sim.overflows import overflow_samples
+from gatemint.spec.chain import Chain, extract
+from gatemint.spec.formats import InputFormat
+from gatemint.spec.front.image import DETAILS, ImageFeature, ImageFront, Region
+from gatemint.spec.front.signal import SignalFeature, SignalFront
+from gatemint.spec.model import FixedModel
+from gatemint.spec.ops import Dense
 from support.cases import seeds, slow_but
 from support.chains import image_front, revealing_chain, signal_front
 from support.clips import clips_of

@@ -5,7 +5,7 @@ import pytest
 from amaranth.sim import Simulator
 from gatemint.hdl.ports.frames import FILLER, Frame, FrameKind, FrameReader, Identity
 from gatemint.hdl.ports.link import UartLink
-from gatemint.quantize.fixed.packing import Packing
+from gatemint.spec.packing import Packing
 from support.cores import SumCore, simulated_port, sum_model
 from support.flow_tools import needs
 

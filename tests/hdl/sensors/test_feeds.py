@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 from gatemint.common.errors import InputError
 from gatemint.datasets.sampling import Sampling
-from gatemint.features.signal import SignalFeature, SignalFront
 from gatemint.fpga.boards import BOARDS
 from gatemint.fpga.build_info import Hookup
 from gatemint.fpga.hookup import lead_pins, prepare_top
 from gatemint.fpga.host.station import StationClient
 from gatemint.hdl.sensors.feeds import plan_feed
 from gatemint.hdl.sensors.hm01b0 import HEIGHT, WIDTH
-from gatemint.quantize.fixed.formats import InputFormat
-from gatemint.quantize.fixed.packing import Packing
 from gatemint.sim.board.sensors.scenes import Motion
 from gatemint.sim.board.virtual import SensorBoard
+from gatemint.spec.formats import InputFormat
+from gatemint.spec.front.signal import SignalFeature, SignalFront
+from gatemint.spec.packing import Packing
 from support.cases import slow
 from support.chains import chain_core, image_front, revealing_chain
 from support.flow_tools import needs

@@ -10,10 +10,10 @@ from gatemint.fpga.build_info import Hookup
 from gatemint.fpga.host.port import LinkError
 from gatemint.fpga.host.station import StationClient
 from gatemint.hdl.sensors.hm01b0 import HEIGHT, WIDTH
-from gatemint.quantize.fixed.packing import Packing
 from gatemint.sim.board.pins import Device
 from gatemint.sim.board.sensors.scenes import Motion
 from gatemint.sim.board.virtual import SensorBoard
+from gatemint.spec.packing import Packing
 from support.cases import slow
 from support.chains import chain_core, image_front, noise, revealing_chain, signal_front
 from support.flow_tools import needs

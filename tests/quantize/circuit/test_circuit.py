@@ -9,7 +9,7 @@ from gatemint.quantize.circuit.digits import count_digits, signed_digits
 from gatemint.quantize.circuit.lowering import unroll
 from gatemint.quantize.circuit.pipeline import pipeline
 from gatemint.quantize.circuit.target import ICE40
-from gatemint.quantize.fixed.formats import Range
+from gatemint.spec.formats import Range
 from support.cases import seeds
 from support.logic_models import odd_logic, voting_graph
 from support.models import random_codes, random_model

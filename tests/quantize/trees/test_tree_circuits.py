@@ -5,12 +5,12 @@ import pytest
 from gatemint import flow
 from gatemint.datasets.table import table_from_arrays
 from gatemint.quantize.circuit.cost import estimate_cost
-from gatemint.quantize.fixed.ops import Dense, Threshold, TruthTable
 from gatemint.quantize.goals.domain import Domain
 from gatemint.quantize.options import QuantizeOptions
 from gatemint.quantize.quantizer import quantize
 from gatemint.quantize.trees.gates import Gate, Netlist
 from gatemint.quantize.trees.grid import Grid, roundest
+from gatemint.spec.ops import Dense, Threshold, TruthTable
 from gatemint.train import TrainOptions, train_model
 from gatemint.train.model import DenseLayer, FloatModel
 from gatemint.train.trees.layer import Branch, Tree, TreeLayer, make_tree

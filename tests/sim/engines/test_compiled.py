@@ -8,10 +8,10 @@ from gatemint.common.errors import CheckError, InputError, MissingToolError
 from gatemint.hdl.export.verilog import core_verilog
 from gatemint.hdl.parallel import ParallelCore
 from gatemint.hdl.serial.core import SerialCore
-from gatemint.quantize.fixed.model import Readout
-from gatemint.quantize.fixed.ops import Lookup
 from gatemint.sim.engines.compiled import CompiledEngine, NetlistEngine
 from gatemint.sim.native.library import cached
+from gatemint.spec.model import Readout
+from gatemint.spec.ops import Lookup
 from msgspec.structs import replace
 from support.cases import slow
 from support.cores import sum_model

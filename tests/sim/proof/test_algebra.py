@@ -11,7 +11,6 @@ from gatemint.hdl.export.description import core_description
 from gatemint.hdl.export.verilog import core_verilog
 from gatemint.hdl.parallel import ParallelCore
 from gatemint.hdl.serial.core import SerialCore
-from gatemint.quantize.fixed.formats import Range
 from gatemint.sim.proof.algebra.bdd import Bdd
 from gatemint.sim.proof.algebra.bits import WordBit
 from gatemint.sim.proof.algebra.linear_forms import Algebra
@@ -22,6 +21,7 @@ from gatemint.sim.proof.equality.reference import apply_ops
 from gatemint.sim.proof.prover import core_function
 from gatemint.sim.proof.rtl.design import read_design
 from gatemint.sim.proof.rtl.logic import Input, Logic, Lut, Mux, NotProved, Product, RomRead, Sum
+from gatemint.spec.formats import Range
 from support.models import random_codes
 from support.odd_models import any_model, odd_network
 from support.table_models import forest, logic_graph, tree_ensemble

@@ -11,10 +11,10 @@ from gatemint.hdl.export.description import core_description
 from gatemint.hdl.export.verilog import core_verilog
 from gatemint.hdl.parallel import ParallelCore
 from gatemint.hdl.serial.core import SerialCore
-from gatemint.quantize.fixed.formats import InputFormat
-from gatemint.quantize.fixed.model import FixedModel, Readout
-from gatemint.quantize.fixed.ops import Dense, Relu, Requantize
 from gatemint.sim.proof.prover import prove
+from gatemint.spec.formats import InputFormat
+from gatemint.spec.model import FixedModel, Readout
+from gatemint.spec.ops import Dense, Relu, Requantize
 from support.cases import slow
 from support.models import random_model
 

@@ -1,4 +1,4 @@
-// The image front end, as features/image.py specifies it. A clip is a frame's pixels in raster order.
+// The image front end, as spec/front/image.py specifies it. A clip is a frame's pixels in raster order.
 
 const BANDS = {
   mean: (a, b, c, d) => (a + b + c + d) >> 2,

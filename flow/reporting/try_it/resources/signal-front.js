@@ -1,4 +1,4 @@
-// The front end for recordings, as features/signal.py specifies it. A clip is a window of each channel's codes.
+// The front end for recordings, as spec/front/signal.py specifies it. A clip is a window of each channel's codes.
 
 const total = (codes) => codes.reduce((sum, code) => sum + code, 0);
 const extremes = (codes) => [Math.min, Math.max].map((pick) => codes.reduce((a, b) => pick(a, b)));

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ...common.arrays import Floats, Ints
-from ...common.errors import InputError
+from ..common.arrays import Floats, Ints
+from ..common.errors import InputError
 
 MAX_INPUT_BITS = 32
 MAX_FRAC = 512

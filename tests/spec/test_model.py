@@ -4,10 +4,10 @@ import msgspec
 import numpy as np
 import pytest
 from gatemint.common.errors import InputError
-from gatemint.quantize.fixed.formats import InputFormat, OutputFormat, Range
-from gatemint.quantize.fixed.model import FixedModel, Readout
-from gatemint.quantize.fixed.ops import Dense, Lookup, Relu, Requantize, Square
-from gatemint.quantize.fixed.packing import Packing
+from gatemint.spec.formats import InputFormat, OutputFormat, Range
+from gatemint.spec.model import FixedModel, Readout
+from gatemint.spec.ops import Dense, Lookup, Relu, Requantize, Square
+from gatemint.spec.packing import Packing
 from support.models import random_codes
 from support.odd_models import any_model
 

@@ -9,9 +9,9 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...common.arrays import Floats, Ints, as_rows
-from ...common.errors import InputError
-from ...train.model import decide
+from ..common.arrays import Floats, Ints, as_rows
+from ..common.errors import InputError
+from .decision import decide
 from .formats import MAX_FRAC, InputFormat, OutputFormat, Range
 from .ops import Op
 

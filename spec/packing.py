@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.arrays import Ints
+from ..common.arrays import Ints
 from .formats import InputFormat, OutputFormat
 
 

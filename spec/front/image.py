@@ -16,10 +16,10 @@ from typing import Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from ..common.arrays import Ints
-from ..common.errors import InputError
-from ..common.limits import MAX_IMAGE_SIDE
-from ..quantize.fixed.formats import InputFormat, Range
+from ...common.arrays import Ints
+from ...common.errors import InputError
+from ...common.limits import MAX_IMAGE_SIDE
+from ..formats import InputFormat, Range
 from .logarithm import log_code
 
 PIXEL = InputFormat("pixel", 8, signed=False, offset=0.0, frac=0)

@@ -4,13 +4,13 @@ import msgspec
 import numpy as np
 import pytest
 from gatemint.common.errors import InputError
-from gatemint.features.chain import Chain, FrontEnd, Rescale
-from gatemint.features.image import ImageFeature, ImageFront, Region
-from gatemint.features.logarithm import log_code
-from gatemint.features.signal import SignalFeature, SignalFront
-from gatemint.quantize.fixed.formats import InputFormat
-from gatemint.quantize.fixed.model import FixedModel
-from gatemint.quantize.fixed.ops import Dense
+from gatemint.spec.chain import Chain, FrontEnd, Rescale
+from gatemint.spec.formats import InputFormat
+from gatemint.spec.front.image import ImageFeature, ImageFront, Region
+from gatemint.spec.front.logarithm import log_code
+from gatemint.spec.front.signal import SignalFeature, SignalFront
+from gatemint.spec.model import FixedModel
+from gatemint.spec.ops import Dense
 
 CHANNELS = tuple(InputFormat(name, 6, True, 0.0, 0) for name in "xy")
 SIGNAL = SignalFront(

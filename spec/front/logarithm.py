@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..common.arrays import Ints
+from ...common.arrays import Ints
 
 MANTISSA_BITS = 4
 

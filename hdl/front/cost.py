@@ -3,10 +3,10 @@
 from math import log2
 from typing import NamedTuple
 
-from ..quantize.circuit.target import ICE40, Target
-from .chain import FrontEnd
-from .image import EXTREMES, ImageFront
-from .signal import SignalFront
+from ...quantize.circuit.target import ICE40, Target
+from ...spec.chain import FrontEnd
+from ...spec.front.image import EXTREMES, ImageFront
+from ...spec.front.signal import SignalFront
 
 # The counts of cells below are fitted to nextpnr's for 110 cores. They know nothing of the classifier's input
 # formats, which move a count by up to 13% either way, and a budget must hold all the same.
@@ -45,12 +45,3 @@ def _signal_cost(front: SignalFront, target: Target) -> tuple[float, int]:
     cells = 87 + 6.7 * sum_bits + 11.8 * channels + 3.4 * front.levels + 21.4 * log2(len(front.features) or 1)
     cells += 18 * any(one.band == "mean" for one in front.features)
     return cells, _READOUT_RAMS + 1 + target.block_rams(_SUM_WORDS, sum_bits)
-
-
-def shared_cells(front: FrontEnd) -> int:
-    """Returns a rough price for the parts that features share, by which one choice of them beats another."""
-    if isinstance(front, SignalFront):
-        return 200 + 12 * len({one.channel for one in front.features})
-    bands = {one.band for one in front.features}
-    cells = 250 + 80 * len(bands - {*EXTREMES}) + 30 * len(bands & {*EXTREMES}) + 30 * front.levels
-    return cells + 50 * (front.zones != (1, 1))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
-from ...common.errors import InputError
+from ..common.errors import InputError
 
 Rule = TypeVar("Rule")
 

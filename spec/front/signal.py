@@ -11,10 +11,10 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from ..common.arrays import Floats, Ints
-from ..common.errors import InputError
-from ..common.limits import MAX_WINDOW
-from ..quantize.fixed.formats import InputFormat, Range
+from ...common.arrays import Floats, Ints
+from ...common.errors import InputError
+from ...common.limits import MAX_WINDOW
+from ..formats import InputFormat, Range
 from .logarithm import log_code
 
 MAX_LEVELS = 8

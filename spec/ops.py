@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from ...common.arrays import Ints
-from ...common.errors import InputError
+from ..common.arrays import Ints
+from ..common.errors import InputError
 from .formats import Range, interval_sum
 
 INT64 = Range.of_field(64, signed=True)

@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..common.arrays import Ints
 from ..common.errors import InputError
-from ..quantize.fixed.formats import InputFormat, OutputFormat, Range
-from ..quantize.fixed.model import FixedModel
-from ..quantize.fixed.packing import Packing
-from .image import ImageFront
-from .signal import SignalFront
+from .formats import InputFormat, OutputFormat, Range
+from .front.image import ImageFront
+from .front.signal import SignalFront
+from .model import FixedModel
+from .packing import Packing
 
 FrontEnd = ImageFront | SignalFront
 

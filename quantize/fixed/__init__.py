@@ -1,1 +1,0 @@
-"""The fixed-point model: the specification that all hardware must equal."""

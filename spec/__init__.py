@@ -1,0 +1,1 @@
+"""The specification: what the hardware must compute, bit for bit, in plain integer NumPy."""

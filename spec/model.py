@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..common.arrays import Floats, Ints, as_rows
 from ..common.errors import InputError
-from .decision import decide
+from .decision import Decision, Index, decision_for
 from .formats import MAX_FRAC, InputFormat, OutputFormat, Range
 from .ops import Op
 
@@ -29,9 +29,8 @@ class Readout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class FixedModel(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     """Input formats and integer operations that end in scores.
 
-    The label comes from the exact scores: a lone score of 0 or more is class 1, and of several the first
-    largest wins. With `decision="index"` there are no scores, and the one last value is the label itself.
-    A model whose values could pass 64 bits for any input code is refused.
+    `decision_op` gives the label from the exact scores. A model whose values could pass 64 bits for any input
+    code is refused.
     """
 
     inputs: tuple[InputFormat, ...]
@@ -44,14 +43,18 @@ class FixedModel(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
         if not self.inputs or len(self.classes) < 2:
             raise InputError("a model needs at least one input and two classes")
         scores = len(self.ranges[-1])
-        if self.decision == "index":
+        if self.decision_op == Index():
             low, high = self.ranges[-1][0]
             if scores != 1 or self.readout or low < 0 or high >= len(self.classes):
                 raise InputError(f"the model must end in one index into its {len(self.classes)} classes")
-        elif scores != (1 if len(self.classes) == 2 else len(self.classes)):
+        elif scores != self.decision_op.scores:
             raise InputError(f"{scores} scores do not suit {len(self.classes)} classes")
         if self.readout and (len(self.readout_ranges[-1]) != scores or abs(self.readout.frac) > MAX_FRAC):
             raise InputError("a readout needs one output for each score, and a scale within range")
+
+    @property
+    def decision_op(self) -> Decision:
+        return Index() if self.decision == "index" else decision_for(len(self.classes))
 
     @cached_property
     def ranges(self) -> tuple[tuple[Range, ...], ...]:
@@ -116,7 +119,7 @@ class FixedModel(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
         for start in range(0, len(array), _CHUNK_ROWS):
             rows = slice(start, start + _CHUNK_ROWS)
             scores = _apply(self.ops, np.ascontiguousarray(array[rows].T, dtype=np.int64))
-            result[rows, 0] = scores[0] if self.decision == "index" else decide(scores.T)
+            result[rows, 0] = self.decision_op.apply(scores.T)
             if self.readout:
                 result[rows, 1:] = _apply(self.readout.ops, scores).T
         return result

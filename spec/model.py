@@ -14,6 +14,7 @@ from ..common.errors import InputError
 from .decision import Decision, Index, decision_for
 from .formats import MAX_FRAC, InputFormat, OutputFormat, Range
 from .ops import Op
+from .outputs import LABEL, Outputs
 
 _CHUNK_ROWS = 1 << 12  # keeps a small network's intermediate values in the processor's cache
 
@@ -75,7 +76,7 @@ class FixedModel(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
     @cached_property
     def outputs(self) -> tuple[OutputFormat, ...]:
         """The label, then the readout's values."""
-        label = OutputFormat("label", (len(self.classes) - 1).bit_length(), signed=False, frac=0)
+        label = OutputFormat(LABEL, (len(self.classes) - 1).bit_length(), signed=False, frac=0)
         if self.readout is None:
             return (label,)
         ranges = self.readout_ranges[-1]
@@ -124,9 +125,18 @@ class FixedModel(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
                 result[rows, 1:] = _apply(self.readout.ops, scores).T
         return result
 
+    def run(self, rows: ArrayLike) -> Outputs:
+        """Returns the outputs for rows of feature values, and how many of those values were clamped."""
+        codes, clamped = self.encode(rows)
+        return Outputs(self.outputs, self.predict(codes), clamped)
+
+    def read(self, codes: Ints) -> Outputs:
+        """Returns output codes, such as `predict` or a circuit gives, as named outputs."""
+        return Outputs(self.outputs, codes)
+
     def decode(self, outputs: Ints) -> Floats:
-        """The values of the outputs beside the label."""
-        return np.ldexp(outputs[:, 1:].astype(np.float64), -self.readout.frac if self.readout else 0)
+        """Returns the values that the output codes beside the label stand for."""
+        return self.read(outputs).values
 
 
 def _propagate(given: tuple[Range, ...], ops: Sequence[Op]) -> tuple[tuple[Range, ...], ...]:

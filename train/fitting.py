@@ -9,9 +9,10 @@ import numpy as np
 from ..common.arrays import Floats, Ints
 from ..common.notices import Notice
 from ..spec.decision import decide
-from .model import Head, Layer
+from .model import Layer
 from .network.backprop import Loss, as_targets
 from .scaling import Scaling
+from .task import Head
 
 
 class Rows(NamedTuple):

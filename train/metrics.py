@@ -8,7 +8,8 @@ from ..common.arrays import Floats, Ints
 from ..common.errors import InputError
 from ..datasets.split import Split
 from ..datasets.table import Table
-from .model import FloatModel, Head, softmax
+from .model import FloatModel
+from .task import Head, softmax
 
 
 class Metrics(msgspec.Struct, frozen=True):

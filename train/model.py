@@ -1,7 +1,7 @@
 """The floating-point model that every trainer and importer produces."""
 
 import math
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import msgspec
 import numpy as np
@@ -11,21 +11,10 @@ from ..common.arrays import Floats, Ints, as_rows
 from ..common.errors import InputError
 from ..datasets.strays import Bound
 from ..spec.decision import decide
+from .task import Head, Task
 from .trees.layer import TreeLayer
 
-Head = Literal["sigmoid", "softmax", "margin"]
-"""What the scores mean: one logit, a logit for each class, or SVM margins (one, or one for each class)."""
-
 _CHUNK_ROWS = 1 << 15  # bounds the memory of a wide layer's values
-
-
-def sigmoid(scores: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(0.5 * scores)
-
-
-def softmax(scores: Floats) -> Floats:
-    powers = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return powers / powers.sum(axis=-1, keepdims=True)
 
 
 def _freeze(layer: msgspec.Struct, field: str, dimensions: int) -> None:
@@ -134,14 +123,13 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
             if layer.shape[1] != width:
                 raise InputError(f"layer {number} takes {layer.shape[1]} values but is given {width}")
             width = layer.shape[0]
-        two = len(self.classes) == 2
-        if width != (1 if two else len(self.classes)):
+        if width != self.task.scores:
             raise InputError(f"{width} scores do not suit {len(self.classes)} classes")
-        if self.head not in ("sigmoid" if two else "softmax", "margin"):
+        if self.head not in (self.task.head, "margin"):
             raise InputError(f"a {self.head!r} head does not suit {len(self.classes)} classes")
         if not all(0 <= index < len(self.features) and low <= high for index, low, high in self.bounds):
             raise InputError("each bound needs a feature's index, and a low end no greater than its high end")
-        if self.threshold is not None and not two:
+        if self.threshold is not None and not self.task.binary:
             raise InputError(f"--threshold is for two classes, not {len(self.classes)}: use --class-weight")
         if (
             self.threshold is not None
@@ -149,6 +137,10 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
             and not 0 < self.threshold < 1
         ):
             raise InputError(f"--threshold is a probability, above 0 and below 1, not {self.threshold:g}")
+
+    @property
+    def task(self) -> Task:
+        return Task(len(self.classes))
 
     @property
     def cut(self) -> float:

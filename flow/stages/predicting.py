@@ -18,7 +18,8 @@ from ...datasets.labels import LabelType, typed_classes
 from ...datasets.table import UNLABELLED, Table
 from ...features.examples import Clips
 from ...sim.engines.engine import run_clips
-from ...train.model import FloatModel, sigmoid
+from ...train.model import FloatModel
+from ...train.task import sigmoid
 from ..reporting.summary import describe_classes, row_noun, value_names
 from ..sources.folders import model_clips
 from ..sources.tables import Source, TableOptions, model_rows

@@ -4,7 +4,8 @@ import numpy as np
 
 from ...common.arrays import Bools, Floats, Ints
 from ...spec.model import FixedModel
-from ...train.model import FloatModel, Head, sigmoid, softmax
+from ...train.model import FloatModel
+from ...train.task import Head, sigmoid, softmax
 from ..results import Fidelity
 
 MARGIN_CLIP = 2.0

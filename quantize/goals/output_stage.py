@@ -9,7 +9,8 @@ import numpy as np
 from ...spec.formats import InputFormat
 from ...spec.model import FixedModel, Readout
 from ...spec.ops import Dense, Lookup, Op, Requantize
-from ...train.model import FloatModel, sigmoid
+from ...train.model import FloatModel
+from ...train.task import sigmoid
 from ..options import QuantizeOptions
 
 

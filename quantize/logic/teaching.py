@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from ...common.arrays import Floats, Ints
 from ...datasets.split import Split
 from ...datasets.table import Table
-from ...train.model import FloatModel, sigmoid, softmax
+from ...train.model import FloatModel
 from ...train.options import TrainOptions
+from ...train.task import sigmoid, softmax
 from ...train.trainer import fit_model
 from ..goals.domain import Domain
 from ..problem import Problem

@@ -11,7 +11,8 @@ import numpy as np
 
 from ...common.arrays import Floats, Ints
 from ...spec.decision import decide
-from ...train.model import DenseLayer, FloatModel, Head
+from ...train.model import DenseLayer, FloatModel
+from ...train.task import Head
 from ...train.trees.layer import Split, Tree, TreeLayer, descend
 from ..goals.fidelity import comparable
 from .assembly import Ensemble, simplified

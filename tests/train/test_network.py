@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from gatemint.train.model import sigmoid, softmax
 from gatemint.train.network.backprop import CrossEntropy, Hinge, Perceptron, as_targets
 from gatemint.train.network.descent import Adam
+from gatemint.train.task import sigmoid, softmax
 from sklearn.metrics import hinge_loss, log_loss
 
 

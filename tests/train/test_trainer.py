@@ -12,8 +12,8 @@ from gatemint.train import (
     table_from_arrays,
     train_model,
 )
-from gatemint.train.model import sigmoid
 from gatemint.train.network.backprop import CrossEntropy, as_targets
+from gatemint.train.task import sigmoid
 from sklearn.metrics import log_loss
 from sklearn.svm import SVC
 from support.problems import blobs, imbalanced, rings, saved

@@ -7,8 +7,9 @@ import numpy as np
 
 from ...common.arrays import Floats, Ints
 from ...common.limits import check_weights
-from ..model import DenseLayer, sigmoid, softmax
+from ..model import DenseLayer
 from ..options import Init
+from ..task import sigmoid, softmax
 
 _CHUNK_ROWS = 1 << 12  # keeps a small network's values in the processor's cache
 

@@ -10,9 +10,10 @@ from ...common.arrays import Floats
 from ...common.limits import check_weights
 from ...common.progress import Progress
 from ..fitting import Entry, Fit, History, Problem, Rows, Standing
-from ..model import DenseLayer, sigmoid, softmax
+from ..model import DenseLayer
 from ..network.backprop import CrossEntropy, as_targets
 from ..options import Shape, TrainOptions
+from ..task import sigmoid, softmax
 from .growing import Growth, grow
 from .layer import Tree, TreeLayer
 

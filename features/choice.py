@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_limits
 from ..common.arrays import Floats, Ints
 from ..common.errors import InputError
 from ..common.progress import Progress
-from ..spec.chain import FrontEnd
-from ..spec.front.image import EXTREMES
+from ..spec.front.base import FrontEnd
+from ..spec.front.image import EXTREMES, ImageFront
 from ..spec.front.signal import SignalFront
 from ..train.fitting import Rows
 from ..train.network.backprop import CrossEntropy, Perceptron, as_targets
@@ -147,6 +147,7 @@ def shared_cells(front: FrontEnd) -> int:
     """Returns a rough price for the parts that features share, by which one choice of them beats another."""
     if isinstance(front, SignalFront):
         return 200 + 12 * len({one.channel for one in front.features})
+    assert isinstance(front, ImageFront)
     bands = {one.band for one in front.features}
     cells = 250 + 80 * len(bands - {*EXTREMES}) + 30 * len(bands & {*EXTREMES}) + 30 * front.levels
     return cells + 50 * (front.zones != (1, 1))

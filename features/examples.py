@@ -8,7 +8,7 @@ import numpy as np
 from ..common.arrays import Ints
 from ..datasets.split import Split
 from ..datasets.table import Table
-from ..spec.chain import FrontEnd
+from ..spec.front.base import FrontEnd
 
 _BATCH_SAMPLES = 1 << 21
 

@@ -12,7 +12,8 @@ from ..datasets.folders.images import Pixels
 from ..datasets.folders.survey import Survey
 from ..datasets.table import Table
 from ..spec.chain import extract
-from ..spec.front.image import DETAILS, EXTREMES, ImageFeature, ImageFront, Region
+from ..spec.front.base import Region
+from ..spec.front.image import DETAILS, EXTREMES, ImageFeature, ImageFront
 from ..train.options import TrainOptions
 from .choice import Layout, choose_features
 from .examples import Copies, Examples, Origins, held_out_first

@@ -17,6 +17,7 @@ from ..datasets.split import split_groups
 from ..datasets.table import Table
 from ..spec.chain import extract
 from ..spec.formats import InputFormat
+from ..spec.front.base import WindowFront
 from ..spec.front.signal import MAX_LEVELS, SignalFeature, SignalFront
 from ..train.options import Ranges, TrainOptions
 from .choice import Layout, choose_features
@@ -31,7 +32,7 @@ _ENOUGH_ROWS = 16_000
 _BATCH_SAMPLES = 1 << 20
 
 
-def cut_windows(front: SignalFront, recordings: Sequence[Recording]) -> tuple[np.ndarray, Origins, int]:
+def cut_windows(front: WindowFront, recordings: Sequence[Recording]) -> tuple[np.ndarray, Origins, int]:
     """Codes of shape (windows, samples, channels), where each came from, and how many were clamped."""
     counts = [len(one.values) // front.window for one in recordings]
     codes, clamped = [], 0

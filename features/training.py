@@ -7,7 +7,7 @@ import msgspec
 from ..common.errors import InputError
 from ..common.progress import Progress, silent
 from ..datasets.split_notices import few_originals
-from ..spec.chain import FrontEnd
+from ..spec.front.base import FrontEnd
 from ..train.metrics import measure_model
 from ..train.notices import check_split, model_notices
 from ..train.options import Ranges, TrainOptions
@@ -28,7 +28,7 @@ def train_examples(examples: Examples, options: TrainOptions, progress: Progress
         raise InputError(f"--recipe {options.recipe} is for tables, not for images or recordings")
     table, split = examples.table, examples.split
     notices = check_split(table, checked_labels(table), split)
-    if examples.front.kind == "image" and table.groups is not None:
+    if examples.front.medium == "image" and table.groups is not None:
         notices += few_originals(table.groups, split, "image")
     hidden = options.hidden or ((HIDDEN,) if options.model in (None, "mlp") else None)
     used = msgspec.structs.replace(options, hidden=hidden, ranges=feature_ranges(examples.front))

@@ -14,9 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..common.arrays import Ints
-from ..spec.chain import Chain, FrontEnd
+from ..spec.chain import Chain
 from ..spec.front.image import ImageFront
 from ..spec.front.logarithm import log_code
+from ..spec.front.signal import SignalFront
 from .vectors import extreme_samples
 
 _MOST_TRIES = 1000  # about a second's work; it ends the search for a sum that no output depends on
@@ -41,7 +42,7 @@ class _Overflow(NamedTuple):
 class _Mixer:
     """Makes clips in which one feature's sum has a chosen size."""
 
-    def __init__(self, front: FrontEnd) -> None:
+    def __init__(self, front: ImageFront | SignalFront) -> None:
         self._front = front
         self._low, high = np.array([field.range for field in front.inputs]).T
         self._used = high > self._low
@@ -79,7 +80,7 @@ class _Mixer:
         return (self._low + tile).astype(np.int16)[None, self._places]
 
 
-def _patterns(front: FrontEnd) -> tuple[np.ndarray, Ints]:
+def _patterns(front: ImageFront | SignalFront) -> tuple[np.ndarray, Ints]:
     """Returns each sample's place in a tile, and patterns of 0 and 1 over that tile. The first is flat."""
     levels = max(front.levels, 1)
     side = 1 << levels
@@ -99,7 +100,7 @@ def _any_size(most: int, rng: np.random.Generator) -> int:
     return int((most + 2) ** rng.random()) - 1
 
 
-def _overflows(front: FrontEnd, mixer: _Mixer) -> list[_Overflow]:
+def _overflows(front: ImageFront | SignalFront, mixer: _Mixer) -> list[_Overflow]:
     """Returns the faults of all features together and of each band's, those of the highest bits first."""
     bands = np.array([one.band for one in front.features])
     masks = np.unique([np.ones(len(bands), dtype=bool), *(bands == one for one in bands)], axis=0)[::-1]
@@ -117,7 +118,7 @@ def _overflows(front: FrontEnd, mixer: _Mixer) -> list[_Overflow]:
 def _outputs(chain: Chain, totals: Ints) -> Ints:
     """Returns the reference's outputs for rows of sums, as if the front end had found those."""
     front, values = chain.built, log_code(totals)
-    if not isinstance(front, ImageFront):
+    if isinstance(front, SignalFront):
         values = np.where([one.band == "mean" for one in front.features], totals >> front.mean_shift, values)
     features = np.zeros((len(totals), len(chain.model.inputs)))
     features[:, chain.used] = values
@@ -127,7 +128,7 @@ def _outputs(chain: Chain, totals: Ints) -> Ints:
 def overflow_samples(chain: Chain, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """Yields clips that each show, at the outputs, an overflow that none of the earlier ones shows."""
     front = chain.built
-    if not front.features:
+    if not (isinstance(front, ImageFront | SignalFront) and front.features):
         return
     mixer = _Mixer(front)
     unseen = _overflows(front, mixer)

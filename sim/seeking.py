@@ -13,7 +13,8 @@ import numpy as np
 
 from ..common.arrays import Floats, Ints
 from ..features.examples import batch_size
-from ..spec.chain import Chain, FrontEnd
+from ..spec.chain import Chain
+from ..spec.front.base import FrontEnd
 from ..spec.front.image import ImageFeature, ImageFront
 from ..spec.front.signal import SignalFeature
 from ..spec.model import FixedModel

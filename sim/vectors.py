@@ -11,8 +11,8 @@ import numpy as np
 from ..common.arrays import Ints
 from ..hdl.core import Core
 from ..hdl.parallel import ParallelCore
-from ..spec.chain import FrontEnd, transfer_marks
-from ..spec.front.image import ImageFront
+from ..spec.chain import transfer_marks
+from ..spec.front.base import FrameFront, FrontEnd
 from ..spec.model import FixedModel
 
 MAX_CORNERS = 256
@@ -121,8 +121,8 @@ def random_codes(model: FixedModel, count: int, rng: np.random.Generator) -> Int
 def extreme_samples(front: FrontEnd) -> Iterator[np.ndarray]:
     """Frames or windows that between them take every sum to its greatest: flat, and in stripes and checks."""
     low, high = np.array([field.range for field in front.inputs], dtype=np.int16).T
-    levels = range(max(front.levels, 1))
-    if isinstance(front, ImageFront):
+    levels = range(max(getattr(front, "levels", 1), 1))
+    if isinstance(front, FrameFront):
         y, x = np.indices((front.height, front.width)).reshape(2, -1) - np.array(front.region[1::-1])[:, None]
         patterns = (wave >> level & 1 for level in levels for wave in (x, y, x ^ y))
     else:

@@ -14,12 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 from ..common.arrays import Ints
 from ..common.errors import InputError
 from .formats import InputFormat, OutputFormat, Range
-from .front.image import ImageFront
-from .front.signal import SignalFront
+from .front.base import FrameFront, FrontEnd
 from .model import FixedModel
 from .packing import Packing
-
-FrontEnd = ImageFront | SignalFront
 
 _CHUNK_SAMPLES = 1 << 21  # bounds the memory that intermediate values take
 
@@ -136,7 +133,7 @@ def pack_transfers(reference: Reference, codes: np.ndarray) -> NDArray[np.uint8]
 def transfer_marks(reference: Reference) -> NDArray[np.uint8]:
     """For each transfer of one result: 1 if it starts a frame, plus 2 if it ends a line."""
     marks = np.zeros(reference.samples if isinstance(reference, Chain) else 1, dtype=np.uint8)
-    if isinstance(reference, Chain) and isinstance(front := reference.front, ImageFront):
+    if isinstance(reference, Chain) and isinstance(front := reference.front, FrameFront):
         marks[0], marks[front.width - 1 :: front.width] = 1, 2
     return marks
 

@@ -6,7 +6,8 @@ import msgspec
 import numpy as np
 
 from ...common.text import counted, listed, percent
-from ...spec.chain import Chain, FrontEnd
+from ...spec.chain import Chain
+from ...spec.front.base import FrontEnd
 from ...spec.front.image import ImageFront
 from ..store.contents import Run
 
@@ -30,7 +31,7 @@ def describe_front(run: Run) -> str:
     channels = [field.name for field in front.inputs if field.bits]
     rate, unit = run.sampling.rate, run.sampling.unit
     sampling = (f", at {rate:g} Hz" if rate else "") + (f", in {unit}" if unit else "")
-    return f"{text} from {front.window} samples of {listed(channels, 12)}{sampling}."
+    return f"{text} from {front.samples} samples of {listed(channels, 12)}{sampling}."
 
 
 def describe_file(run: Run) -> str:
@@ -46,7 +47,7 @@ def describe_file(run: Run) -> str:
     channels = counted(len(front.inputs), "channel")
     channels += f" ({listed((field.name for field in front.inputs), 12)})" if record.named else ""
     rate = f" at {run.sampling.rate:g} Hz" if run.sampling.rate else ""
-    return f"CSV or its like, with {channels}{rate}. Each window of {front.window} samples gets an answer."
+    return f"CSV or its like, with {channels}{rate}. Each window of {front.samples} samples gets an answer."
 
 
 def changed_accuracies(run: Run) -> dict[str, dict[str, float]]:

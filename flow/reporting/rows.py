@@ -112,7 +112,9 @@ def _source(run: Run, row: int) -> str | None:
     if run.front is None:
         return None
     origins = run.examples.origins
-    return origins.files[origins.file[row]] + f", window {origins.window[row]}" * (run.front.kind == "signal")
+    return origins.files[origins.file[row]] + f", window {origins.window[row]}" * (
+        run.front.medium == "signal"
+    )
 
 
 def example_rows(run: Run, answers: Answers) -> Ints:

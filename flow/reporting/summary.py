@@ -152,7 +152,7 @@ def describe_split(run: Run) -> str:
 
 
 def row_noun(run: Run) -> str:
-    return "row" if run.front is None else ROW_NOUNS[run.front.kind]
+    return "row" if run.front is None else ROW_NOUNS[run.front.medium]
 
 
 def describe_classes(classes: tuple[str, ...]) -> str:

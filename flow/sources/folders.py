@@ -15,7 +15,7 @@ from ...datasets.folders.groups import with_groups
 from ...datasets.folders.listing import Listing, check_classes, list_classes
 from ...datasets.table import Table, with_positive
 from ...features.examples import Clips
-from ...spec.front.image import ImageFront
+from ...spec.front.base import FrameFront
 from ...train.options import TrainOptions
 from ..store.contents import Run
 from .gathered import Gathered, refuse_flags
@@ -71,9 +71,9 @@ def model_clips(run: Run, source: Source, reading: TableOptions, progress: Progr
     assert front is not None
     if path and not Path(path).exists():
         raise InputError(f"{path}: there is no such file or folder")
-    if isinstance(source, Table) and isinstance(front, ImageFront):
-        raise InputError(f"this model takes an {NOUNS[front.kind]}, not rows of values")
-    if isinstance(front, ImageFront):
+    if isinstance(source, Table) and isinstance(front, FrameFront):
+        raise InputError(f"this model takes an {NOUNS[front.medium]}, not rows of values")
+    if isinstance(front, FrameFront):
         clips = model_images(run, source, reading, progress)
     else:
         refuse_flags("recordings", bit_depth=reading.bit_depth)

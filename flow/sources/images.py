@@ -14,7 +14,7 @@ from ...datasets.folders.survey import survey
 from ...datasets.table import Table
 from ...features.examples import Clips, Origins, in_batches
 from ...spec.chain import extract
-from ...spec.front.image import ImageFront
+from ...spec.front.base import FrameFront
 from ...train.options import TrainOptions
 from ..store.contents import Run
 from ..store.records import FrontRecord
@@ -40,21 +40,21 @@ def gather_images(
 def frame_reader(run: Run, bit_depth: int | None = None) -> FrameReader:
     """Reads images as the run's training did. `bit_depth` describes other 16-bit files than those."""
     front, record = run.front, run.training.front
-    assert isinstance(front, ImageFront) and record is not None
+    assert isinstance(front, FrameFront) and record is not None
     return FrameReader(front.width, front.height, record.resized, bit_depth or record.bit_depth)
 
 
 def model_images(run: Run, source: Source, reading: TableOptions, progress: Progress) -> Clips:
     """A file, a folder or an array, as the frames that the run's front end takes."""
     front, path = run.front, as_path(source, None)
-    assert isinstance(front, ImageFront)
+    assert isinstance(front, FrameFront)
     refuse_sampling("images", reading)
-    listing = path and list_files(Path(path), front.kind, run.float_model.classes)
+    listing = path and list_files(Path(path), front.medium, run.float_model.classes)
     reader = frame_reader(run, reading.bit_depth)
     return _image_clips(front, reader, listing, progress) if listing else _array_clips(front, reader, source)
 
 
-def _image_clips(front: ImageFront, reader: FrameReader, listing: Listing, progress: Progress) -> Clips:
+def _image_clips(front: FrameFront, reader: FrameReader, listing: Listing, progress: Progress) -> Clips:
     def read(rows: Ints) -> np.ndarray:
         frames = np.array([reader.read(listing.root / listing.files[n]) for n in rows])
         return frames.reshape(len(rows), -1, 1)
@@ -68,7 +68,7 @@ def _image_clips(front: ImageFront, reader: FrameReader, listing: Listing, progr
     return Clips(front, table, Origins(listing.files, rows, np.zeros_like(rows)), rows, read)
 
 
-def _array_clips(front: ImageFront, reader: FrameReader, source: Any) -> Clips:
+def _array_clips(front: FrameFront, reader: FrameReader, source: Any) -> Clips:
     pixels = np.asarray(source)
     is_grey = pixels.ndim >= 2 and pixels.shape[-1] > _MOST_CHANNELS
     fits = pixels.shape[-2:] == (front.height, front.width) or (reader.resize and is_grey)

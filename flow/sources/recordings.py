@@ -21,7 +21,7 @@ from ...datasets.sampling import Sampling
 from ...datasets.table import Table, table_from_arrays
 from ...features.examples import Clips
 from ...spec.chain import extract
-from ...spec.front.signal import SignalFront
+from ...spec.front.base import WindowFront
 from ...train.options import TrainOptions
 from ..store.contents import Run
 from ..store.records import FrontRecord
@@ -80,7 +80,7 @@ def _gather(
 
 def model_windows(run: Run, source: Source, reading: TableOptions, progress: Progress) -> Clips:
     """A file, a folder or an array, as the windows that the run's front end takes."""
-    assert isinstance(run.front, SignalFront)
+    assert isinstance(run.front, WindowFront)
     given, samplings = model_recordings(run, source, reading, progress)
     return _signal_clips(run.front, converted(given, samplings, run.sampling), run.sampling.rate)
 
@@ -117,8 +117,8 @@ def _with_channels(run: Run, source: Any, reading: TableOptions, progress: Progr
         run.float_model.classes,
         as_path(source, None),
     )
-    assert record is not None and isinstance(front, SignalFront)
-    listing = path and list_files(Path(path), front.kind, classes)
+    assert record is not None and isinstance(front, WindowFront)
+    listing = path and list_files(Path(path), front.medium, classes)
     channels = tuple(field.name for field in front.inputs)
     habits = Habits(record.channel_columns or (True,) * len(channels), record.decimal)
     like = Recordings("the model", channels, record.named, (), classes, None, habits=habits)
@@ -135,7 +135,7 @@ def _with_channels(run: Run, source: Any, reading: TableOptions, progress: Progr
     return replace(like, source=table.source, recordings=(recording,))
 
 
-def _signal_clips(front: SignalFront, given: Recordings, rate: float | None) -> Clips:
+def _signal_clips(front: WindowFront, given: Recordings, rate: float | None) -> Clips:
     from ...features.from_recordings import cut_windows
 
     for one in given.recordings:

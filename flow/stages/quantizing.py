@@ -17,7 +17,8 @@ from ...hdl.front.cost import front_cost
 from ...quantize.goals.fidelity import measure_fidelity
 from ...quantize.options import QuantizeOptions
 from ...quantize.results import KeptCircuit, Quantization
-from ...spec.chain import Chain, FrontEnd
+from ...spec.chain import Chain
+from ...spec.front.base import FrontEnd
 from ...spec.model import FixedModel
 from ...train.metrics import measure_parts, ranking
 from ...train.options import Ranges, checked_ranges

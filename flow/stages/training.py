@@ -138,7 +138,7 @@ def _read(
     if isinstance(given, Table):
         announce(given)
         return given, reading, with_remembered_ranges(options, run.settings_for(given))
-    announce(given.examples.table, ROW_NOUNS[given.examples.front.kind])
+    announce(given.examples.table, ROW_NOUNS[given.examples.front.medium])
     return given, reading, options
 
 
@@ -175,7 +175,7 @@ def _train_behind_front(
     run.folder.claim([FRONT, EXAMPLES])
     record = msgspec.structs.replace(given.record, files=examples.origins.files, changes=(*examples.changed,))
     store_training(
-        run, train_examples(examples, options, progress), trials, record, ROW_NOUNS[examples.front.kind]
+        run, train_examples(examples, options, progress), trials, record, ROW_NOUNS[examples.front.medium]
     )
     run.store_examples(examples)
     run.remember(sample_rate=reading.sample_rate, unit=reading.unit)

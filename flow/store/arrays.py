@@ -10,7 +10,7 @@ from ...common.errors import InputError
 from ...datasets.split import Split
 from ...datasets.table import Table
 from ...features.examples import Copies, Examples, Origins
-from ...spec.chain import FrontEnd
+from ...spec.front.base import FrontEnd
 from ...train.model import FloatModel
 from .folder import RunFolder
 from .records import PARTS, DataRecord, FrontRecord

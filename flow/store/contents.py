@@ -2,12 +2,13 @@
 
 import hashlib
 import logging
+import operator
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -19,8 +20,8 @@ from ...datasets.split import Split
 from ...datasets.table import Table
 from ...features.examples import Examples
 from ...fpga.build_info import BuildInfo
-from ...spec.chain import Chain, FrontEnd, Reference
-from ...spec.front.signal import SignalFront
+from ...spec.chain import Chain, Reference
+from ...spec.front.base import FrontEnd, WindowFront
 from ...spec.model import FixedModel
 from ...train.model import FloatModel
 from .arrays import EXAMPLES as EXAMPLES
@@ -167,7 +168,10 @@ class Run:
     def front(self) -> FrontEnd | None:
         if self.training.front is None:
             return None
-        front: FrontEnd = self.folder.read_document(self.require(FRONT, "train"), cast(Any, FrontEnd))
+        from ...hdl.front import FRONT_ENDS
+
+        kinds: Any = reduce(operator.or_, FRONT_ENDS)
+        front: FrontEnd = self.folder.read_document(self.require(FRONT, "train"), kinds)
         if front.names != self.float_model.features:
             raise InputError(f"{FRONT} and model.json in {self.folder.path} differ in features: train again")
         return front
@@ -181,7 +185,7 @@ class Run:
     @cached_property
     def unit_by_gravity(self) -> str | None:
         """The unit that the size of gravity shows in the stored windows."""
-        if not (self.training.front and isinstance(self.front, SignalFront)):
+        if not (self.training.front and isinstance(self.front, WindowFront)):
             return None
         fields, codes = self.front.inputs, self.examples.kept_samples
         axes = acceleration_axes([field.name for field in fields], self.training.front.named)

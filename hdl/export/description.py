@@ -7,9 +7,9 @@ from msgspec.structs import asdict
 
 from ...common.core_name import IDENTIFIER, MODULE
 from ...datasets.sampling import Sampling
-from ...spec.chain import Chain, FrontEnd, Reference
+from ...spec.chain import Chain, Reference
 from ...spec.formats import InputFormat, OutputFormat
-from ...spec.front.image import ImageFront, Region
+from ...spec.front.base import FrameFront, FrontEnd, Region
 from ...spec.packing import Packing
 from ..core import Core
 from ..front.core import ChainCore
@@ -104,6 +104,6 @@ def describe(
 
 
 def _front(front: FrontEnd) -> ImageInput | SignalInput:
-    if isinstance(front, ImageFront):
+    if isinstance(front, FrameFront):
         return ImageInput(front.width, front.height, front.region)
-    return SignalInput(front.window)
+    return SignalInput(front.samples)

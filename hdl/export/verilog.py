@@ -12,7 +12,7 @@ from amaranth.hdl import Fragment
 from ...common.core_name import MODULE, classifier_module
 from ...common.errors import CheckError
 from ...common.processes import process_group
-from ...spec.front.image import ImageFront
+from ...spec.front.base import FrameFront
 from ..core import Core
 from ..front.core import ChainCore
 from .templates import render_template
@@ -49,7 +49,7 @@ def bare_verilog(verilog: str) -> str:
 
 def _ports(core: Core, clock: Value, reset: Value) -> dict[str, Any]:
     ports = {"clk": clock, "rst": reset, "s_axis_tdata": core.i.payload}
-    if isinstance(core, ChainCore) and isinstance(core.chain.front, ImageFront):
+    if isinstance(core, ChainCore) and isinstance(core.chain.front, FrameFront):
         ports |= {"s_axis_tuser": core.first, "s_axis_tlast": core.last}
     return ports | {
         "s_axis_tvalid": core.i.valid,

@@ -1,1 +1,12 @@
-"""The front ends, which turn a stream of pixels or samples into features with no multiplier."""
+"""The front ends in hardware. A new one is added to `FRONT_ENDS`, and nowhere else."""
+
+from typing import Any
+
+from ...spec.front.base import FrontEnd
+from ...spec.front.image import ImageFront
+from ...spec.front.signal import SignalFront
+from .image import ImageSums
+from .signal import SignalSums
+
+FRONT_ENDS: dict[type[FrontEnd], Any] = {ImageFront: ImageSums, SignalFront: SignalSums}
+"""For the specification of each front end, the circuit that must equal it."""

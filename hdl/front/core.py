@@ -7,12 +7,11 @@ from amaranth import Cat, Module, ResetInserter, Signal
 from amaranth.lib import wiring
 
 from ...spec.chain import Chain
-from ...spec.front.image import ImageFront
 from ..core import Core
 from ..serial.burst import BurstCore
-from .image import ImageSums
+from . import FRONT_ENDS
 from .readout import Readout
-from .signal import SignalSums
+from .sums import Front
 
 
 class ChainCore(Core):
@@ -26,8 +25,7 @@ class ChainCore(Core):
 
     def __init__(self, chain: Chain, classifier: Core) -> None:
         self.chain, self._classifier, self.kind = chain, classifier, classifier.kind
-        spec = chain.built
-        self.front = ImageSums(spec) if isinstance(spec, ImageFront) else SignalSums(spec)
+        self.front: Front = FRONT_ENDS[type(chain.built)](chain.built)
         self.first, self.last = self.front.first, self.front.last
         self.order = classifier.order if isinstance(classifier, BurstCore) else tuple(chain.used)
         self._readout = Readout(chain, self.front, self.order)

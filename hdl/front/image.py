@@ -5,19 +5,23 @@ buffer, and in the lower row it combines them with the stored ones. Pixels fill 
 pair, and the pairs of means for the further levels wait in a short queue for the clocks between.
 """
 
+from math import log2
 from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal, Value, signed
 from amaranth.lib import data
 from amaranth.lib.memory import Memory
 
-from ...spec.front.image import DETAILS, EXTREMES, PIXEL, ImageFront
+from ...quantize.circuit.target import Target
+from ...spec.front.base import PIXEL
+from ...spec.front.image import DETAILS, EXTREMES, ImageFront
 from ..values import magnitude, register, select
-from .sums import BLOCK_RAM, Front, Place
+from .sums import BLOCK_RAM, SUM_WORDS, Front, Place
 
 # Each pair of pixels leaves a clock free, and all further levels together have fewer pairs than the first.
 # So no more than one pair of each level is ever waiting.
 _QUEUE_DEPTH = 8
+_BUFFER_RAMS = 2
 _LEVEL_CLOCKS = 5  # from a pair entering the butterfly to its mean's pair entering it, if none is waiting
 
 
@@ -54,6 +58,18 @@ class ImageSums(Front):
             self.places.append(Place(one.band, zone << self._level_bits | max(one.level - 1, 0)))
         address_bits = max(self._level_bits + self._column_bits + row_bits, 1)
         super().__init__(word_bits=PIXEL.bits, address_bits=address_bits, lanes=lanes)
+
+    @staticmethod
+    def cost(front: ImageFront, target: Target) -> tuple[float, int]:
+        bands = {one.band for one in front.features}
+        pairs = [*zip(front.features, front.total_ranges, strict=True)]
+        lanes = [max(span.bits for one, span in pairs if one.band == band) for band in bands - {*EXTREMES}]
+        position_bits = (front.width - 1).bit_length() + (front.height - 1).bit_length()
+        cells = 79 + 2.9 * position_bits + 17.5 * len(bands & {*EXTREMES}) + 15.7 * log2(len(pairs) or 1)
+        if lanes:
+            cells += 69 + 30 * front.levels + 3.2 * sum(lanes) + 35 * (front.zones != (1, 1))
+        buffers = _BUFFER_RAMS * min(front.levels, 2)  # the lines, and with several levels their queue
+        return cells, buffers + (target.block_rams(SUM_WORDS, sum(lanes)) if lanes else 0)
 
     def elaborate(self, platform: Any) -> Module:
         m, spec = Module(), self._spec

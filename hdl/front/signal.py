@@ -5,15 +5,17 @@ least so far, the greatest, or at each level the first of a pair. What it adds t
 the swing grows by as much as an extreme moves, and the mean is the distance from a value that stays 0.
 """
 
+from math import log2
 from typing import Any
 
 from amaranth import Cat, Module, Mux, ResetSignal, Signal
 from amaranth.lib.memory import Memory
 
+from ...quantize.circuit.target import Target
 from ...spec.front.signal import SignalFront
 from ...spec.packing import Packing
 from ..values import magnitude, register, select
-from .sums import BLOCK_RAM, Front, Place
+from .sums import BLOCK_RAM, SUM_WORDS, Front, Place
 
 _STEP_CLOCKS = 3  # read, subtract, decide
 _LANE = "channel"
@@ -51,6 +53,16 @@ class SignalSums(Front):
     def _steps_for(self, index: int) -> int:
         """A sample climbs the levels for as long as it completes a pair."""
         return self._first_level + min((index ^ index + 1).bit_length(), self._spec.levels)
+
+    @staticmethod
+    def cost(front: SignalFront, target: Target) -> tuple[float, int]:
+        sum_bits = max((span.bits for span in front.total_ranges), default=1)
+        channels = len({one.channel for one in front.features})
+        cells = (
+            87 + 6.7 * sum_bits + 11.8 * channels + 3.4 * front.levels + 21.4 * log2(len(front.features) or 1)
+        )
+        cells += 18 * any(one.band == "mean" for one in front.features)
+        return cells, 1 + target.block_rams(SUM_WORDS, sum_bits)
 
     def elaborate(self, platform: Any) -> Module:
         m, spec = Module(), self._spec

@@ -8,10 +8,12 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
+from ...quantize.circuit.target import Target
 from ..values import register
 
 # No result depends on a read that meets a write, so synthesis need not order the two.
 BLOCK_RAM = {"ram_style": "block", "no_rw_check": 1}
+SUM_WORDS = 256  # every zone and level fits in this depth
 
 
 class Place(NamedTuple):
@@ -60,6 +62,11 @@ class Front(wiring.Component):
                 "totals": Out(wiring.Signature({lane: Out(bits) for lane, bits in lanes.items()})),
             }
         )
+
+    @staticmethod
+    def cost(front: Any, target: Target) -> tuple[float, int]:
+        """Returns an estimate of the logic cells and the block RAMs for the specification `front`."""
+        raise NotImplementedError
 
     def accumulate(
         self, m: Module, terms: Mapping[Any, Value], *, at: Value, valid: Value, fresh: Value

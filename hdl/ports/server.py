@@ -13,7 +13,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...common.errors import InputError
-from ...spec.front.image import ImageFront
+from ...spec.front.base import FrameFront
 from ..core import Core
 from ..front.core import ChainCore
 from .frames import (
@@ -113,7 +113,7 @@ class Server(wiring.Component):
         feed, request, starting = Module(), deframer.o, Signal()
         feed.submodules.core = core
         lost = regroup(feed, deframer.group, core.i, sum(field.bits for field in core.chain.inputs))
-        if isinstance(front := core.chain.front, ImageFront):
+        if isinstance(front := core.chain.front, FrameFront):
             x, begun = Signal(range(front.width)), Signal()
             feed.d.comb += [core.first.eq(~begun), core.last.eq(x == front.width - 1)]
             with feed.If(core.i.valid & core.i.ready):

@@ -11,30 +11,22 @@ gives nothing. A square belongs to the zone that holds its last pixel, at its bo
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import msgspec
 import numpy as np
 
 from ...common.arrays import Ints
 from ...common.errors import InputError
-from ...common.limits import MAX_IMAGE_SIDE
-from ..formats import InputFormat, Range
+from ..formats import Range
+from .base import PIXEL, FrameFront
 from .logarithm import log_code
 
-PIXEL = InputFormat("pixel", 8, signed=False, offset=0.0, frac=0)
 MAX_LEVELS = 5
 
 Band = Literal["across", "down", "diagonal", "mean", "least", "greatest"]
 DETAILS: tuple[Band, ...] = ("across", "down", "diagonal")
 EXTREMES: tuple[Band, ...] = ("least", "greatest")
-
-
-class Region(NamedTuple):
-    x: int
-    y: int
-    width: int
-    height: int
 
 
 class ImageFeature(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -47,42 +39,19 @@ class ImageFeature(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     column: int = 0
 
 
-class ImageFront(
-    msgspec.Struct, frozen=True, dict=True, tag_field="kind", tag="image", forbid_unknown_fields=True
-):
-    width: int
-    height: int
-    region: Region
+class ImageFront(FrameFront, frozen=True, tag="image"):
     zone_width: int
     zone_height: int
     """In pixels. Zones start at the region's corner, and its edges may cut the last ones short."""
     features: tuple[ImageFeature, ...]
 
     def __post_init__(self) -> None:
-        x, y, width, height = self.region
-        if not (0 <= x < x + width <= self.width and 0 <= y < y + height <= self.height):
-            raise InputError(f"the region must lie within the frame of {self.width} x {self.height}")
-        if max(self.width, self.height) > MAX_IMAGE_SIDE:
-            raise InputError(f"a frame has at most {MAX_IMAGE_SIDE} pixels a side")
-        if not (0 < self.zone_width <= width and 0 < self.zone_height <= height):
+        super().__post_init__()
+        if not (0 < self.zone_width <= self.region.width and 0 < self.zone_height <= self.region.height):
             raise InputError("a zone must lie within the region")
         for one in self.features:
             if not (one == ImageFeature(one.band) if one.band in EXTREMES else self.squares(one)):
                 raise InputError(f"the region has no such feature as {one}")
-
-    @property
-    def kind(self) -> Literal["image"]:
-        return "image"
-
-    @property
-    def inputs(self) -> tuple[InputFormat, ...]:
-        """What one transfer carries."""
-        return (PIXEL,)
-
-    @property
-    def samples(self) -> int:
-        """Transfers for each result."""
-        return self.width * self.height
 
     @property
     def levels(self) -> int:
@@ -139,9 +108,6 @@ class ImageFront(
     def extract(self, pixels: np.ndarray) -> Ints:
         """The features, for codes of shape (results, samples, 1) or (results, height, width)."""
         return log_code(self.totals(pixels))
-
-    def keeping(self, indices: list[int]) -> "ImageFront":
-        return msgspec.structs.replace(self, features=tuple(self.features[index] for index in indices))
 
     def _spans(self, feature: ImageFeature) -> tuple[slice, slice]:
         """The rows and the columns of the level's squares that end in the feature's zone."""

@@ -11,14 +11,13 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from ...common.arrays import Floats, Ints
+from ...common.arrays import Ints
 from ...common.errors import InputError
-from ...common.limits import MAX_WINDOW
-from ..formats import InputFormat, Range
+from ..formats import Range
+from .base import WindowFront
 from .logarithm import log_code
 
 MAX_LEVELS = 8
-MAX_CHANNEL_BITS = 16
 MEAN_BITS = 8
 
 
@@ -36,39 +35,16 @@ class SignalFeature(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """From 1 for a detail, and otherwise 0."""
 
 
-class SignalFront(
-    msgspec.Struct, frozen=True, dict=True, tag_field="kind", tag="signal", forbid_unknown_fields=True
-):
-    inputs: tuple[InputFormat, ...]
-    """The channels, which one transfer carries. Those in use are all signed, and of one width."""
-    window: int
+class SignalFront(WindowFront, frozen=True, tag="signal"):
     features: tuple[SignalFeature, ...]
 
     def __post_init__(self) -> None:
-        if not 2 <= self.window <= MAX_WINDOW:
-            raise InputError(f"a window has from 2 to {MAX_WINDOW} samples, not {self.window}")
-        if not 0 < self.bits <= MAX_CHANNEL_BITS or any(
-            one.bits and (one.bits, one.signed) != (self.bits, True) for one in self.inputs
-        ):
-            raise InputError(f"the channels must be signed, and of one width up to {MAX_CHANNEL_BITS} bits")
+        super().__post_init__()
         deepest = min(MAX_LEVELS, self.window.bit_length() - 1)
         for one in self.features:
             has_level = 0 < one.level <= deepest if one.band == "detail" else one.level == 0
             if not (has_level and 0 <= one.channel < len(self.inputs) and self.inputs[one.channel].bits):
                 raise InputError(f"the window has no such feature as {one}")
-
-    @property
-    def kind(self) -> Literal["signal"]:
-        return "signal"
-
-    @property
-    def bits(self) -> int:
-        return max((one.bits for one in self.inputs), default=0)
-
-    @property
-    def samples(self) -> int:
-        """Transfers for each result."""
-        return self.window
 
     @property
     def levels(self) -> int:
@@ -96,11 +72,6 @@ class SignalFront(
     def ranges(self) -> tuple[Range, ...]:
         highs = self._narrowed(np.array([span.high for span in self.total_ranges], dtype=np.int64))
         return tuple(Range(0, high) for high in highs.tolist())
-
-    def encode(self, values: Floats) -> tuple[Ints, int]:
-        """Codes for values whose last axis is the channel, and how many values were clamped."""
-        coded = [one.encode(values[..., channel]) for channel, one in enumerate(self.inputs)]
-        return np.stack([codes for codes, _ in coded], axis=-1), sum(count for _, count in coded)
 
     def totals(self, codes: np.ndarray) -> Ints:
         """The sums and swings: a row for each window."""

@@ -60,7 +60,7 @@ def test_the_run_is_accurate_exact_and_proved_as_far_as_it_says(made):
 
 
 def test_training_counts_images_or_windows(made, tmp_path):
-    noun = {"image": "images", "signal": "windows"}[Run.open(made[0]).front.kind]
+    noun = {"image": "images", "signal": "windows"}[Run.open(made[0]).front.medium]
     flags = KINDS["images" if noun == "images" else "recordings"][1]
     said = gatemint("train", made[0].with_name("in"), "-o", tmp_path, "--epochs", 1, *flags).err
     assert re.search(rf"in: \d+ {noun}, \d+ features?", said)

@@ -6,7 +6,8 @@ from gatemint.sim.seeking import seek_codes, seek_samples
 from gatemint.sim.vectors import random_samples, uniform_codes
 from gatemint.spec.chain import Chain
 from gatemint.spec.formats import InputFormat
-from gatemint.spec.front.image import ImageFeature, ImageFront, Region
+from gatemint.spec.front.base import Region
+from gatemint.spec.front.image import ImageFeature, ImageFront
 from gatemint.spec.front.signal import SignalFeature, SignalFront
 from gatemint.spec.model import FixedModel
 from gatemint.spec.ops import Dense

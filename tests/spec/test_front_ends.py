@@ -4,9 +4,10 @@ import msgspec
 import numpy as np
 import pytest
 from gatemint.common.errors import InputError
-from gatemint.spec.chain import Chain, FrontEnd, Rescale
+from gatemint.spec.chain import Chain, Rescale
 from gatemint.spec.formats import InputFormat
-from gatemint.spec.front.image import ImageFeature, ImageFront, Region
+from gatemint.spec.front.base import FrontEnd, Region
+from gatemint.spec.front.image import ImageFeature, ImageFront
 from gatemint.spec.front.logarithm import log_code
 from gatemint.spec.front.signal import SignalFeature, SignalFront
 from gatemint.spec.model import FixedModel

@@ -8,7 +8,8 @@ from gatemint.hdl.parallel import ParallelCore
 from gatemint.hdl.serial.burst import BurstCore
 from gatemint.spec.chain import Chain, extract
 from gatemint.spec.formats import InputFormat
-from gatemint.spec.front.image import DETAILS, EXTREMES, ImageFeature, ImageFront, Region
+from gatemint.spec.front.base import Region
+from gatemint.spec.front.image import DETAILS, EXTREMES, ImageFeature, ImageFront
 from gatemint.spec.front.signal import SignalFeature, SignalFront
 from gatemint.spec.model import FixedModel, Readout
 from gatemint.spec.ops import Dense

@@ -92,6 +92,7 @@ def _draw_features(run: Run) -> Plot:
         return finish(
             figure, title, "By channel. Detail 1 is the fastest wiggle, and each level is twice as slow."
         )
+    assert isinstance(front, ImageFront)
     figure = Figure(figsize=(_WIDTH_INCHES, 5.2), layout="constrained")
     above, below = figure.subplots(2, height_ratios=(3, 2))
     _show_frame(above, front, run.examples.kept_samples[0])

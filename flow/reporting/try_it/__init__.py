@@ -28,7 +28,7 @@ class TryIt(NamedTuple):
 
 def try_it(run: Run, example: list[float]) -> TryIt:
     """`example` is the row that the form of a table starts with."""
-    fixed, kind = run.fixed_model, _KINDS[run.front.kind if run.front else "table"]
+    fixed, kind = run.fixed_model, _KINDS[run.front.medium if run.front else "table"]
     # The operations' integers go as text, as JavaScript's numbers stop at 53 bits.
     model = json.loads(msgspec.json.encode(fixed), parse_int=str)
     model["inputs"] = [*map(_field, fixed.inputs)]

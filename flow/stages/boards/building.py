@@ -93,7 +93,7 @@ def _record_sampling(run: Run, told: Sampling) -> None:
     record = run.training.front
     if told == Sampling():
         return
-    if record is None or run.front is None or run.front.kind != "signal":
+    if record is None or run.front is None or run.front.medium != "signal":
         raise InputError(
             "--sample-rate and --unit describe recordings, and this model was not trained on any"
         )

@@ -90,7 +90,7 @@ def open_emulator(
     run = None if folder is None else Run.open(folder)
     built = run and run.build
     if run and play is not None and run.front:
-        sensor = sensor or ("hm01b0" if run.front.kind == "image" else "adxl345")
+        sensor = sensor or ("hm01b0" if run.front.medium == "image" else "adxl345")
     elif built and link is None:
         sensor, link = sensor or built.sensor, None if sensor else built.link
     if (sensor is None) != (play is None) or not (run or sensor):

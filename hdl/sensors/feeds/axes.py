@@ -15,7 +15,7 @@ from ....common.text import counted, listed, quoted
 from ....datasets.sampling import AXES, PER_G, UNIT_FLAG, Sampling, axes_by_name, rates_agree
 from ....quantize.circuit.digits import signed_digits
 from ....spec.formats import InputFormat
-from ....spec.front.signal import SignalFront
+from ....spec.front.base import WindowFront
 from ...front.core import ChainCore
 from ...values import register
 from ..adxl345 import ADXL345, COUNT_BITS, RANGE_G, RATES_HZ
@@ -124,7 +124,7 @@ class AxisFeed:
         return sums, valid
 
 
-def plan_axes(front: SignalFront, sampling: Sampling) -> AxisFeed:
+def plan_axes(front: WindowFront, sampling: Sampling) -> AxisFeed:
     axes, rate, unit = find_axes([one.name for one in front.inputs]), sampling.rate, sampling.unit
     if rate is None or unit is None:
         missing = {"sample rate": "--sample-rate HZ"} if rate is None else {}

@@ -8,7 +8,7 @@ from amaranth.lib import stream
 from amaranth.lib.memory import Memory
 
 from ....common.errors import InputError
-from ....spec.front.image import PIXEL, ImageFront, Region
+from ....spec.front.base import PIXEL, FrameFront, Region
 from ...front.core import ChainCore
 from ...front.sums import BLOCK_RAM
 from ..hm01b0 import HEIGHT, HM01B0, WIDTH
@@ -125,7 +125,7 @@ def _divide(m: Module, total: Value, divisor: int, start: Value, quotients: Any)
     return busy
 
 
-def plan_view(front: ImageFront, view: str | None) -> CameraFeed:
+def plan_view(front: FrameFront, view: str | None) -> CameraFeed:
     sizes = f"the model takes {front.width} x {front.height} pixels, and the camera gives {WIDTH} x {HEIGHT}"
     if front.width > WIDTH or front.height > HEIGHT:
         raise InputError(f"{sizes}: train on its own frames, from `gatemint capture`")

@@ -16,7 +16,8 @@ from gatemint.sim.engines.interpreted import AmaranthEngine
 from gatemint.sim.overflows import overflow_samples
 from gatemint.spec.chain import Chain, extract
 from gatemint.spec.formats import InputFormat
-from gatemint.spec.front.image import DETAILS, ImageFeature, ImageFront, Region
+from gatemint.spec.front.base import Region
+from gatemint.spec.front.image import DETAILS, ImageFeature, ImageFront
 from gatemint.spec.front.signal import SignalFeature, SignalFront
 from gatemint.spec.model import FixedModel
 from gatemint.spec.ops import Dense

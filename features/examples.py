@@ -37,7 +37,7 @@ class Copies:
 
 
 @dataclass(frozen=True, eq=False)
-class Clips:
+class RawSamples:
     """Frames or windows, with their features. The samples are read only a few clips at a time."""
 
     front: FrontEnd
@@ -80,10 +80,10 @@ class Examples:
     kept_samples: np.ndarray
     """The pixels or codes of `kept_rows`, with shape (rows, samples, inputs)."""
 
-    def clips(self) -> Clips:
+    def raw_samples(self) -> RawSamples:
         places = np.zeros(len(self.table), dtype=np.int64)
         places[self.kept_rows] = np.arange(len(self.kept_rows))
-        return Clips(
+        return RawSamples(
             self.front, self.table, self.origins, self.kept_rows, lambda rows: self.kept_samples[places[rows]]
         )
 

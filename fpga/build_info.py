@@ -34,7 +34,7 @@ class BoardOutline(msgspec.Struct, frozen=True, kw_only=True):
     clock_hz: Annotated[float, msgspec.Meta(gt=0)]
 
 
-class Hookup(msgspec.Struct, frozen=True, kw_only=True):
+class IOConfig(msgspec.Struct, frozen=True, kw_only=True):
     """How a board's design meets the world: through a link to a host, or with a sensor of its own."""
 
     baud: int = DEFAULT_BAUD
@@ -104,7 +104,7 @@ class BuildInfo(msgspec.Struct, frozen=True, kw_only=True):
     link: str = "uart"
     sensor: str | None = None
     sampling: Sampling = Sampling(800.0, "counts")
-    """As in the Hookup. The default is what the designs of release 0.2.0 deliver."""
+    """As in the IOConfig. The default is what the designs of release 0.2.0 deliver."""
     view: str | None = None
     release: str | None = None
     """The version of gatemint that built it, from 0.3.0 on."""

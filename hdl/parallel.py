@@ -10,7 +10,7 @@ from ..quantize.circuit.cells import ONE, ZERO, Bits, Cell, Kind
 from ..quantize.circuit.cost import cheapest_circuit
 from ..spec.model import FixedModel
 from .core import Core
-from .fences import Fences
+from .keep_buffers import Fences
 from .rom import add_rom
 
 

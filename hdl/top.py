@@ -9,7 +9,7 @@ from amaranth.build import Platform, ResourceError
 from amaranth.lib import io
 
 from .ports import led_driver
-from .ports.leads import FAR_DOMAIN, Drive, Gateware, Lead
+from .ports.pins import FAR_DOMAIN, Drive, Gateware, Lead
 
 IDLE_PINS = "idle_pin"
 """Resources of this name become inputs that nothing reads, so that their pull resistors take effect."""

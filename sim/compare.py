@@ -12,19 +12,19 @@ from numpy.typing import ArrayLike
 from ..common.arrays import Floats, Ints, as_rows
 from ..common.errors import CheckError, InputError
 from ..common.progress import Progress, silent
-from ..features.examples import Clips, batch_size
+from ..features.examples import RawSamples, batch_size
 from ..hdl.core import Core
 from ..quantize.goals.fidelity import comparable, readout_values
 from ..spec.chain import Chain
 from ..spec.model import FixedModel
 from ..train.model import FloatModel
-from .engines.engine import Engine, Sensed, StoppedError, read_clips
+from .engines.engine import Engine, Sensed, StoppedError, read_samples
 from .overflows import worst_samples
 from .stalls import Stallable, alternating, plan_trial, trial_length
 from .vectors import corner_codes, random_codes, random_samples, vector_budget
 
 DEFAULT_VECTORS = 1000
-DEFAULT_CLIPS = 40
+DEFAULT_RANDOM_FRAMES = 40
 MAX_VECTORS = 10_000_000
 MAX_EXAMPLES = 20
 
@@ -110,7 +110,7 @@ class _Answers(NamedTuple):
 def compare(
     engine: Engine,
     core: Core,
-    rows: ArrayLike | Clips,
+    rows: ArrayLike | RawSamples,
     *,
     float_model: FloatModel | None = None,
     vectors: int | None = None,
@@ -129,7 +129,7 @@ def compare(
         raise InputError(f"--vectors must be from 0 to {MAX_VECTORS}, not {vectors}")
     model = core.model
     budget, rng = None if all_rows else vector_budget(engine.name, core), np.random.default_rng(seed)
-    if isinstance(rows, Clips):
+    if isinstance(rows, RawSamples):
         assert isinstance(core.reference, Chain)
         values, clamped = rows.table.values, rows.clamped
         indices, batches = _clip_batches(core.reference, rows, vectors, budget, rng, progress)
@@ -237,20 +237,20 @@ def _choose(
 
 def _clip_batches(
     chain: Chain,
-    clips: Clips,
+    clips: RawSamples,
     vectors: int | None,
     budget: int | None,
     rng: np.random.Generator,
     progress: Progress,
 ) -> tuple[Ints, Iterator[_Batch]]:
     """Returns the rows to run, and the batches: first those rows, then worst cases and noise."""
-    randoms = DEFAULT_CLIPS if vectors is None else vectors
+    randoms = DEFAULT_RANDOM_FRAMES if vectors is None else vectors
     spare = max(budget - len(clips.readable), budget // 3) if budget else MAX_VECTORS
     indices = np.sort(clips.readable[: budget and budget - spare])
 
     def batches() -> Iterator[_Batch]:
         codes = chain.model.encode(clips.table.values[indices])[0]
-        for samples, share in read_clips(clips, indices, progress):
+        for samples, share in read_samples(clips, indices, progress):
             yield _Batch(samples, codes[: len(samples)], share)
             codes = codes[len(samples) :]
         worst = islice(worst_samples(chain, rng), spare)

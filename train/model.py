@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..common.arrays import Floats, Ints, as_rows
 from ..common.errors import InputError
-from ..datasets.strays import Bound
+from ..datasets.outliers import Bound
 from ..spec.decision import decide
 from .task import Head, Task
 from .trees.layer import TreeLayer

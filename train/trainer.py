@@ -9,10 +9,10 @@ from ..common.arrays import Ints, as_rows
 from ..common.errors import InputError
 from ..common.notices import Notice
 from ..common.progress import Progress, silent
+from ..datasets.outliers import clamp_outliers
 from ..datasets.relations.finding import find_relations
 from ..datasets.split import Split, split_rows, with_relations
 from ..datasets.split_notices import split_doubts
-from ..datasets.strays import clamp_strays
 from ..datasets.table import Relations, Table
 from .families import FAMILIES, complete
 from .fitting import History, Problem, Rows
@@ -81,7 +81,7 @@ def fit_model(table: Table, split: Split, options: TrainOptions, progress: Progr
     """Train on `split.train`, stopping early by `split.validation`; the test rows are only measured."""
     labels, given = table.labels, table.values
     assert labels is not None
-    table, bounds, strays = clamp_strays(table, split.fitting, options.ranges)
+    table, bounds, strays = clamp_outliers(table, split.fitting, options.ranges)
     class_weights = options.class_weights(table.classes, labels[split.train])
     weights = None if class_weights is None else class_weights[labels]
     changed = (table.values != given).any(axis=1)

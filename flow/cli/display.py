@@ -10,7 +10,6 @@ from ...common.text import counted, listed, percent, printable
 from ...fpga.toolchain.size import Size
 from ...train.options import TrainOptions
 from ..reporting import pareto, sections
-from ..reporting.doubts import find_doubts, judge_model
 from ..reporting.families import CIRCUIT_FAMILIES, describe_model
 from ..reporting.front import change_table, describe_front
 from ..reporting.proof import proof_heading, reported_proof
@@ -22,6 +21,7 @@ from ..reporting.summary import (
     error_name,
     verdict,
 )
+from ..reporting.warnings import find_doubts, judge_model
 from ..stages.predicting import class_name
 from ..store.contents import BITSTREAM, Run
 from .console import say, show_table

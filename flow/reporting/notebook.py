@@ -4,8 +4,8 @@ import re
 from html import escape
 
 from ..store.contents import Run
-from .doubts import find_doubts
 from .summary import describe_data, describe_result, verdict
+from .warnings import find_doubts
 
 _COLOURS = {"good": "#1a7f37", "bad": "#cf222e", "open": "#9a6700"}  # legible on light and on dark
 # Messages put a user's text in quotes, as `repr` does, and a command in backticks.

@@ -9,7 +9,8 @@ import msgspec
 from ...common.text import counted, percent
 from ..store.contents import Run
 from ..store.records import PARTS
-from . import doubts, families, front, pareto, rows, sections, summary
+from . import families, front, pareto, rows, sections, summary
+from . import warnings as doubts
 from .notebook import with_code
 from .plots import draw_figures
 from .proof import proof_heading, reported_proof

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...common.text import command
 from ..store.contents import Run
-from ..store.front import CIRCUITS
+from ..store.pareto import CIRCUITS
 
 
 class FrontRow(NamedTuple):

@@ -11,11 +11,11 @@ from ...train.metrics import Metrics
 from ...train.model import FloatModel
 from ..store.contents import BITSTREAM, Run
 from ..store.records import PARTS, CompareRecord, PartMetrics
-from .doubts import find_doubts, sentence
 from .families import CIRCUIT_FAMILIES, describe_model
 from .front import front_document
 from .pareto import front_rows
 from .proof import reported_proof
+from .warnings import find_doubts, sentence
 
 ENGINE_TITLES = {
     "fixed": "the fixed-point reference",

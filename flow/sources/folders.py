@@ -14,7 +14,7 @@ from ...datasets.folders.files import NOUNS, Kind
 from ...datasets.folders.groups import with_groups
 from ...datasets.folders.listing import Listing, check_classes, list_classes
 from ...datasets.table import Table, with_positive
-from ...features.examples import Clips
+from ...features.examples import RawSamples
 from ...spec.front.base import FrameFront
 from ...train.options import TrainOptions
 from ..store.contents import Run
@@ -63,10 +63,10 @@ def _training_files(root: Path, reading: TableOptions) -> Listing:
     return replace(listing, classes=ordered.classes, labels=ordered.labels)
 
 
-def model_clips(run: Run, source: Source, reading: TableOptions, progress: Progress) -> Clips:
+def model_samples(run: Run, source: Source, reading: TableOptions, progress: Progress) -> RawSamples:
     """A file, a folder or an array, as the frames or windows that the run's front end takes."""
     if source is None:
-        return run.examples.clips()
+        return run.examples.raw_samples()
     front, path = run.front, as_path(source, None)
     assert front is not None
     if path and not Path(path).exists():

@@ -12,7 +12,7 @@ from ...datasets.folders.images import FrameReader, array_picture
 from ...datasets.folders.listing import Listing, list_files
 from ...datasets.folders.survey import survey
 from ...datasets.table import Table
-from ...features.examples import Clips, Origins, in_batches
+from ...features.examples import Origins, RawSamples, in_batches
 from ...spec.chain import extract
 from ...spec.front.base import FrameFront
 from ...train.options import TrainOptions
@@ -44,7 +44,7 @@ def frame_reader(run: Run, bit_depth: int | None = None) -> FrameReader:
     return FrameReader(front.width, front.height, record.resized, bit_depth or record.bit_depth)
 
 
-def model_images(run: Run, source: Source, reading: TableOptions, progress: Progress) -> Clips:
+def model_images(run: Run, source: Source, reading: TableOptions, progress: Progress) -> RawSamples:
     """A file, a folder or an array, as the frames that the run's front end takes."""
     front, path = run.front, as_path(source, None)
     assert isinstance(front, FrameFront)
@@ -54,7 +54,7 @@ def model_images(run: Run, source: Source, reading: TableOptions, progress: Prog
     return _image_clips(front, reader, listing, progress) if listing else _array_clips(front, reader, source)
 
 
-def _image_clips(front: FrameFront, reader: FrameReader, listing: Listing, progress: Progress) -> Clips:
+def _image_clips(front: FrameFront, reader: FrameReader, listing: Listing, progress: Progress) -> RawSamples:
     def read(rows: Ints) -> np.ndarray:
         frames = np.array([reader.read(listing.root / listing.files[n]) for n in rows])
         return frames.reshape(len(rows), -1, 1)
@@ -65,10 +65,10 @@ def _image_clips(front: FrameFront, reader: FrameReader, listing: Listing, progr
         progress("Reading", int(some[-1]) + 1, len(rows))
     values = np.concatenate(features).astype(np.float64)
     table = Table(front.names, values, labels=listing.labels, notices=listing.notices)
-    return Clips(front, table, Origins(listing.files, rows, np.zeros_like(rows)), rows, read)
+    return RawSamples(front, table, Origins(listing.files, rows, np.zeros_like(rows)), rows, read)
 
 
-def _array_clips(front: FrameFront, reader: FrameReader, source: Any) -> Clips:
+def _array_clips(front: FrameFront, reader: FrameReader, source: Any) -> RawSamples:
     pixels = np.asarray(source)
     is_grey = pixels.ndim >= 2 and pixels.shape[-1] > _MOST_CHANNELS
     fits = pixels.shape[-2:] == (front.height, front.width) or (reader.resize and is_grey)
@@ -82,6 +82,6 @@ def _array_clips(front: FrameFront, reader: FrameReader, source: Any) -> Clips:
     frames = np.array([reader.frame(array_picture(one), f"image {index}") for index, one in images])
     frames = frames.reshape(-1, front.samples, 1)
     rows, table = np.arange(len(frames)), Table(front.names, extract(front, frames).astype(np.float64))
-    return Clips(
+    return RawSamples(
         front, table, Origins(tuple(map(str, rows)), rows, np.zeros_like(rows)), rows, frames.__getitem__
     )

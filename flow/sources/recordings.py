@@ -19,7 +19,7 @@ from ...datasets.reading.matching import Expected
 from ...datasets.reading.reader import read_rows
 from ...datasets.sampling import Sampling
 from ...datasets.table import Table, table_from_arrays
-from ...features.examples import Clips
+from ...features.examples import RawSamples
 from ...spec.chain import extract
 from ...spec.front.base import WindowFront
 from ...train.options import TrainOptions
@@ -78,7 +78,7 @@ def _gather(
     return Gathered(signal_examples(given, window, options, progress, shuffle=reading.shuffle), record)
 
 
-def model_windows(run: Run, source: Source, reading: TableOptions, progress: Progress) -> Clips:
+def model_windows(run: Run, source: Source, reading: TableOptions, progress: Progress) -> RawSamples:
     """A file, a folder or an array, as the windows that the run's front end takes."""
     assert isinstance(run.front, WindowFront)
     given, samplings = model_recordings(run, source, reading, progress)
@@ -135,7 +135,7 @@ def _with_channels(run: Run, source: Any, reading: TableOptions, progress: Progr
     return replace(like, source=table.source, recordings=(recording,))
 
 
-def _signal_clips(front: WindowFront, given: Recordings, rate: float | None) -> Clips:
+def _signal_clips(front: WindowFront, given: Recordings, rate: float | None) -> RawSamples:
     from ...features.from_recordings import cut_windows
 
     for one in given.recordings:
@@ -148,4 +148,4 @@ def _signal_clips(front: WindowFront, given: Recordings, rate: float | None) -> 
     labels = None if given.labels is None else given.labels[origins.file]
     values = extract(front, codes).astype(np.float64)
     table = Table(front.names, values, labels=labels, source=given.source, notices=given.notices)
-    return Clips(front, table, origins, np.arange(len(codes)), codes.__getitem__, clamped)
+    return RawSamples(front, table, origins, np.arange(len(codes)), codes.__getitem__, clamped)

@@ -16,12 +16,12 @@ from ...common.errors import CheckError, InputError
 from ...common.progress import Progress, silent
 from ...common.text import command, counted, percent
 from ...datasets.table import UNLABELLED, Table
-from ...features.examples import Clips
+from ...features.examples import RawSamples
 from ...quantize.goals.fidelity import comparable, readout_values
 from ...spec.model import FixedModel
 from ...train.metrics import measure, ranking
 from ..reporting.summary import value_names
-from ..sources.folders import model_clips
+from ..sources.folders import model_samples
 from ..sources.tables import Source, TableOptions, model_rows
 from ..store.contents import Run, record_name
 from ..store.folder import StrPath
@@ -74,19 +74,19 @@ def compare_step(
     choice: EngineChoice,
     progress: Progress,
     *,
-    other: Table | Clips | None = None,
+    other: Table | RawSamples | None = None,
     vectors: int | None = None,
     all_rows: bool = False,
 ) -> None:
     from ...sim.compare import compare
 
-    given = other if other is not None else run.examples.clips() if run.front else run.table
-    table, core = given.table if isinstance(given, Clips) else given, run.core()
+    given = other if other is not None else run.examples.raw_samples() if run.front else run.table
+    table, core = given.table if isinstance(given, RawSamples) else given, run.core()
     with closing(open_engine(run, choice, progress)) as engine:
         found = compare(
             engine,
             core,
-            given if isinstance(given, Clips) else table.values,
+            given if isinstance(given, RawSamples) else table.values,
             float_model=run.float_model,
             vectors=vectors,
             all_rows=all_rows,
@@ -112,7 +112,7 @@ def compare_step(
     warn_of_clamping(found.clamped)
     if found.mismatches:
         raise _failed_comparison(run, found, numbers)
-    if isinstance(given, Clips) and len(given.readable) == len(found.row_indices) < found.rows:
+    if isinstance(given, RawSamples) and len(given.readable) == len(found.row_indices) < found.rows:
         log.info(
             "The run folder keeps %s of the %s, test images first; name their folder to `compare` for all.",
             f"{len(given.readable):,}",
@@ -239,7 +239,12 @@ def _record(
 
 
 def _predictions(
-    run: Run, found: "Comparison", truth: Ints | None, parts: np.ndarray, numbers: Ints, given: Table | Clips
+    run: Run,
+    found: "Comparison",
+    truth: Ints | None,
+    parts: np.ndarray,
+    numbers: Ints,
+    given: Table | RawSamples,
 ) -> bytes:
     """predictions.csv: the three models side by side, on each row that was run."""
     assert found.float_labels is not None and found.float_scores is not None
@@ -263,7 +268,7 @@ def _predictions(
         columns |= {
             f"{source}_{name}": column for name, column in zip(value_names(model), array.T, strict=False)
         }
-    if isinstance(given, Clips):
+    if isinstance(given, RawSamples):
         rows = found.row_indices
         columns |= origin_cells(given.origins.sources(rows), given.origins.window[rows])
     return "".join(csv_lines(columns)).encode()
@@ -288,9 +293,9 @@ def compare(
     check_comparable(choice, vectors)
     run = Run.open(folder, claiming=["predictions.csv"])
     run.require_export()
-    other: Table | Clips | None = None
+    other: Table | RawSamples | None = None
     if table is not None and run.front:
-        other = model_clips(run, table, reading or TableOptions(), progress)
+        other = model_samples(run, table, reading or TableOptions(), progress)
     elif table is not None:
         other = model_rows(run, table, labels, reading or TableOptions(), progress)
     with adding_to(run, progress):

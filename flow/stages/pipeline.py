@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from ...common.cluster import use_scheduler
 from ...common.errors import CheckError, InputError
 from ...common.progress import Progress, silent
-from ...fpga.build_info import Hookup
+from ...fpga.build_info import IOConfig
 from ...quantize.options import QuantizeOptions
 from ...train.importing.files import is_model_file
 from ...train.model import FloatModel
@@ -27,7 +27,7 @@ from .boards.building import (
     Pins,
     build_step,
     check_buildable,
-    make_hookup,
+    make_io_config,
     remember_wiring,
     rewire,
     suit_sensor,
@@ -52,7 +52,7 @@ log = logging.getLogger("gatemint")
 class _Target(NamedTuple):
     board: "Board"
     wiring: Wiring
-    hookup: Hookup
+    io_config: IOConfig
 
 
 def run(
@@ -111,8 +111,8 @@ def run(
         target = remembered_board(settings, to_build=True) if board is None else named
         if target is not None:
             wiring = rewire(settings.wiring, target, baud, link, sensor, pins)
-            check_buildable(work, target, hookup := make_hookup(target, wiring, view))
-            return _Target(target, wiring, hookup)
+            check_buildable(work, target, io_config := make_io_config(target, wiring, view))
+            return _Target(target, wiring, io_config)
         if sensor or pins or view or link not in (None, "uart"):
             raise InputError(f"--sensor, --link, --view and --pin are for a bitstream, {_NO_BITSTREAM}")
         if engine in BUILT_ENGINES:
@@ -146,7 +146,7 @@ def run(
             work.folder.checkpoint()
             if target := plan(work.settings):
                 remember_wiring(work, target.wiring)
-                target = target._replace(hookup=suit_sensor(work, target.hookup))
+                target = target._replace(io_config=suit_sensor(work, target.io_config))
             elif board is None:
                 log.warning("No bitstream is built, since the folder keeps --board none.")
             features = find_pair(work.float_model.features, pair)
@@ -157,7 +157,7 @@ def run(
             export_step(work, target.board if target else None, asked, progress)
             check()
             if target is not None:
-                build_step(work, target.board, target.hookup, progress)
+                build_step(work, target.board, target.io_config, progress)
                 check()  # for an engine that needs the bitstream, or a core that the build replaced
         except CheckError:
             work.folder.checkpoint()  # the failed verdict is a result too

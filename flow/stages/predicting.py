@@ -16,12 +16,12 @@ from ...common.progress import Progress, silent
 from ...common.text import counted, csv_text, printable
 from ...datasets.labels import LabelType, typed_classes
 from ...datasets.table import UNLABELLED, Table
-from ...features.examples import Clips
+from ...features.examples import RawSamples
 from ...sim.engines.engine import run_clips
 from ...train.model import FloatModel
 from ...train.task import sigmoid
 from ..reporting.summary import describe_classes, row_noun, value_names
-from ..sources.folders import model_clips
+from ..sources.folders import model_samples
 from ..sources.tables import Source, TableOptions, model_rows
 from ..store.contents import Run
 from ..store.folder import StrPath
@@ -72,9 +72,9 @@ class Prediction:
         file.writelines(csv_lines(columns))
 
 
-def predict_rows(run: Run, given: Table | Clips, choice: EngineChoice, progress: Progress) -> Prediction:
-    clips = given if isinstance(given, Clips) else None
-    table = given.table if isinstance(given, Clips) else given
+def predict_rows(run: Run, given: Table | RawSamples, choice: EngineChoice, progress: Progress) -> Prediction:
+    clips = given if isinstance(given, RawSamples) else None
+    table = given.table if isinstance(given, RawSamples) else given
     model, clamped, rows = run.float_model, 0, np.arange(len(table))
     if choice.name == "float":
         scores = model.scores(table.values)
@@ -183,6 +183,6 @@ def predict(
     run = Run.open(folder)
     reading = reading or TableOptions()
     if run.front:
-        return predict_rows(run, model_clips(run, table, reading, progress), choice, progress)
+        return predict_rows(run, model_samples(run, table, reading, progress), choice, progress)
     rows = run.table if table is None else model_rows(run, table, None, reading, progress)
     return predict_rows(run, rows, choice, progress)

@@ -24,7 +24,7 @@ from ...train.metrics import measure_parts, ranking
 from ...train.options import Ranges, checked_ranges
 from ..store.contents import Run, record_name
 from ..store.folder import StrPath
-from ..store.front import CIRCUITS, store_circuits, stored_circuits
+from ..store.pareto import CIRCUITS, store_circuits, stored_circuits
 from ..store.records import QuantizeRecord
 from .result import Result, check_strictly, save
 

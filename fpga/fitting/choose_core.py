@@ -7,7 +7,7 @@ from ...common.progress import Progress, silent
 from ...hdl.core import Core
 from ...spec.chain import Reference
 from ..boards import Board
-from ..build_info import Hookup, check_core_options
+from ..build_info import IOConfig, check_core_options
 from ..toolchain.build import Build, FitError, TimingError, build_bitstream
 from . import wording
 from .cores import make_core
@@ -49,7 +49,7 @@ def build_fitting(
     core: str = "auto",
     stages: int | None = None,
     max_cells: int | None = None,
-    hookup: Hookup | None = None,
+    io_config: IOConfig | None = None,
     progress: Progress = silent,
 ) -> tuple[CoreChoice, Build]:
     """Choose a core and build it. Where the tools prove the cost model wrong, `auto` moves on to the next."""
@@ -64,7 +64,7 @@ def build_fitting(
             continue
         choice = _choice(model, board, plan, request, preface)
         try:
-            return choice, build_bitstream(choice.core, board, hookup, progress=progress)
+            return choice, build_bitstream(choice.core, board, io_config, progress=progress)
         except (FitError, TimingError) as error:
             failure, failed_stages, failed = error, choice.core.classifier.latency_cycles, plan
             preface = f"{wording.core_name(choice.core)} failed to build ({error}); "

@@ -14,9 +14,9 @@ from ...common.errors import CheckError, InputError
 from ...common.progress import Progress, silent
 from ...hdl.core import Core
 from ..boards import Board
-from ..build_info import BuildInfo, Hookup, Pins, Resources
+from ..build_info import BuildInfo, IOConfig, Pins, Resources
 from ..families import FAMILIES
-from ..hookup import check_hookup, lead_pins, prepare_top
+from ..io_config import check_io_config, lead_pins, prepare_top
 from .tools import ToolError, run_placer, run_tool
 
 _REPORT = "report.json"
@@ -48,15 +48,15 @@ class Build:
 
 
 def build_bitstream(
-    core: Core | None, board: Board, hookup: Hookup | None = None, *, progress: Progress = silent
+    core: Core | None, board: Board, io_config: IOConfig | None = None, *, progress: Progress = silent
 ) -> Build:
     """The core and its link or sensor, built in a temporary folder. The same core gives the same bytes.
 
     Raises FitError or TimingError, with what is needed against what the board has.
     """
     board.check_tools()
-    check_hookup(board, hookup := hookup or Hookup(baud=board.default_baud))
-    family, (platform, top) = FAMILIES[board.family], prepare_top(core, board, hookup)
+    check_io_config(board, io_config := io_config or IOConfig(baud=board.default_baud))
+    family, (platform, top) = FAMILIES[board.family], prepare_top(core, board, io_config)
     task = f"Building for the {board.title}"
     progress(task, 0, 3)
     try:
@@ -92,12 +92,12 @@ def build_bitstream(
         package=platform.package,
         suffix=family.suffix,
         programmer=board.programmer,
-        pins=_find_pins(board, hookup, top.leds),
-        baud=hookup.baud,
-        link=hookup.link,
-        sensor=hookup.sensor,
-        sampling=hookup.sampling,
-        view=hookup.view,
+        pins=_find_pins(board, io_config, top.leds),
+        baud=io_config.baud,
+        link=io_config.link,
+        sensor=io_config.sensor,
+        sampling=io_config.sampling,
+        view=io_config.view,
         release=version("gatemint"),
         clock_hz=board.clock_hz,
         fmax_mhz=fmax_mhz,
@@ -155,12 +155,12 @@ def _check_timing(board: Board, report: dict[str, Any]) -> float:
     return round(fmax_mhz, 2)
 
 
-def _find_pins(board: Board, hookup: Hookup, leds: list[Any]) -> Pins:
+def _find_pins(board: Board, io_config: IOConfig, leds: list[Any]) -> Pins:
     def pin(port: Any) -> str:
         return (port.io if hasattr(port, "io") else port.p).metadata[0].name
 
     platform, ports = board.platform(), dict[str, Any]()
-    if hookup.link == "uart":
+    if io_config.link == "uart":
         uart = platform.request("uart", 0, dir="-")
         ports |= {"rx": uart.rx, "tx": uart.tx}
     for role, name in (("clock", platform.default_clk), ("reset", platform.default_rst)):
@@ -174,5 +174,5 @@ def _find_pins(board: Board, hookup: Hookup, leds: list[Any]) -> Pins:
         found.get("reset"),
         inverted=tuple(pin(port) for port in (*ports.values(), *leds) if port.invert[0]),
         leds=tuple(map(pin, leds)),
-        leads=lead_pins(board, hookup),
+        leads=lead_pins(board, io_config),
     )

@@ -6,7 +6,7 @@ from amaranth.lib import wiring
 
 from ..core import Core
 from . import spi
-from .leads import Gateware
+from .pins import Gateware
 from .server import Server, link_identity
 from .uart import BITS_PER_BYTE, Receiver, Transmitter
 

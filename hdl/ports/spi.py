@@ -6,7 +6,7 @@ from amaranth.lib import cdc, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from .frames import FILLER
-from .leads import Drive, Lead
+from .pins import Drive, Lead
 
 LEAST_BIT_CLOCKS = 6
 """An edge of `sck` reaches `cipo` in up to four clocks, which leaves two for the wires and the controller."""

@@ -8,7 +8,7 @@ from amaranth.lib import data, wiring
 
 from ...common.errors import InputError
 from ...datasets.sampling import AXES
-from ..ports.leads import Drive, Lead
+from ..ports.pins import Drive, Lead
 from .buses.registers import Expect, Pause, Setup, Step, Write
 from .buses.spi import SPIController
 from .lines import Fault

@@ -6,7 +6,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.build import Platform
 from amaranth.lib import data, enum, fifo, wiring
 
-from ..ports.leads import FAR_DOMAIN, Drive, Lead
+from ..ports.pins import FAR_DOMAIN, Drive, Lead
 from .buses.i2c import I2CController
 from .buses.registers import Expect, Pause, Setup, Step, Write
 from .lines import Fault

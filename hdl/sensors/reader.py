@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..ports.leads import Lead, levels
+from ..ports.pins import Lead, levels
 from .lines import Fault
 
 

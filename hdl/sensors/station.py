@@ -7,7 +7,7 @@ from amaranth.build import Platform
 from amaranth.lib import wiring
 
 from ..front.core import ChainCore
-from ..ports.leads import Gateware
+from ..ports.pins import Gateware
 from ..ports.uart import Receiver, Transmitter
 from .adxl345 import ADXL345
 from .feeds import Feed

@@ -11,7 +11,7 @@ from ...common.arrays import Bools, Floats, Ints
 from ...common.errors import InputError
 from ...common.names import find_name
 from ...common.text import counted, quoted
-from ...datasets.strays import feature_bounds
+from ...datasets.outliers import feature_bounds
 from ...spec.formats import MAX_FRAC, MAX_INPUT_BITS, InputFormat, Range
 from ..options import QuantizeOptions
 

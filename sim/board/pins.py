@@ -11,7 +11,7 @@ from amaranth.sim import Simulator, SimulatorContext
 from numpy.typing import NDArray
 
 from ...common.progress import Progress, silent
-from ...hdl.ports.leads import FAR_DOMAIN, Drive, Gateware
+from ...hdl.ports.pins import FAR_DOMAIN, Drive, Gateware
 from ..native.cxxrtl import compile_design
 from ..native.library import Bench
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from ...common.errors import InputError
 from ...common.progress import Progress
 from ...fpga.build_info import BuildInfo
-from ...fpga.hookup import leads_of
+from ...fpga.io_config import leads_of
 from ...fpga.toolchain.tools import require_program, run_program, run_tool
 from ...hdl.ports import led_driver
-from ...hdl.ports.leads import Drive
+from ...hdl.ports.pins import Drive
 from ..native.gates import load_gates
 from ..native.library import Bench
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...common.progress import Progress, silent
-from ...fpga.build_info import Hookup
-from ...fpga.hookup import feed_for, make_gateware
+from ...fpga.build_info import IOConfig
+from ...fpga.io_config import feed_for, make_gateware
 from ...hdl.core import Core
 from ...hdl.front.core import ChainCore
 from ...hdl.ports.frames import IDENTITY_GROUPS, OVERHEAD
@@ -55,13 +55,13 @@ class LinkBoard(VirtualBoard):
     """A core behind its link. With SPI, each byte written is exchanged for one to read."""
 
     def __init__(
-        self, core: Core, hookup: Hookup, *, clock_hz: float = 12e6, progress: Progress = silent
+        self, core: Core, io_config: IOConfig, *, clock_hz: float = 12e6, progress: Progress = silent
     ) -> None:
-        divisor, step_bytes = baud_divisor(clock_hz, hookup.baud), _STEP_BYTES
+        divisor, step_bytes = baud_divisor(clock_hz, io_config.baud), _STEP_BYTES
         if isinstance(core, ChainCore) or not find_compiler():
             divisor = MIN_DIVISOR  # no client can tell, and here every clock is dear
         line: Line
-        if hookup.link == "spi":
+        if io_config.link == "spi":
             self.port = SpiPort(compile_gateware(SpiLink(core), progress), clock_hz=clock_hz)
         else:
             link = UartLink(core, divisor=divisor)
@@ -83,14 +83,14 @@ class SensorBoard(VirtualBoard):
     """
 
     def __init__(
-        self, core: Core | None, hookup: Hookup, scenes: Iterator[Any], progress: Progress = silent
+        self, core: Core | None, io_config: IOConfig, scenes: Iterator[Any], progress: Progress = silent
     ) -> None:
-        assert hookup.sensor is not None
-        clock_hz = READERS[hookup.sensor].least_clock_hz
-        if core and isinstance(feed := feed_for(core, hookup), AxisFeed):
+        assert io_config.sensor is not None
+        clock_hz = READERS[io_config.sensor].least_clock_hz
+        if core and isinstance(feed := feed_for(core, io_config), AxisFeed):
             clock_hz = CLOCKS_A_SAMPLE * feed.sensor_hz
-        gateware = make_gateware(core, hookup, clock_hz=clock_hz, divisor=MIN_DIVISOR, leds=_LEDS)
-        self._stage = (CameraStage if hookup.sensor == HM01B0.name else MotionStage)(
+        gateware = make_gateware(core, io_config, clock_hz=clock_hz, divisor=MIN_DIVISOR, leds=_LEDS)
+        self._stage = (CameraStage if io_config.sensor == HM01B0.name else MotionStage)(
             scenes, still=core is None
         )
         self._still, self._captures = core is None, 0

@@ -10,7 +10,7 @@ import numpy as np
 from ...common.arrays import Ints
 from ...common.errors import CheckError
 from ...common.progress import Progress, silent
-from ...features.examples import Clips, in_batches
+from ...features.examples import RawSamples, in_batches
 from ...spec.chain import Reference
 from ...spec.packing import Packing
 
@@ -60,12 +60,12 @@ def output_codes(model: Reference, words: np.ndarray) -> Ints:
     return packing.unpack(words)
 
 
-def run_clips(engine: Engine, clips: Clips, rows: Ints, progress: Progress) -> Ints:
+def run_clips(engine: Engine, clips: RawSamples, rows: Ints, progress: Progress) -> Ints:
     """The output codes for some frames or windows."""
-    return np.concatenate([engine.run(*batch) for batch in read_clips(clips, rows, progress)])
+    return np.concatenate([engine.run(*batch) for batch in read_samples(clips, rows, progress)])
 
 
-def read_clips(clips: Clips, rows: Ints, progress: Progress) -> Iterator[tuple[np.ndarray, Progress]]:
+def read_samples(clips: RawSamples, rows: Ints, progress: Progress) -> Iterator[tuple[np.ndarray, Progress]]:
     """Yields a few frames or windows at a time, each time with a reporter of their share of the progress."""
     done = 0
     for some in in_batches(rows, clips.front):

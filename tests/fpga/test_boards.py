@@ -9,9 +9,9 @@ from amaranth_boards.upduino_v3 import UpduinoV3Platform
 from gatemint.common.errors import InputError
 from gatemint.common.progress import silent
 from gatemint.fpga.boards import BOARDS, find_board
-from gatemint.fpga.build_info import Hookup, Resources
-from gatemint.fpga.hookup import check_hookup, lead_pins, leads_of, prepare_top
+from gatemint.fpga.build_info import IOConfig, Resources
 from gatemint.fpga.host.driver import BoardEngine
+from gatemint.fpga.io_config import check_io_config, lead_pins, leads_of, prepare_top
 from gatemint.fpga.toolchain.build import build_bitstream
 from gatemint.hdl.parallel import ParallelCore
 from gatemint.sim.board.bridges import PinPort, SpiPort
@@ -66,8 +66,8 @@ def test_a_rate_between_those_of_the_usb_bridge_is_refused(baud):
     BOARDS["icebreaker"].check_baud(2_000_000)
 
 
-def prepared(name, **hookup):
-    platform, top = prepare_top(SumCore(sum_model()), find_board(name), Hookup(baud=115_200, **hookup))
+def prepared(name, **io_config):
+    platform, top = prepare_top(SumCore(sum_model()), find_board(name), IOConfig(baud=115_200, **io_config))
     return platform.prepare(top).files
 
 
@@ -127,26 +127,26 @@ def test_no_wire_drives_the_upduinos_led(name, sensor, wire, pin):
     link, board = "uart" if sensor else "spi", find_board(name)
     free = map(str, (2, 3, 4, 6, 9, 10, 11, 12, 13))
     pins = {lead.name: next(free) for lead in leads_of(link, sensor)}
-    check_hookup(board, Hookup(link=link, sensor=sensor, pins=pins))
+    check_io_config(board, IOConfig(link=link, sensor=sensor, pins=pins))
     with pytest.raises(InputError, match=f"pin {pin} .* no resistor, which {wire}"):
-        check_hookup(board, Hookup(link=link, sensor=sensor, pins=pins | {wire: str(pin)}))
+        check_io_config(board, IOConfig(link=link, sensor=sensor, pins=pins | {wire: str(pin)}))
 
 
 @needs("icebox_vlog", "g++")
 @pytest.mark.parametrize(
-    "hookup", [Hookup(), slow(Hookup(link="spi", pins={"cs": "40"}))], ids=["uart", "spi"]
+    "io_config", [IOConfig(), slow(IOConfig(link="spi", pins={"cs": "40"}))], ids=["uart", "spi"]
 )
-def test_the_upduinos_bitstream_answers_and_shows_each_label_on_its_leds(hookup):
+def test_the_upduinos_bitstream_answers_and_shows_each_label_on_its_leds(io_config):
     """Over SPI, a wire takes the pin of the third LED."""
     model = sum_model(features=8, bits=2, classes=8)
-    build = build_bitstream(ParallelCore(model), BOARDS["upduino3"], hookup)
+    build = build_bitstream(ParallelCore(model), BOARDS["upduino3"], io_config)
     bench, labels = unpack_bitstream(build.bitstream, build.info, silent), np.arange(8)
-    if hookup.link == "spi":
+    if io_config.link == "spi":
         port = SpiPort(bench, clock_hz=12e6)
         line, shown = port._line, labels % 4
     else:
         line, shown = WiredLine(bench, Device(), 12e6), labels
-        port = PinPort(line, clock_hz=12e6, baud=hookup.baud)
+        port = PinPort(line, clock_hz=12e6, baud=io_config.baud)
     line.clock(b"\x01" * 600)
     engine = BoardEngine(model, port, timeout=0.002)
     for label, leds in zip(labels, shown, strict=True):
@@ -199,7 +199,7 @@ def test_a_xilinx_or_intel_board_is_answered_with_how_to_use_the_core(name):
 
 @pytest.mark.parametrize("name", BOARDS)
 def test_every_board_has_pins_for_spi(name):
-    assert len({*lead_pins(BOARDS[name], Hookup(link="spi")).values()}) == 4
+    assert len({*lead_pins(BOARDS[name], IOConfig(link="spi")).values()}) == 4
 
 
 @pytest.mark.parametrize(
@@ -208,4 +208,4 @@ def test_every_board_has_pins_for_spi(name):
 )
 def test_a_bad_pin_is_refused(pins, cause):
     with pytest.raises(InputError, match=cause):
-        lead_pins(BOARDS["icebreaker"], Hookup(link="spi", pins=pins))
+        lead_pins(BOARDS["icebreaker"], IOConfig(link="spi", pins=pins))

@@ -18,11 +18,11 @@ from gatemint.sim.engines.interpreted import AmaranthEngine
 from gatemint.sim.stalls import alternating, plan_trial
 from support.cases import slow_but
 from support.chains import image_front, noise, revealing_chain, signal_front
-from support.clips import clips_of
 from support.flow_tools import needs
 from support.handshakes import FAULTS, rewired
 from support.icarus import needs_icarus, run_bench
 from support.models import random_model
+from support.raw_samples import clips_of
 
 MODEL = random_model(2, readout="probability")
 # A frame and a window each take longer than any of the spare clocks that a stall or a wait is given.

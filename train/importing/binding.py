@@ -10,8 +10,8 @@ from ...common.errors import InputError
 from ...common.notices import Notice, warning
 from ...common.text import listed, quoted
 from ...datasets.labels import find_class, positive_is_first, sort_classes, spell
+from ...datasets.outliers import clamp_outliers
 from ...datasets.split import Split, split_rows
-from ...datasets.strays import clamp_strays
 from ...datasets.table import Table
 from ..model import DenseLayer, FloatModel, RbfLayer
 from ..notices import is_near
@@ -74,7 +74,7 @@ def bind_model(
         if table.labels is not None or standardize
         else replace(table, labels=model.predict(table.values))
     )
-    clamped = clamp_strays(marked, split.fitting, ranges)
+    clamped = clamp_outliers(marked, split.fitting, ranges)
     table = replace(table, values=clamped.table.values)
     notices += clamped.notices
     scaling = Scaling.fit(table.values[split.fitting])

@@ -7,13 +7,13 @@ from ..rows import Answers
 from ..sections import portrayal
 from ..summary import accuracy_name, error_name
 from .boundary import draw_boundary
-from .clips import draw_clips
 from .curves import draw_agreement, draw_history
+from .input_usage import draw_taps
 from .network import draw_network
+from .raw_samples import draw_clips
 from .scores import draw_margins, draw_roc
 from .search import draw_candidates, draw_errors, draw_front
 from .style import Plot, house_style
-from .taps import draw_taps
 
 
 def draw_figures(run: Run, pair: tuple[int, ...], answers: Answers) -> dict[str, Plot]:

@@ -11,7 +11,7 @@ from ....common.progress import Progress, silent
 from ....common.text import listed
 from ....datasets.folders.conversion import could_be
 from ....datasets.sampling import Sampling
-from ....fpga.build_info import BuildInfo, Hookup
+from ....fpga.build_info import BuildInfo, IOConfig
 from ...store.contents import BITSTREAM, Run, record_name
 from ...store.folder import StrPath
 from ...store.records import Wiring
@@ -66,16 +66,16 @@ def build(
     if target is None:
         raise InputError("build needs a board: `gatemint boards` lists them")
     wiring = rewire(run.settings.wiring, target, baud, link, sensor, pins)
-    hookup = make_hookup(target, wiring, view)
-    check_buildable(run, target, hookup)
+    io_config = make_io_config(target, wiring, view)
+    check_buildable(run, target, io_config)
     remember_wiring(run, wiring)
     _record_sampling(run, told)
-    hookup = suit_sensor(run, hookup)
+    io_config = suit_sensor(run, io_config)
     with adding_to(run, progress):
         compared, proved = run.simulation is not None, run.proof is not None
         failed = {one.engine for one in run.failed_simulations}
         refresh_export(run, progress, always=bool(failed))
-        build_step(run, target, hookup, progress)
+        build_step(run, target, io_config, progress)
         # A core that was exported again gets the checks that the old one had, and those that it failed.
         for engine in sorted(failed - ({"bitstream"} if target.family != "ice40" else set())):
             compare_step(run, EngineChoice(engine), progress)
@@ -134,40 +134,40 @@ def remember_wiring(run: Run, wiring: Wiring) -> None:
     run.remember(wiring=wiring)
 
 
-def make_hookup(board: "Board", wiring: Wiring, view: str | None = None) -> Hookup:
+def make_io_config(board: "Board", wiring: Wiring, view: str | None = None) -> IOConfig:
     if wiring.baud is not None and wiring.link == "spi":
         raise InputError("--baud is for the UART, and does not apply to --link spi")
     baud = board.default_baud if wiring.baud is None else wiring.baud
-    return Hookup(baud=baud, link=wiring.link, sensor=wiring.sensor, pins=wiring.pins, view=view)
+    return IOConfig(baud=baud, link=wiring.link, sensor=wiring.sensor, pins=wiring.pins, view=view)
 
 
-def check_buildable(run: Run, board: "Board", hookup: Hookup) -> None:
+def check_buildable(run: Run, board: "Board", io_config: IOConfig) -> None:
     """Refuse at once what would stop a build."""
-    from ....fpga.hookup import check_hookup
+    from ....fpga.io_config import check_io_config
 
     board.check_tools()
-    check_hookup(board, hookup)
+    check_io_config(board, io_config)
     run.folder.claim([BITSTREAM + board.suffix])
 
 
-def suit_sensor(run: Run, hookup: Hookup, sampling: Sampling | None = None) -> Hookup:
-    """Add to `hookup` what its sensor must deliver to the run's model, or refuse a sensor that cannot."""
+def suit_sensor(run: Run, io_config: IOConfig, sampling: Sampling | None = None) -> IOConfig:
+    """Add to `io_config` what its sensor must deliver to the run's model, or refuse a sensor that cannot."""
     from ....hdl.sensors.feeds import plan_feed
 
-    if not hookup.sensor:
-        return hookup
+    if not io_config.sensor:
+        return io_config
     sampling, record = sampling or run.sampling, run.training.front
-    view = hookup.view or (record.view if record else None)
-    log.info("%s", plan_feed(hookup.sensor, run.front, sampling, view).summary)
+    view = io_config.view or (record.view if record else None)
+    log.info("%s", plan_feed(io_config.sensor, run.front, sampling, view).summary)
     if run.unit_by_gravity not in (None, sampling.unit):
         log.warning("The size of gravity in the recordings suggests --unit %s.", run.unit_by_gravity)
-    if hookup.view:
+    if io_config.view:
         run.amend_front(view=view)
-    return msgspec.structs.replace(hookup, sampling=sampling, view=view)
+    return msgspec.structs.replace(io_config, sampling=sampling, view=view)
 
 
 def announce_pins(board: "Board", info: BuildInfo) -> None:
-    from ....fpga.hookup import bare_led_wires, grounded_leads
+    from ....fpga.io_config import bare_led_wires, grounded_leads
 
     if board.note:
         log.warning("%s", board.note)
@@ -181,7 +181,7 @@ def announce_pins(board: "Board", info: BuildInfo) -> None:
             log.warning("Wire the sensor's %s to ground, or give it a pin with --pin.", lead.name)
 
 
-def build_step(run: Run, board: "Board", hookup: Hookup, progress: Progress) -> None:
+def build_step(run: Run, board: "Board", io_config: IOConfig, progress: Progress) -> None:
     """Build a bitstream. Where the board calls for another core, that core is exported first."""
     from ....fpga.fitting.choose_core import build_fitting
 
@@ -193,7 +193,7 @@ def build_step(run: Run, board: "Board", hookup: Hookup, progress: Progress) -> 
         core=asked.core,
         stages=asked.stages,
         max_cells=cell_budget(run),
-        hookup=hookup,
+        io_config=io_config,
         progress=progress,
     )
     new = export_record(choice, board.name, asked)
@@ -207,5 +207,5 @@ def build_step(run: Run, board: "Board", hookup: Hookup, progress: Progress) -> 
     run.folder.write_document("build", record_name("build"), build.info)
     remember_board(run, board)
     announce_pins(board, build.info)
-    if hookup.sensor and (classes := len(run.fixed_model.classes)) >> len(build.info.pins.leds):
+    if io_config.sensor and (classes := len(run.fixed_model.classes)) >> len(build.info.pins.leds):
         log.warning("The LEDs are too few to tell %d classes apart; the UART names each.", classes)

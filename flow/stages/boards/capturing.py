@@ -14,11 +14,11 @@ import numpy as np
 from ....common.errors import InputError
 from ....common.progress import Progress, silent
 from ....datasets.folders.recordings import UNIT_COLUMN
-from ....fpga.build_info import Hookup
+from ....fpga.build_info import IOConfig
 from ...store.folder import StrPath
 from ...store.records import Wiring
 from ..exporting import DEFAULT_BOARD
-from .building import Pins, announce_pins, make_hookup, rewire
+from .building import Pins, announce_pins, make_io_config, rewire
 
 if TYPE_CHECKING:
     from ....fpga.boards import Board
@@ -52,7 +52,7 @@ def capture(
     from ....hdl.sensors.lines import BLOCK_SAMPLES, MAX_BLOCKS
 
     target, path = find_board(board), Path(folder)
-    hookup = make_hookup(target, rewire(Wiring(), target, baud, "uart", sensor, pins))
+    io_config = make_io_config(target, rewire(Wiring(), target, baud, "uart", sensor, pins))
     if count < 1 or not 0 <= pause < np.inf or not 2 <= samples <= BLOCK_SAMPLES * MAX_BLOCKS:
         raise InputError(
             "--count must be 1 or more, --pause 0 or more, and --samples from 2 to "
@@ -63,27 +63,29 @@ def capture(
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file, and capture fills a folder")
     if flash:
-        _load_capturing_design(hookup, target, progress)
-    assert hookup.sensor is not None
+        _load_capturing_design(io_config, target, progress)
+    assert io_config.sensor is not None
     saved: list[Path] = []
     with closing(
-        StationClient(SerialPort(port, baud=hookup.baud), hookup.sensor, baud=hookup.baud)
+        StationClient(SerialPort(port, baud=io_config.baud), io_config.sensor, baud=io_config.baud)
     ) as client:
         for done in range(count):
             progress("Capturing", done, count)
             time.sleep(pause if done else 0)
             saved.append(
-                _save(path, *(_frame(client) if hookup.sensor == "hm01b0" else _recording(client, samples)))
+                _save(
+                    path, *(_frame(client) if io_config.sensor == "hm01b0" else _recording(client, samples))
+                )
             )
     progress("Capturing", count, count)
     return saved
 
 
-def _load_capturing_design(hookup: Hookup, board: "Board", progress: Progress) -> None:
+def _load_capturing_design(io_config: IOConfig, board: "Board", progress: Progress) -> None:
     from ....fpga.toolchain.build import build_bitstream
     from ....fpga.toolchain.flash import flash
 
-    build = build_bitstream(None, board, hookup, progress=progress)
+    build = build_bitstream(None, board, io_config, progress=progress)
     announce_pins(board, build.info)
     with tempfile.TemporaryDirectory(prefix="gatemint-") as name:
         (bitstream := Path(name, "capture" + build.info.suffix)).write_bytes(build.bitstream)

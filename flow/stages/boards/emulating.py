@@ -18,7 +18,7 @@ from ....datasets.folders.images import read_image
 from ....datasets.folders.listing import list_files
 from ....datasets.folders.recordings import Recordings, read_recordings
 from ....datasets.sampling import AXES, PER_G, UNIT_FLAG, Sampling
-from ....fpga.build_info import Hookup
+from ....fpga.build_info import IOConfig
 from ...sources.gathered import refuse_flags
 from ...sources.images import frame_reader
 from ...sources.recordings import model_recordings
@@ -83,7 +83,7 @@ def open_emulator(
     progress: Progress = silent,
 ) -> "Emulator":
     from ....fpga.boards import BOARDS
-    from ....fpga.hookup import feed_for
+    from ....fpga.io_config import feed_for
     from ....sim.board.emulator import Emulator
     from ....sim.board.virtual import LinkBoard, SensorBoard
 
@@ -104,24 +104,24 @@ def open_emulator(
     if sensor is None or sensor.lower() == "hm01b0":
         refuse_sampling("a board with no accelerometer", reading)
     if run and sensor is None:
-        hookup = Hookup(baud=link_baud(run, baud), link=link or "uart", view=view)
+        io_config = IOConfig(baud=link_baud(run, baud), link=link or "uart", view=view)
         clock_hz = built.clock_hz if built else BOARDS[DEFAULT_BOARD].clock_hz
-        return Emulator(LinkBoard(run.core(), hookup, clock_hz=clock_hz, progress=progress))
+        return Emulator(LinkBoard(run.core(), io_config, clock_hz=clock_hz, progress=progress))
     assert play is not None and sensor is not None
-    hookup, path = Hookup(link=link or "uart", sensor=sensor.lower(), view=view), Path(play)
+    io_config, path = IOConfig(link=link or "uart", sensor=sensor.lower(), view=view), Path(play)
     core = feed = None
     if run:
         # Recordings that gave no rate or unit are taken to be like those that the user describes now.
-        hookup, core = suit_sensor(run, hookup, run.sampling.otherwise(reading.sampling)), run.core()
-        feed = feed_for(core, hookup)
+        io_config, core = suit_sensor(run, io_config, run.sampling.otherwise(reading.sampling)), run.core()
+        feed = feed_for(core, io_config)
     if not path.exists():
         raise InputError(f"{play}: there is no such file or folder")
     scenes = (
         _images(run, path, bit_depth, feed)
-        if hookup.sensor == "hm01b0"
+        if io_config.sensor == "hm01b0"
         else _motions(run, path, reading, feed, progress)
     )
-    return Emulator(SensorBoard(core, hookup, scenes, progress))
+    return Emulator(SensorBoard(core, io_config, scenes, progress))
 
 
 def _images(run: Run | None, path: Path, bit_depth: int | None, feed: "Feed | None") -> Iterator[np.ndarray]:

@@ -18,11 +18,11 @@ def exported_for(folder):
 
 @pytest.fixture
 def hookups(finished, monkeypatch):
-    """Each board and hookup that the tools are asked to build, which here they do not."""
+    """Each board and io_config that the tools are asked to build, which here they do not."""
     asked, info = [], Run(finished[0]).build
 
-    def build(core, board, hookup, progress):
-        asked.append((board.name, hookup.link, hookup.baud, hookup.pins))
+    def build(core, board, io_config, progress):
+        asked.append((board.name, io_config.link, io_config.baud, io_config.pins))
         return Build(b"bits", info)
 
     monkeypatch.setattr(choose_core, "build_bitstream", build)

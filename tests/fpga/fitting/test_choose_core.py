@@ -37,7 +37,7 @@ def board_with(**facts):
 def tools(monkeypatch):
     """In place of the tools: `errors` are raised in turn, then a build succeeds. `tried` lists the cores."""
 
-    def build(core, board, hookup, **options):
+    def build(core, board, io_config, **options):
         build.tried.append((core.kind, core.latency_cycles))
         if build.errors:
             raise build.errors.pop(0)

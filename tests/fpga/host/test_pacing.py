@@ -9,7 +9,7 @@ import pytest
 from gatemint.common.progress import silent
 from gatemint.flow.stages.engines import EngineChoice, open_engine
 from gatemint.flow.store.contents import Run
-from gatemint.fpga.build_info import Hookup
+from gatemint.fpga.build_info import IOConfig
 from gatemint.fpga.host.driver import BoardEngine
 from gatemint.fpga.host.pacing import FIFO_BYTES, PacedPort
 from gatemint.hdl.ports.frames import FILLER
@@ -109,7 +109,7 @@ def test_an_ordinary_bridge_is_not_paced_even_if_noise_spoils_a_probe(image_core
 
 @contextmanager
 def behind_a_terminal(core):
-    board = LinkBoard(core, Hookup())
+    board = LinkBoard(core, IOConfig())
     board.port = PicoIce(board.port)
     with Emulator(board) as emulator:
         thread = threading.Thread(target=emulator.serve)

@@ -8,7 +8,7 @@ from amaranth.lib.memory import Memory
 from amaranth_boards.icestick import ICEStickPlatform
 from gatemint.common.errors import CheckError, InputError, MissingToolError
 from gatemint.fpga.boards import BOARDS, find_board
-from gatemint.fpga.build_info import Hookup
+from gatemint.fpga.build_info import IOConfig
 from gatemint.fpga.fitting.plans import estimate
 from gatemint.fpga.host.port import LinkError
 from gatemint.fpga.toolchain.build import FitError, TimingError, build_bitstream
@@ -47,7 +47,7 @@ class Hoarder(SumCore):
 
 @pytest.fixture(scope="module")
 def built():
-    return build_bitstream(ParallelCore(MODEL), find_board(WithReset), Hookup(baud=115_200))
+    return build_bitstream(ParallelCore(MODEL), find_board(WithReset), IOConfig(baud=115_200))
 
 
 def test_the_link_is_small_and_the_estimate_close(built):
@@ -64,7 +64,7 @@ def test_the_same_core_gives_the_same_bitstream_with_nothing_on_path(built, tmp_
     (tmp_path / "a b").mkdir()
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "a b"))
     monkeypatch.setenv("PATH", "")
-    assert build_bitstream(ParallelCore(MODEL), find_board(WithReset), Hookup(baud=115_200)) == built
+    assert build_bitstream(ParallelCore(MODEL), find_board(WithReset), IOConfig(baud=115_200)) == built
     assert not list((tmp_path / "a b").iterdir())
 
 

@@ -23,8 +23,8 @@ from gatemint.spec.model import FixedModel
 from gatemint.spec.ops import Dense
 from support.cases import seeds, slow_but
 from support.chains import image_front, revealing_chain, signal_front
-from support.clips import clips_of
 from support.narrow_sums import mask_sums, narrow_lane, narrow_register
+from support.raw_samples import clips_of
 
 BANDS = (*DETAILS, "mean")
 CHANNELS = tuple(InputFormat(name, 10, True, 0.0, 0) for name in "xy")

@@ -8,9 +8,9 @@ import pytest
 from gatemint.common.errors import InputError
 from gatemint.datasets.sampling import Sampling
 from gatemint.fpga.boards import BOARDS
-from gatemint.fpga.build_info import Hookup
-from gatemint.fpga.hookup import lead_pins, prepare_top
+from gatemint.fpga.build_info import IOConfig
 from gatemint.fpga.host.station import StationClient
+from gatemint.fpga.io_config import lead_pins, prepare_top
 from gatemint.hdl.sensors.feeds import plan_feed
 from gatemint.hdl.sensors.hm01b0 import HEIGHT, WIDTH
 from gatemint.sim.board.sensors.scenes import Motion
@@ -38,9 +38,9 @@ def axes_front(unit):
     return SignalFront(fields, WINDOW, tuple(SignalFeature(*one) for one in bands))
 
 
-def verdicts(chain, hookup, scenes):
-    board, packing = SensorBoard(chain_core(chain), hookup, cycle(scenes)), Packing(chain.outputs)
-    client = StationClient(board.port, hookup.sensor, baud=1, timeout=20.0)
+def verdicts(chain, io_config, scenes):
+    board, packing = SensorBoard(chain_core(chain), io_config, cycle(scenes)), Packing(chain.outputs)
+    client = StationClient(board.port, io_config.sensor, baud=1, timeout=20.0)
     words = b"".join(client.next_word().to_bytes(packing.size, "little") for _ in scenes)
     return packing.unpack(np.frombuffer(words, dtype=np.uint8).reshape(len(scenes), -1)), client
 
@@ -76,7 +76,7 @@ def test_the_board_sets_the_rate_and_resamples_and_scales_as_planned(rate, unit)
         [counts[:, feed.periods == n][:, : feed.summed].sum(axis=1) for n in range(WINDOW)], axis=1
     )
     codes = np.stack([one.encode(sums[..., one.axis]) for one in feed.channels], axis=-1)
-    found, client = verdicts(chain, Hookup(sensor="adxl345", sampling=sampling), scenes)
+    found, client = verdicts(chain, IOConfig(sensor="adxl345", sampling=sampling), scenes)
     assert np.array_equal(found, chain.predict(codes))
     assert len(client.capture_samples(4)) == 4 and client.rate_hz == feed.sensor_hz
 
@@ -120,7 +120,7 @@ def test_the_camera_gives_the_view(view, width, height, factor):
     top, left = (HEIGHT - factor * height) // 2, (WIDTH - factor * width) // 2
     squares = frames[:, top : top + factor * height, left : left + factor * width]
     means = np.floor(squares.reshape(3, height, factor, width, factor).mean(axis=(2, 4)) + 0.5).astype(int)
-    found, _ = verdicts(chain, Hookup(sensor="hm01b0", view=view), list(frames))
+    found, _ = verdicts(chain, IOConfig(sensor="hm01b0", view=view), list(frames))
     assert np.array_equal(found, chain.predict(means.reshape(3, -1, 1)))
 
 
@@ -128,15 +128,15 @@ def test_the_camera_gives_the_view(view, width, height, factor):
 def test_no_pin_of_the_camera_is_pulled_up(board):
     wires = ["d0", "d1", "d2", "d3", "pclk", "href", "vsync", "scl", "sda", "trig"]
     free = {"ulx3s": [f"gpio_0:{n // 2}{'+-'[n % 2]}" for n in range(10)], "tangnano9k": range(25, 35)}
-    hookup = Hookup(sensor="hm01b0", pins=dict(zip(wires, map(str, free.get(board, ())), strict=False)))
-    platform, _ = prepare_top(None, BOARDS[board], hookup)
+    io_config = IOConfig(sensor="hm01b0", pins=dict(zip(wires, map(str, free.get(board, ())), strict=False)))
+    platform, _ = prepare_top(None, BOARDS[board], io_config)
     ours = [one for (name, _), one in platform.resources.items() if name in ("lead", "high_pin")]
     pulls = {"ulx3s": {"PULLMODE": "NONE"}, "tangnano9k": {"PULL_MODE": "NONE"}}.get(board, {})
     assert [{key: value for key, value in one.attrs.items() if "PULL" in key} for one in ours] == [pulls] * 10
 
 
 def test_the_cameras_trigger_is_held_low_where_a_pin_is_free():
-    board, hookup = BOARDS["icebreaker"], Hookup(sensor="hm01b0")
-    (pins,) = prepare_top(None, board, hookup)[0].resources["high_pin", 0].ios
-    assert (pins.names, pins.invert) == ([lead_pins(board, hookup)["trig"]], True)
-    assert "trig" not in lead_pins(board, Hookup(sensor="hm01b0", pins={"scl": "pmod_0:10"}))
+    board, io_config = BOARDS["icebreaker"], IOConfig(sensor="hm01b0")
+    (pins,) = prepare_top(None, board, io_config)[0].resources["high_pin", 0].ios
+    assert (pins.names, pins.invert) == ([lead_pins(board, io_config)["trig"]], True)
+    assert "trig" not in lead_pins(board, IOConfig(sensor="hm01b0", pins={"scl": "pmod_0:10"}))

@@ -6,7 +6,7 @@ from itertools import cycle
 import numpy as np
 import pytest
 from gatemint.datasets.sampling import Sampling
-from gatemint.fpga.build_info import Hookup
+from gatemint.fpga.build_info import IOConfig
 from gatemint.fpga.host.port import LinkError
 from gatemint.fpga.host.station import StationClient
 from gatemint.hdl.sensors.hm01b0 import HEIGHT, WIDTH
@@ -34,14 +34,14 @@ class Rig:
         )
         self.chain, self.codes = revealing_chain(front, rng), noise(front, 3, rng)
         if camera:
-            scenes, hookup = (
+            scenes, io_config = (
                 self.codes.reshape(-1, 16, 32).astype(np.uint8),
-                Hookup(sensor=sensor, view="middle"),
+                IOConfig(sensor=sensor, view="middle"),
             )
         else:
             scenes = [Motion(window / (265, 265, 256), 800, 16 / 800) for window in self.codes]
-            hookup = Hookup(sensor=sensor, sampling=Sampling(800, "counts"))
-        self.board = SensorBoard(chain_core(self.chain), hookup, cycle(scenes))
+            io_config = IOConfig(sensor=sensor, sampling=Sampling(800, "counts"))
+        self.board = SensorBoard(chain_core(self.chain), io_config, cycle(scenes))
         self.client = StationClient(self.board.port, sensor, baud=1, timeout=2.0)
         self.device, self.expected = self.board.line.device, self.chain.predict(self.codes).tolist()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import serial
-from gatemint.fpga.build_info import Hookup
+from gatemint.fpga.build_info import IOConfig
 from gatemint.fpga.host.driver import BoardEngine
 from gatemint.fpga.host.port import LinkError
 from gatemint.hdl.ports.frames import Frame, FrameKind
@@ -24,7 +24,7 @@ PROTOCOL = Path(__file__).parents[3] / "docs" / "protocol.md"
 
 @contextmanager
 def running(core):
-    with Emulator(LinkBoard(core, Hookup())) as emulator:
+    with Emulator(LinkBoard(core, IOConfig())) as emulator:
         thread = threading.Thread(target=emulator.serve)
         thread.start()
         try:

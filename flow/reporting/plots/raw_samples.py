@@ -44,7 +44,7 @@ def draw_clips(run: Run, answers: Answers) -> dict[str, Plot]:
 
 
 def _grid(run: Run, answers: Answers, rows: Ints, *, numbered: bool = False) -> Figure:
-    front, table, clips = built_front(run), run.table, run.examples.clips().read(rows)
+    front, table, clips = built_front(run), run.table, run.examples.raw_samples().read(rows)
     assert table.labels is not None
     columns = 2 if len(rows) <= 4 else 3
     aspect = np.clip(front.height / front.width, 0.3, 1.3) if isinstance(front, ImageFront) else 0.5

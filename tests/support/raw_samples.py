@@ -2,11 +2,11 @@
 
 import numpy as np
 from gatemint.datasets.table import Table
-from gatemint.features.examples import Clips, Origins
+from gatemint.features.examples import Origins, RawSamples
 from gatemint.spec.chain import extract
 
 
 def clips_of(chain, samples):
     rows = np.arange(len(samples))
     table = Table(chain.front.names, extract(chain.front, samples).astype(float), chain.classes, None)
-    return Clips(chain.front, table, Origins(("made",), rows * 0, rows), rows, samples.__getitem__)
+    return RawSamples(chain.front, table, Origins(("made",), rows * 0, rows), rows, samples.__getitem__)

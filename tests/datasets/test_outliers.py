@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from gatemint.datasets.strays import clamp_strays, feature_bounds
+from gatemint.datasets.outliers import clamp_outliers, feature_bounds
 from gatemint.train import InputError, load_banknote, load_sample, read_table, split_rows, table_from_arrays
 from sklearn import datasets
 
@@ -21,7 +21,7 @@ def with_cells(column, cells):
 
 def check_untouched(table):
     for seed in range(3):
-        clamped = clamp_strays(table, split_rows(table, seed).fitting)
+        clamped = clamp_outliers(table, split_rows(table, seed).fitting)
         assert (clamped.bounds, clamped.notices) == ((), ())
         assert clamped.table.values is table.values
 
@@ -113,7 +113,7 @@ def test_a_cell_is_named_and_clamped_in_any_part_and_only_fitted_rows_give_bound
     split = split_rows(clean)
     row, values = getattr(split, part)[3], clean.values.copy()
     values[row, 1] = 9999
-    table, found, (notice,) = clamp_strays(replace(clean, values=values), split.fitting)
+    table, found, (notice,) = clamp_outliers(replace(clean, values=values), split.fitting)
     assert f"row {row + 1} (9999)" in notice.text and "'b c' has 1 stray value" in notice.text
     assert f"--range 'b c={NORMAL.min()}:9999.0'" in notice.text
     assert np.count_nonzero(table.values != values) == 1
@@ -124,9 +124,9 @@ def test_a_cell_is_named_and_clamped_in_any_part_and_only_fitted_rows_give_bound
 
 def test_a_range_keeps_the_values_within_it():
     table, rows = table_from_arrays(with_cells(NORMAL, [80, 1e9])[:, None], HALVES), np.arange(600)
-    kept = clamp_strays(table, rows, {"X1": (0, 100)})
+    kept = clamp_outliers(table, rows, {"X1": (0, 100)})
     assert kept.table.values[:, 0].tolist() == [80, 100, *NORMAL[2:]]
     assert "1 stray value" in kept.notices[0].text
-    assert clamp_strays(table, rows, {"x1": (0, 1e9)}).notices == ()
+    assert clamp_outliers(table, rows, {"x1": (0, 1e9)}).notices == ()
     with pytest.raises(InputError, match="--range names 'y'"):
-        clamp_strays(table, rows, {"y": (0, 1)})
+        clamp_outliers(table, rows, {"y": (0, 1)})

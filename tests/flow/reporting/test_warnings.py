@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from gatemint import flow
 from gatemint.common.notices import note, warning
-from gatemint.flow.reporting.doubts import find_doubts
+from gatemint.flow.reporting.warnings import find_doubts
 from gatemint.train.metrics import measure
 from support.flow_tools import ROOT, blobs, gatemint, read_json
 

@@ -60,7 +60,7 @@ def feature_bounds(rows: Floats, labels: Ints | None = None) -> tuple[Floats, Fl
     return extents[:, 0], extents[:, 1]
 
 
-def clamp_strays(
+def clamp_outliers(
     table: Table, fitting: Ints, ranges: Mapping[str, tuple[float, float]] | None = None
 ) -> Clamped:
     """Clamp and name the stray cells of every row, by bounds that come from the rows `fitting` alone.

@@ -4,27 +4,43 @@ import os
 import subprocess
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 _WATCH_SECONDS = 0.2
 
 
 @contextmanager
-def process_group() -> Iterator[int | None]:
-    """A `process_group` for `subprocess`. All in it are killed when the block ends, or this process does."""
-    if os.name != "posix":
-        yield None
-        return
-    # The group's leader waits for the end of a pipe that only this process holds.
-    with subprocess.Popen(
-        "read _; kill -s KILL 0", shell=True, stdin=subprocess.PIPE, process_group=0
-    ) as leader:
-        yield leader.pid
+def start_process(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen[str]]:
+    """Yields a running program whose output is text. It is killed, with its children, when the block ends."""
+    options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT} | options
+    with ExitStack() as stack:
+        if os.name == "posix":  # the group's leader waits for the end of a pipe that only this process holds
+            leader = subprocess.Popen(
+                "read _; kill -s KILL 0", shell=True, stdin=subprocess.PIPE, process_group=0
+            )
+            options["process_group"] = stack.enter_context(leader).pid
+        process = subprocess.Popen(command, encoding="utf-8", errors="backslashreplace", **options)
+        stack.enter_context(process)
+        try:
+            yield process
+        except BaseException:
+            process.kill()
+            raise
+
+
+def run_process(
+    command: Sequence[str], *, text: str = "", timeout: float | None = None, **options: Any
+) -> subprocess.CompletedProcess[str]:
+    """Runs a program with `text` as its input, and returns its status and its two streams of output."""
+    with start_process(command, **{"stdin": subprocess.PIPE, "stderr": subprocess.PIPE} | options) as process:
+        stdout, stderr = process.communicate(text, timeout)
+    return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
 
 
 def exit_with(parent: int) -> None:
-    """For a pool's worker, which outlasts any block: end this process once `parent` is gone."""
+    """Ends this process once `parent` is gone. A pool's worker needs this, since it outlasts any block."""
 
     def watch() -> None:
         while os.getppid() == parent:

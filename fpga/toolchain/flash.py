@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 from ...common.errors import CheckError, InputError
+from ...common.processes import run_process
 from ..build_info import BuildInfo
 from .tools import require_program
 
@@ -151,15 +152,7 @@ def _flash_setting(listing: str) -> str:
 
 def _run(command: list[str]) -> subprocess.CompletedProcess[str]:
     try:
-        return subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="backslashreplace",
-            timeout=_TIMEOUT_SECONDS,
-        )
+        return run_process(command, stderr=subprocess.STDOUT, timeout=_TIMEOUT_SECONDS)
     except subprocess.TimeoutExpired:
         raise CheckError(
             f"{Path(command[0]).name} had not finished after {_TIMEOUT_SECONDS} seconds"

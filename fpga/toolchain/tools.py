@@ -3,7 +3,6 @@
 import importlib.util
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
 import threading
@@ -13,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...common.errors import CheckError, MissingToolError
-from ...common.processes import process_group
+from ...common.processes import run_process, start_process
 from ...common.progress import Progress, silent
 
 _FIRST_USE = "Preparing to run"  # YoWASP says this before it compiles a tool's WebAssembly
@@ -95,19 +94,7 @@ def _run(tool: str, args: Sequence[str], cwd: Path, progress: Progress) -> str:
     command = [sys.executable, "-P", "-c", f"import sys, {module}; sys.exit({module}.{call})", *args]
     first_use = f"Preparing {tool} for its first use (once; up to a few minutes)"
     lines, preparing, idle_rounds = [], False, 0
-    with (
-        process_group() as group,
-        subprocess.Popen(
-            command,
-            process_group=group,
-            cwd=cwd,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="backslashreplace",
-        ) as process,
-    ):
+    with start_process(command, cwd=cwd) as process:
         assert process.stdout is not None
         limit, started = threading.Timer(60 * _YOSYS_MINUTES, process.kill), time.monotonic()
         try:
@@ -122,9 +109,6 @@ def _run(tool: str, args: Sequence[str], cwd: Path, progress: Progress) -> str:
                     idle_rounds = idle_rounds + 1 if _IDLE_ROUND.match(line) else 0
                     if idle_rounds == _MOST_IDLE_ROUNDS:
                         raise RouterStalledError(f"{tool} could not route the design")
-        except BaseException:
-            process.kill()
-            raise
         finally:
             limit.cancel()
     if tool == "yosys" and process.returncode and time.monotonic() - started >= limit.interval:
@@ -149,16 +133,7 @@ def require_program(name: str, install: str) -> str:
 
 def run_program(command: Sequence[str], *, cwd: Path) -> str:
     """Run a native program in `cwd` and return its standard output; raise ToolError if it fails."""
-    with process_group() as group:
-        done = subprocess.run(
-            command,
-            cwd=cwd,
-            process_group=group,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="backslashreplace",
-        )
+    done = run_process(command, cwd=cwd)
     if done.returncode:
         raise ToolError(Path(command[0]).name, done.returncode, done.stdout + done.stderr)
     return done.stdout

@@ -6,7 +6,6 @@ this module.
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from importlib import import_module
@@ -17,6 +16,7 @@ from typing import Any
 import msgspec
 
 from ....common.errors import InputError, MissingToolError
+from ....common.processes import run_process
 from ....datasets.labels import spell
 from ...model import FloatModel, decode_array, encode_array
 from ..origin import Origin
@@ -31,12 +31,8 @@ def import_booster(path: Path, library: str) -> FloatModel:
         raise MissingToolError(f"reading it needs the {library} package: pip install {library}")
     with tempfile.TemporaryDirectory(prefix="gatemint-") as folder:
         answer = Path(folder, "answer.json")
-        child = subprocess.run(
-            [sys.executable, "-P", "-m", __name__, library, path, answer],
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            capture_output=True,
-        )
-        if child.returncode:
+        command = [sys.executable, "-P", "-m", __name__, library, str(path), str(answer)]
+        if run_process(command, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}).returncode:
             raise InputError(_damaged(library))
         found = msgspec.json.decode(answer.read_bytes(), type=Ensemble | str, dec_hook=decode_array)
     if isinstance(found, str):

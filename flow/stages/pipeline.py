@@ -30,8 +30,8 @@ from .boards.building import (
     make_io_config,
     remember_wiring,
     rewire,
-    suit_sensor,
 )
+from .boards.sensing import suit_sensor
 from .checking import VerdictError, check_comparable, compare_step, prove_step
 from .engines import BUILT_ENGINES, DEFAULT_ENGINE, EngineChoice
 from .exporting import ExportChoice, export_step, named_board, remembered_board

@@ -18,7 +18,8 @@ from ....fpga.build_info import IOConfig
 from ...store.folder import StrPath
 from ...store.records import Wiring
 from ..exporting import DEFAULT_BOARD
-from .building import Pins, announce_pins, make_io_config, rewire
+from .building import Pins, make_io_config, rewire
+from .sensing import announce_pins
 
 if TYPE_CHECKING:
     from ....fpga.boards import Board

@@ -27,7 +27,7 @@ from ...store.contents import Run
 from ...store.folder import StrPath
 from ..engines import link_baud
 from ..exporting import DEFAULT_BOARD
-from .building import suit_sensor
+from .sensing import suit_sensor
 
 if TYPE_CHECKING:
     from ....hdl.sensors.feeds import Feed

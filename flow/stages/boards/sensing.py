@@ -1,0 +1,46 @@
+"""What the stages that use a sensor have in common."""
+
+import logging
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from ....datasets.sampling import Sampling
+from ....fpga.build_info import BuildInfo, IOConfig
+from ...store.contents import Run
+
+if TYPE_CHECKING:
+    from ....fpga.boards import Board
+
+log = logging.getLogger("gatemint")
+
+
+def suit_sensor(run: Run, io_config: IOConfig, sampling: Sampling | None = None) -> IOConfig:
+    """Add to `io_config` what its sensor must deliver to the run's model, or refuse a sensor that cannot."""
+    from ....hdl.sensors.feeds import plan_feed
+
+    if not io_config.sensor:
+        return io_config
+    sampling, record = sampling or run.sampling, run.training.front
+    view = io_config.view or (record.view if record else None)
+    log.info("%s", plan_feed(io_config.sensor, run.front, sampling, view).summary)
+    if run.unit_by_gravity not in (None, sampling.unit):
+        log.warning("The size of gravity in the recordings suggests --unit %s.", run.unit_by_gravity)
+    if io_config.view:
+        run.amend_front(view=view)
+    return msgspec.structs.replace(io_config, sampling=sampling, view=view)
+
+
+def announce_pins(board: "Board", info: BuildInfo) -> None:
+    from ....fpga.io_config import bare_led_wires, grounded_leads
+
+    if board.note:
+        log.warning("%s", board.note)
+    if info.pins.leads:
+        wires = ", ".join(f"{lead} {pin}" for lead, pin in info.pins.leads.items())
+        log.info("The chip's pins for the %s: %s.", info.sensor or "SPI controller", wires)
+    for name, pin in bare_led_wires(board, info.pins.leads).items():
+        log.warning("Wire %s through 1 kilohm: pin %s has an LED with no resistor of its own.", name, pin)
+    for lead in grounded_leads(info.sensor):
+        if lead.name not in info.pins.leads:
+            log.warning("Wire the sensor's %s to ground, or give it a pin with --pin.", lead.name)

@@ -13,7 +13,6 @@ from ...common.names import called, find_name
 from ...common.progress import Progress, silent
 from ...common.text import command, quoted
 from ...features.examples import with_copies
-from ...hdl.front.cost import front_cost
 from ...quantize.goals.fidelity import measure_fidelity
 from ...quantize.options import QuantizeOptions
 from ...quantize.results import KeptCircuit, Quantization
@@ -61,6 +60,7 @@ def quantize(
 
 
 def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress) -> None:
+    from ...hdl.front.cost import front_cost
     from ...hdl.serial.cost import estimate_serial
     from ...quantize.quantizer import quantize
 

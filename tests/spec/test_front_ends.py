@@ -6,7 +6,7 @@ import pytest
 from gatemint.common.errors import InputError
 from gatemint.spec.chain import Chain, Rescale
 from gatemint.spec.formats import InputFormat
-from gatemint.spec.front.base import FrontEnd, Region
+from gatemint.spec.front.base import Region
 from gatemint.spec.front.image import ImageFeature, ImageFront
 from gatemint.spec.front.logarithm import log_code
 from gatemint.spec.front.signal import SignalFeature, SignalFront
@@ -96,4 +96,4 @@ def test_what_the_model_does_not_use_is_not_built():
     assert chain.predict(windows).tolist() == [[0], [1]]
     longer = Chain(msgspec.structs.replace(SIGNAL, window=8), model)
     assert len({chain.fingerprint, longer.fingerprint, model.fingerprint}) == 3
-    assert msgspec.json.decode(msgspec.json.encode(SIGNAL), type=FrontEnd) == SIGNAL
+    assert msgspec.json.decode(msgspec.json.encode(SIGNAL), type=ImageFront | SignalFront) == SIGNAL

@@ -5,7 +5,7 @@ from html import escape
 
 from ..store.contents import Run
 from .summary import describe_data, describe_result, verdict
-from .warnings import find_doubts
+from .warnings import find_warnings
 
 _COLOURS = {"good": "#1a7f37", "bad": "#cf222e", "open": "#9a6700"}  # legible on light and on dark
 # Messages put a user's text in quotes, as `repr` does, and a command in backticks.
@@ -29,7 +29,7 @@ def summary_html(run: Run) -> str:
 
     doubts = (
         tag("p", f"Warning: {with_code(one.text)}", "bad" if one.severity == "unfit" else "open")
-        for one in find_doubts(run)
+        for one in find_warnings(run)
     )
     heading = tag("p", escape(f"{describe_result(run)} for {describe_data(run)}"), weight="bold")
     rows = (

@@ -44,7 +44,7 @@ def render_page(run: Run, pair: tuple[int, ...]) -> tuple[bytes, dict[str, bytes
         run=run,
         proof=reported_proof(run),
         proof_heading=run.proof and proof_heading(run),
-        doubts=doubts.find_doubts(run),
+        doubts=doubts.find_warnings(run),
         notes=doubts.find_notes(run),
         families=families,
         front=front,

@@ -8,7 +8,7 @@ from ..store.contents import Run
 from ..store.pareto import CIRCUITS
 
 
-class FrontRow(NamedTuple):
+class ParetoRow(NamedTuple):
     family: str
     logic_cells: int
     accuracy: float
@@ -18,7 +18,7 @@ class FrontRow(NamedTuple):
     """Takes this circuit. It is None where an earlier release searched, and so stored none."""
 
 
-def front_rows(run: Run, folder: Path = Path()) -> list[FrontRow]:
+def pareto_rows(run: Run, folder: Path = Path()) -> list[ParetoRow]:
     """Returns the front, with commands for `folder`.
 
     By default they are for use inside the run folder, so that a report shows no path, and can be moved.
@@ -26,7 +26,7 @@ def front_rows(run: Run, folder: Path = Path()) -> list[FrontRow]:
     assert run.quantization is not None
     search, can_pick = run.quantization.search, run.folder.has(CIRCUITS)
     return [
-        FrontRow(
+        ParetoRow(
             one.family,
             one.logic_cells,
             one.accuracy,
@@ -37,7 +37,7 @@ def front_rows(run: Run, folder: Path = Path()) -> list[FrontRow]:
     ]
 
 
-def front_note(run: Run) -> str:
+def pareto_note(run: Run) -> str:
     """Says what the front's sizes count, and why the chosen circuit is missing from it if it is."""
     assert run.quantization is not None
     if not run.folder.has(CIRCUITS):
@@ -45,9 +45,12 @@ def front_note(run: Run) -> str:
         return f"An earlier release found this front{alone}. To pick from it, quantize again."
     form = "with the front end that it needs" if run.front else "in one stage"
     note = f"A size is the estimate of the core's iCE40 logic cells, {form}."
-    if not any(row.chosen for row in front_rows(run)):
+    if not any(row.chosen for row in pareto_rows(run)):
         note += (
             f" The chosen circuit, of {run.quantization.search.logic_cells:,} cells, is not listed: the "
             "search judges on all its rows, and a smaller circuit does better on these."
         )
     return note
+
+
+front_rows, front_note = pareto_rows, pareto_note

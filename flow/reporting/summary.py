@@ -13,9 +13,9 @@ from ..store.contents import BITSTREAM, Run
 from ..store.records import PARTS, CompareRecord, PartMetrics
 from .families import CIRCUIT_FAMILIES, describe_model
 from .front import front_document
-from .pareto import front_rows
+from .pareto import pareto_rows
 from .proof import reported_proof
-from .warnings import find_doubts, sentence
+from .warnings import find_warnings, sentence
 
 ENGINE_TITLES = {
     "fixed": "the fixed-point reference",
@@ -43,11 +43,11 @@ def report_document(run: Run) -> dict[str, Any]:
         "options": quantization.options,
         **msgspec.structs.asdict(quantization.search),
         "notices": [notice.text for notice in quantization.search.notices],
-        "front": [row._asdict() for row in front_rows(run)],
+        "front": [row._asdict() for row in pareto_rows(run)],
         "test": quantization.test,
     }
     document = {
-        "warnings": [doubt.text for doubt in find_doubts(run)],
+        "warnings": [doubt.text for doubt in find_warnings(run)],
         "data": {
             **msgspec.structs.asdict(training.data),
             "features": model.features,

@@ -31,7 +31,7 @@ _SAID_BETTER_BY = {
 """For the code of a notice of training, those of the judgements here that make it redundant."""
 
 
-def find_doubts(run: Run) -> list[Notice]:
+def find_warnings(run: Run) -> list[Notice]:
     """Those of an unfit result first. The circuit is judged, or until there is one the float model."""
     found = [*_failed_checks(run), *judge_model(run), *_search_doubts(run)]
     said = {doubt.code for doubt in found}
@@ -298,3 +298,6 @@ def _named(run: Run, classes: Ints | list[np.intp]) -> str:
 
 def _rows(metrics: PartMetrics) -> str:
     return "test row" if "test" in metrics else "row"
+
+
+find_doubts = find_warnings

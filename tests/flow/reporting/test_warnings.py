@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from gatemint import flow
 from gatemint.common.notices import note, warning
-from gatemint.flow.reporting.warnings import find_doubts
+from gatemint.flow.reporting.warnings import find_warnings
 from gatemint.train.metrics import measure
 from support.flow_tools import ROOT, blobs, gatemint, read_json
 
@@ -35,7 +35,7 @@ def doubts(software, circuit=None, imported=None, notices=(), **options):
     }
     counts = sum(np.sum(one.confusion, axis=1) for one in before.values())
     fitted = SimpleNamespace(flips=flips["train"] + flips["validation"])
-    return find_doubts(
+    return find_warnings(
         SimpleNamespace(
             float_model=SimpleNamespace(classes="abcdef"[: len(counts)], cut=0.0, layers=[None]),
             training=SimpleNamespace(

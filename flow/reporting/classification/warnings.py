@@ -1,0 +1,3 @@
+"""The warnings that a classifier's answers give."""
+
+from ..warnings import judge_model as judge_model

@@ -11,7 +11,7 @@ Bools = NDArray[np.bool_]
 
 
 def as_rows(rows: ArrayLike, features: int) -> Floats:
-    """`rows` as a finite array of shape (rows, features)."""
+    """Returns `rows` as a finite array of shape (rows, features)."""
     try:
         x = np.asarray(rows, dtype=np.float64)
     except (TypeError, ValueError) as error:

@@ -43,5 +43,5 @@ def check_name(name: str | None) -> None:
 
 
 def classifier_module(module: str) -> str:
-    """The module within `module`, where that has a front end."""
+    """Returns the name of the classifier's module within a core that has a front end."""
     return f"{module}_classifier"

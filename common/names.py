@@ -7,19 +7,19 @@ from .text import fold, listed, quoted
 
 
 def called(names: Sequence[str], name: str) -> list[int]:
-    """The index of each of `names` that `name` may mean."""
+    """Returns the index of each of `names` that `name` may mean."""
     wanted = fold(name)
     return [names.index(name)] if name in names else [n for n, one in enumerate(names) if fold(one) == wanted]
 
 
 def find_names(names: Sequence[str], wanted: Sequence[str]) -> list[int] | None:
-    """The index of each of `wanted`, or None unless each means one of `names`, and no two the same."""
+    """Returns the index of each of `wanted`, or None unless each means a different one of `names`."""
     found = [indices[0] for name in wanted if len(indices := called(names, name)) == 1]
     return found if len(set(found)) == len(wanted) else None
 
 
 def find_name(names: Sequence[str], given: str | int, option: str, *, numbered: bool = True) -> int:
-    """The index of what the user gave to `option`: a name or else, if `numbered`, a number counted from 1."""
+    """Returns the index of what `option` was given: a name or, if `numbered`, a number counted from 1."""
     text = str(given)
     found = called(names, text) if isinstance(given, str) else []
     if len(found) > 1:
@@ -33,5 +33,5 @@ def find_name(names: Sequence[str], given: str | int, option: str, *, numbered: 
 
 
 def find_each(names: Sequence[str], given: Iterable[str | int] | int, option: str) -> set[int]:
-    """The same for an option that takes one or several."""
+    """Returns the indices of one or several names or numbers, each found by `find_name`."""
     return {find_name(names, one, option) for one in ([given] if isinstance(given, str | int) else given)}

@@ -7,4 +7,4 @@ Progress = Callable[[str, int, int], None]
 
 
 def silent(task: str, done: int, total: int) -> None:
-    """The `Progress` that shows nothing."""
+    """Shows no progress."""

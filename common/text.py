@@ -12,7 +12,7 @@ _NUMBER_OR_SIGNS = re.compile(r"[+-]+|[+-](\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re
 
 
 def printable(text: str, *, keep: str = "") -> str:
-    """`text` with control characters, but for those in `keep`, written as escapes."""
+    """Returns `text` with its control characters, but for those in `keep`, written as escapes."""
     return "".join(
         ascii(char)[1:-1] if unicodedata.category(char) in ("Cc", "Cs", "Cn") and char not in keep else char
         for char in text
@@ -20,30 +20,30 @@ def printable(text: str, *, keep: str = "") -> str:
 
 
 def csv_text(text: str) -> str:
-    """`text` as a cell that no spreadsheet evaluates. Only what would be a formula gets an apostrophe."""
+    """Returns `text` as a cell that no spreadsheet evaluates: a formula gets an apostrophe."""
     bare = text.strip()
     is_formula = bare.startswith(("=", "+", "-", "@")) and not _NUMBER_OR_SIGNS.fullmatch(bare)
     return "'" + text if is_formula else text
 
 
 def command(name: str, folder: Path, *options: str) -> str:
-    """A gatemint command on `folder`, ready to paste into a shell."""
+    """Returns a gatemint command on `folder`, ready to paste into a shell."""
     path = str(folder)
     return shlex.join(["gatemint", name, os.curdir + os.sep + path if path[0] == "-" else path, *options])
 
 
 def percent(fraction: float) -> str:
-    """Only a perfect score reads 100%."""
+    """Returns a percentage with two decimals, which reads 100% only for a perfect score."""
     return "100%" if fraction == 1 else f"{min(fraction, 0.9999):.2%}"
 
 
 def fold(text: str) -> str:
-    """`text` without the differences that people overlook: letter case, spaces and Unicode forms."""
+    """Returns `text` without what people overlook: letter case, spaces and Unicode forms."""
     return "".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def quoted(text: str, most: int = 60) -> str:
-    """A user's text for a message: in quotes, on one line and of bounded length."""
+    """Returns a user's text for a message: in quotes, on one line and of bounded length."""
     return repr(text if len(text) <= most else text[: most - 3] + "...")
 
 

@@ -20,7 +20,7 @@ TIMEOUT_SECONDS = 5
 
 
 def load_banknote() -> Table:
-    """The real table: from the folder in GATEMINT_DATA if that is set, else downloaded once and cached."""
+    """Returns the real table, from GATEMINT_DATA if that is set, or else downloaded once and cached."""
     folder = os.environ.get("GATEMINT_DATA")
     path = Path(folder).expanduser() / FILE_NAME if folder else _download()
     try:

@@ -47,7 +47,7 @@ class Clock:
 
     @cached_property
     def rate(self) -> float | None:
-        """In Hz. It is None for a clock that may only be counting the rows."""
+        """The sample rate in Hz, or None for a clock that may only be counting the rows."""
         step = self.step
         if np.isnan(step) or (self.tick_seconds is None and (step == 1 or "tick" in self.name.lower())):
             return None

@@ -14,6 +14,7 @@ from ..common.errors import InputError
 from ..common.limits import MAX_CLASSES, check_limit
 from ..common.text import counted, fold, listed, quoted
 from .reading.cell_text import as_number, is_gap, is_integer
+from .relations.groups import numbered
 
 LabelType = Literal["bool", "int", "float", "float32", "str", "bytes"]
 
@@ -35,7 +36,7 @@ class Labels:
 
 
 def _identity(text: str) -> str | float:
-    """What all spellings of one label share: `1` is `1.0`, and spaces around a label do not count."""
+    """Returns what all spellings of one label share: `1` is `1.0`, and outer spaces do not count."""
     text = text.strip()
     if is_integer(text) and len(text) < 100:
         return int(text)  # Exact, where a float would merge long codes.
@@ -44,13 +45,13 @@ def _identity(text: str) -> str | float:
 
 
 def sort_classes(classes: Sequence[str]) -> tuple[str, ...]:
-    """Numerically if all are numbers, else as text."""
+    """Returns the classes in numerical order if all are numbers, and otherwise in that of text."""
     numeric = all(as_number(name) is not None for name in classes)
     return tuple(sorted(classes, key=_identity) if numeric else sorted(classes))
 
 
 def find_gaps(texts: Sequence[str]) -> Bools:
-    """Which of a label column's distinct cells mark a missing label."""
+    """Returns whether each of a label column's distinct cells marks a missing label."""
     cells = [text.strip() for text in texts]
     others = [cell for cell in cells if not is_gap(cell)]
     numeric = len(others) > 1 and all(as_number(cell) is not None for cell in others)
@@ -68,7 +69,7 @@ def looks_continuous(texts: Sequence[str], rows: int, most: int = MAX_CLASSES) -
 
 
 def make_labels(texts: Sequence[str], codes: Ints) -> Labels:
-    """The classes of rows whose labels are `texts[code]`. Each is spelled as most of its rows spell it."""
+    """Returns the classes of rows labelled `texts[code]`, each in its commonest spelling."""
     counts = np.bincount(codes, minlength=len(texts))
     groups: dict[str | float, list[int]] = defaultdict(list)
     for code in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
@@ -87,16 +88,14 @@ def make_labels(texts: Sequence[str], codes: Ints) -> Labels:
 
 
 def number_groups(texts: Sequence[str], codes: Ints) -> Ints:
-    """A number for each row whose group is `texts[code]`, counting up in the order of first rows."""
-    numbers: dict[str | float, int] = {}
-    lookup = np.zeros(len(texts), dtype=np.int64)
-    for code in codes[np.sort(np.unique(codes, return_index=True)[1])]:
-        lookup[code] = numbers.setdefault(_identity(texts[code]), len(numbers))
-    return lookup[codes]
+    """Returns a number for each row's group, `texts[code]`, in order of first appearance."""
+    identities = [*map(_identity, texts)]
+    numbers = {identity: number for number, identity in enumerate(identities)}
+    return numbered(np.array([numbers[identity] for identity in identities])[codes])
 
 
 def look_alikes(classes: Sequence[str]) -> list[list[int]]:
-    """Groups of classes that differ only in letter case or spaces. `a` and `A` alone are two letters."""
+    """Returns the sets of classes that differ only in letter case or spaces, but for an alphabet's."""
     groups = defaultdict(list)
     for index, name in enumerate(classes):
         groups[fold(name)].append(index)
@@ -105,7 +104,7 @@ def look_alikes(classes: Sequence[str]) -> list[list[int]]:
 
 
 def find_class(label: str, classes: Sequence[str]) -> int | None:
-    """The index of the class that `label` spells, in any letter case where that is unambiguous."""
+    """Returns the index of the class that `label` spells, in any letter case that is unambiguous."""
     if label in classes:
         return classes.index(label)
     for key in (_identity, fold):
@@ -127,7 +126,7 @@ def positive_is_first(classes: Sequence[str], positive: str) -> bool:
 
 
 def spell(label: object) -> str:
-    """A label from an array as text. Whole floats lose their `.0`, which NumPy added and the user did not."""
+    """Returns an array's label as text. A whole float loses the `.0` that NumPy added to it."""
     if isinstance(label, bytes):
         try:
             return label.decode()
@@ -145,7 +144,7 @@ def label_type(labels: ArrayLike) -> LabelType:
 
 
 def typed_classes(classes: Sequence[str], kind: LabelType | None) -> np.ndarray:
-    """The inverse of `spell`. With no `kind`, they are numbers or truth values if all can be."""
+    """Returns the classes as labels of `kind`. With none, they are numbers or truth values if all can be."""
     if kind in ("bool", None) and {name.lower() for name in classes} == {"false", "true"}:
         return np.array([name.lower() == "true" for name in classes])
     if kind == "bytes":

@@ -12,10 +12,14 @@ from ..common.limits import MAX_IMAGE_SIDE, MAX_WINDOW
 from .sampling import PER_G, Sampling
 
 
-def _frame_size(text: str) -> tuple[int, int]:
+def _size(text: str) -> tuple[int, int]:
     if not (sides := re.fullmatch(r"(\d{1,9})[x,](\d{1,9})", text, re.IGNORECASE)):
         raise InputError(f"--resize takes a width and a height, as in 96x64, not {text!r}")
     return int(sides[1]), int(sides[2])
+
+
+def _is_within(value: object, low: int, high: int) -> bool:
+    return isinstance(value, Integral) and low <= int(value) <= high
 
 
 _REGION = Flag(
@@ -24,12 +28,11 @@ _REGION = Flag(
     parse=lambda text: numbers("--region", text, int),
     stored=True,
 )
-_RESIZE = Flag(
-    "Scale and crop every image about its centre to this frame.",
-    "WxH",
-    parse=_frame_size,
-    stored=True,
-)
+_RESIZE = Flag("Scale and crop every image about its centre to this frame.", "WxH", parse=_size, stored=True)
+_BIT_DEPTH = Flag("Of 16-bit images, where the pixels leave it in doubt.", "N")
+_KEEP = Flag("Use it though it looks like an id.", "COLUMN", repeatable=True, stored=True)
+_LABEL = Flag("A name, or a number from 1; else the last.", "COLUMN", stored=True)
+_GROUP = Flag("Rows that share its value stay together in splits.", "COLUMN", stored=True)
 _TEST = Flag("Your own test rows or folder; all other rows then train and validate.", "TABLE", stored=True)
 _SHUFFLE = Flag("Split at random although the rows are in order of time, or look related.", stored=True)
 
@@ -38,18 +41,11 @@ _SHUFFLE = Flag("Split at random although the rows are in order of time, or look
 class TableOptions:
     """How to read a table, images or recordings. A column is a name, or a number counted from 1."""
 
-    label: Annotated[
-        str | int | None, Flag("A name, or a number from 1; else the last.", "COLUMN", stored=True)
-    ] = None
+    label: Annotated[str | int | None, _LABEL] = None
     positive: Annotated[str | None, Flag("The positive class of two.", "LABEL", stored=True)] = None
     ignore: Annotated[Iterable[str | int], Flag("Leave it out.", "COLUMN", repeatable=True, stored=True)] = ()
-    keep: Annotated[
-        Iterable[str | int],
-        Flag("Use it though it looks like an id.", "COLUMN", repeatable=True, stored=True),
-    ] = ()
-    group: Annotated[
-        str | int | None, Flag("Rows that share its value stay together in splits.", "COLUMN", stored=True)
-    ] = None
+    keep: Annotated[Iterable[str | int], _KEEP] = ()
+    group: Annotated[str | int | None, _GROUP] = None
     test: Annotated[Any, _TEST] = None
     """A path, a Table, a data frame, or a pair of arrays: the values and their labels."""
     shuffle: Annotated[bool, _SHUFFLE] = False
@@ -61,9 +57,7 @@ class TableOptions:
     sheet: Annotated[str | None, Flag("Of a workbook.", "NAME")] = None
     region: Annotated[tuple[int, int, int, int] | None, _REGION] = None
     resize: Annotated[tuple[int, int] | None, _RESIZE] = None
-    bit_depth: Annotated[int | None, Flag("Of 16-bit images, where the pixels leave it in doubt.", "N")] = (
-        None
-    )
+    bit_depth: Annotated[int | None, _BIT_DEPTH] = None
     window: Annotated[int | None, Flag("Samples of a recording for each verdict.", "N", stored=True)] = None
     sample_rate: Annotated[float | None, Flag("Of recordings that have no column of times.", "HZ")] = None
     unit: Annotated[str | None, Flag("Of an accelerometer's recordings.", "|".join(PER_G))] = None
@@ -84,18 +78,14 @@ class TableOptions:
         if self.resize is not None and not (
             isinstance(self.resize, Sized)
             and len(self.resize) == 2
-            and all(isinstance(side, Integral) and 2 <= side <= MAX_IMAGE_SIDE for side in self.resize)
+            and all(_is_within(side, 2, MAX_IMAGE_SIDE) for side in self.resize)
         ):
             raise InputError(
                 f"--resize takes a width and a height from 2 to {MAX_IMAGE_SIDE} pixels, not {self.resize!r}"
             )
-        if self.bit_depth is not None and not (
-            isinstance(self.bit_depth, Integral) and 8 <= self.bit_depth <= 16
-        ):
+        if self.bit_depth is not None and not _is_within(self.bit_depth, 8, 16):
             raise InputError(f"--bit-depth must be from 8 to 16, not {self.bit_depth!r}")
-        if self.window is not None and not (
-            isinstance(self.window, Integral) and 2 <= self.window <= MAX_WINDOW
-        ):
+        if self.window is not None and not _is_within(self.window, 2, MAX_WINDOW):
             raise InputError(f"--window must be from 2 to {MAX_WINDOW} samples, not {self.window!r}")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal must be '.' or ',', not {self.decimal!r}")

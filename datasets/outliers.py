@@ -1,8 +1,8 @@
-"""Stray cells: sentinels, slipped decimal points and heavy tails, which must not set a feature's scale.
+"""Outliers: sentinels, slipped decimal points and heavy tails, which must not set a feature's scale.
 
-On either side of a feature, values are stray if a wide gap parts them from the rest, or if they form a tail
+At either end of a feature, values are outliers if a wide gap parts them from the rest, or if they form a tail
 many times longer than the bulk. Spans are taken over distinct values, so a column that is mostly one value is
-judged by its others. Values that mark a class are not stray, however far out they lie.
+judged by its others. Values that mark a class are no outliers, however far out they lie.
 """
 
 import shlex
@@ -21,9 +21,7 @@ from .table import Table
 _MOST = 1 / 3  # of the rows, and of the distinct values, may lie past a gap on one side
 _GAP = 3.0  # in spans of the values before it; a narrower gap costs an input at most two bits
 _GAP_ODDS = 200  # a few values say little of their span, so a gap beside them must be this unlikely by chance
-_FENCE = (
-    0.5  # in interquartile ranges past a quartile; a heavy tail is clamped this near, to resolve the bulk
-)
+_FENCE = 0.5  # interquartile ranges past a quartile; a heavy tail is clamped this near, to resolve the bulk
 _TAIL = 32.0  # in spans between the fences; a shorter tail costs an input at most five bits
 _CLASS_SHARE = 0.1  # far values mark a class if this much of the class lies there,
 _CLASS_ODDS = 1000  # and it is so much commoner there than elsewhere that chance is this unlikely
@@ -41,12 +39,12 @@ class Bound(NamedTuple):
 class Clamped(NamedTuple):
     table: Table
     bounds: tuple[Bound, ...]
-    """Of the features that have strays among the rows that may be fitted."""
+    """Of the features that have outliers among the rows that may be fitted."""
     notices: tuple[Notice, ...]
 
 
 class _Extent(NamedTuple):
-    """A feature's ordinary values; a new value is stray only past `floor` or `ceiling`."""
+    """A feature's ordinary values; a new value is an outlier only past `floor` or `ceiling`."""
 
     low: float
     high: float
@@ -55,7 +53,7 @@ class _Extent(NamedTuple):
 
 
 def feature_bounds(rows: Floats, labels: Ints | None = None) -> tuple[Floats, Floats]:
-    """Each feature's least and greatest value, strays aside. `labels` protect a class that lives far out."""
+    """Returns each feature's least and greatest value but for outliers. `labels` protect a far class."""
     extents = np.array([_extent(column, labels) for column in rows.T])
     return extents[:, 0], extents[:, 1]
 
@@ -63,9 +61,9 @@ def feature_bounds(rows: Floats, labels: Ints | None = None) -> tuple[Floats, Fl
 def clamp_outliers(
     table: Table, fitting: Ints, ranges: Mapping[str, tuple[float, float]] | None = None
 ) -> Clamped:
-    """Clamp and name the stray cells of every row, by bounds that come from the rows `fitting` alone.
+    """Clamps and names the outliers in every row, by bounds that come from the rows `fitting` alone.
 
-    No value within a feature's entry in `ranges` is stray. A clean table is returned as it is.
+    No value within a feature's entry in `ranges` is an outlier. A clean table is returned as it is.
     """
     kept = {
         find_name(table.features, name, "--range", numbered=False): r for name, r in (ranges or {}).items()
@@ -80,10 +78,10 @@ def clamp_outliers(
         low, high, floor, ceiling = min(low, least), max(high, most), min(floor, least), max(ceiling, most)
         if below or above:
             bounds.append(Bound(feature, low if below else floor, high if above else ceiling))
-        if len(stray := np.flatnonzero((column < floor) | (column > ceiling))):
-            notices.append(warning("strays", _notice(table.features[feature], column, stray, low, high)))
+        if len(far := np.flatnonzero((column < floor) | (column > ceiling))):
+            notices.append(warning("strays", _notice(table.features[feature], column, far, low, high)))
             values = values.copy() if values is table.values else values
-            values[stray, feature] = column[stray].clip(low, high)
+            values[far, feature] = column[far].clip(low, high)
     return Clamped(replace(table, values=values), tuple(bounds), tuple(notices))
 
 
@@ -134,14 +132,14 @@ def _extent(column: Floats, labels: Ints | None) -> _Extent:
 
 
 def _before_gap(values: Floats, start: int) -> int:
-    """The last of the ascending `values`, from `start` on, that no wide gap parts from those before it."""
+    """Returns the index of the last ascending value before the first wide gap from `start` on."""
     steps = np.arange(start, len(values) - 1)
     wide = np.diff(values[start:]) > _widest_gap(values[0], values[start:-1], steps)
     return int(steps[wide.argmax()]) if wide.any() else len(values) - 1
 
 
 def _widest_gap(low: float, high: Floats | float, steps: Ints | int) -> Floats:
-    """The widest that is ordinary beside `steps + 1` distinct values; beside a constant, any is."""
+    """Returns the widest ordinary gap beside `steps + 1` distinct values. Beside a constant, any is."""
     spans = np.maximum(_GAP, _GAP_ODDS ** (1 / np.maximum(steps, 1)))
     # A span of a few units in the last place is a constant with rounding noise.
     return np.where(high - low > 4 * np.spacing(np.abs(high)), spans * (high - low), np.inf)

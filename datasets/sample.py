@@ -31,7 +31,7 @@ class Mixture(msgspec.Struct, frozen=True):
 
 
 def load_sample() -> Table:
-    """The same 1372 rows every time. None of them is a real measurement."""
+    """Returns the same 1372 rows every time. None of them is a real measurement."""
     stored = (files(__package__) / "resources" / RESOURCE).read_bytes()
     return draw(msgspec.json.decode(stored, type=Mixture))
 

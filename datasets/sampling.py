@@ -14,7 +14,7 @@ from ..common.text import fold
 
 AXES = ("x", "y", "z")
 PER_G = {"g": (1.0,) * 3, "mg": (1000.0,) * 3, "m/s2": (9.80665,) * 3, "counts": (265.0, 265.0, 256.0)}
-"""What one g reads in each unit, on each axis. Counts are those of an ADXL345 on a 3.3 V supply."""
+"""What one g reads in each unit, on each axis. Counts are those of the boards' accelerometer at 3.3 V."""
 UNIT_FLAG = f"--unit {'|'.join(PER_G)}"
 
 _UNIT_SUFFIX = re.compile(r"(.+?)[_(\[](g|mg|counts|m/?s\^?-?2|m/s/s|mps2)[)\]]?")
@@ -40,7 +40,7 @@ class Sampling(msgspec.Struct, frozen=True):
             raise InputError(f"--unit must be one of {', '.join(PER_G)}, not {self.unit!r}")
 
     def otherwise(self, fallback: "Sampling") -> "Sampling":
-        """These values, and those of `fallback` where these are not known."""
+        """Returns these values, with those of `fallback` where these are not known."""
         return Sampling(self.rate or fallback.rate, self.unit or fallback.unit)
 
 
@@ -49,14 +49,14 @@ def rates_agree(one: float, other: float, tolerance: float) -> bool:
 
 
 def _split_unit(channel: str) -> tuple[str, str | None]:
-    """The name and the unit of a channel such as `x (mg)` or `acc_x_g`."""
+    """Returns the name and the unit of a channel such as `x (mg)` or `acc_x_g`."""
     if match := _UNIT_SUFFIX.fullmatch(fold(channel)):
         return match[1], match[2] if match[2] in PER_G else "m/s2"
     return fold(channel), None
 
 
 def axes_by_name(channels: Sequence[str]) -> tuple[int, ...] | None:
-    """Each channel's axis, if the letters that end or start their names tell, as in `accX` or `x_raw`."""
+    """Returns each channel's axis, if the first or last letters tell, as in `accX` or `x_raw`."""
     for names in ([_split_unit(one)[0] for one in channels], [*map(fold, channels)]):
         for letters in ([name[-1:] for name in names], [name[:1] for name in names]):
             if set(letters) <= set(AXES) and len(set(letters)) == len(letters):
@@ -65,7 +65,7 @@ def axes_by_name(channels: Sequence[str]) -> tuple[int, ...] | None:
 
 
 def acceleration_axes(channels: Sequence[str], named: bool) -> dict[int, int]:
-    """The axis of each channel that may be an accelerometer's, by the channel's position."""
+    """Returns the axis of each channel that may be an accelerometer's, by the channel's position."""
     if not named:
         return dict(enumerate(range(len(AXES)))) if len(channels) == len(AXES) else {}
     called = [n for n, name in enumerate(channels) if _ACCELERATION.fullmatch(_split_unit(name)[0])]
@@ -74,13 +74,13 @@ def acceleration_axes(channels: Sequence[str], named: bool) -> dict[int, int]:
 
 
 def unit_by_name(channels: Sequence[str]) -> str | None:
-    """The unit that all of these channels' names end in."""
+    """Returns the unit that all of these channels' names end in, or None."""
     units = {_split_unit(name)[1] for name in channels}
     return units.pop() if len(units) == 1 else None
 
 
 def unit_by_gravity(accelerations: Floats) -> str | None:
-    """The unit in which these samples of three axes show a steady pull of about one g, if there is one."""
+    """Returns the unit in which samples of three axes show a steady pull of about one g, or None."""
     if accelerations.shape[1] != len(AXES) or not len(accelerations):
         return None
     length = min(len(accelerations), _GRAVITY_SAMPLES)
@@ -93,7 +93,7 @@ def unit_by_gravity(accelerations: Floats) -> str | None:
 
 
 def resample(values: Floats, rate: float, new_rate: float) -> Floats:
-    """The same motion at `new_rate`, less whatever is too fast for that rate. Rows are samples."""
+    """Returns the same motion at `new_rate`, less what is too fast for that rate. Rows are samples."""
     import soxr
 
     if math.isclose(rate, new_rate):

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..common.arrays import Floats, Ints
-from .relations.finding import find_relations, renumbered, repeat_groups
+from .relations.finding import find_relations
+from .relations.groups import numbered, repeat_groups
 from .table import TEST, TRAIN, VALIDATION, Table
 
 SHARES = (0.6, 0.2, 0.2)
@@ -33,12 +34,12 @@ class Split:
 
 
 def with_relations(table: Table) -> Table:
-    """`table` with its near copies and its order of time found once, for every split that follows."""
+    """Returns `table` with its near copies and order of time, found once for all later splits."""
     return replace(table, relations=find_relations(table))
 
 
 def split_rows(table: Table, seed: int = 0) -> Split:
-    """The user's own split, or else 60/20/20 of each class.
+    """Returns the user's own split, or else 60/20/20 of each class.
 
     A class of under three groups or distinct rows all goes to training.
     """
@@ -48,7 +49,7 @@ def split_rows(table: Table, seed: int = 0) -> Split:
 
 
 def _own(table: Table, rng: np.random.Generator) -> Ints:
-    """The user's parts. If they hold out only one, it tests, and some of the training rows validate."""
+    """Returns the user's parts. If only one is held out, it tests, and some training rows validate."""
     assert table.parts is not None
     parts = table.parts.copy()
     if TEST not in parts:
@@ -58,7 +59,7 @@ def _own(table: Table, rng: np.random.Generator) -> Ints:
         held = rest[divide(table, rest, (1 - share, share), rng) == VALIDATION]
         if len(held) > MOST_VALIDATING:  # each class rounds its share, and groups are whole
             groups = _groups(table, held)
-            groups = repeat_groups(table.values[held]) if groups is None else renumbered(groups)
+            groups = repeat_groups(table.values[held]) if groups is None else numbered(groups)
             rows_from = np.cumsum(np.bincount(groups)[::-1])[::-1]
             held = held[rows_from[groups] <= max(MOST_VALIDATING, rows_from[-1])]
         parts[held] = VALIDATION
@@ -78,7 +79,7 @@ def divide(
     *,
     scatter_small: bool = False,
 ) -> Ints:
-    """`deal` for some rows of a table, with its groups and its relations."""
+    """Returns a stratified assignment of some rows of a table, which respects its groups and relations."""
     values = table.values if len(rows) == len(table) else table.values[rows]
     labels = np.zeros(len(rows), dtype=np.int64) if table.labels is None else table.labels[rows]
     order = find_relations(table).order
@@ -89,7 +90,7 @@ def divide(
 
 
 def split_groups(labels: Ints, groups: Ints, seed: int, parts: Ints | None = None) -> Split:
-    """As `split_rows` would split a table with these groups and parts, before its values are known."""
+    """Returns the split that `split_rows` would give these groups and parts, whatever the values."""
     return split_rows(Table((), np.empty((len(labels), 0)), labels=labels, groups=groups, parts=parts), seed)
 
 
@@ -103,17 +104,17 @@ def deal(
     order: Ints | None = None,
     scatter_small: bool = False,
 ) -> Ints:
-    """A part for each row, so that every class is divided in `shares` as nearly as the groups allow.
+    """Returns a part for each row, so that every class is divided in `shares` as nearly as groups allow.
 
     Without `groups`, equal rows make a group. A class with fewer groups than there are parts goes
     to part 0, or with `scatter_small` to as many parts as it can reach. With an `order` of time, the
     parts of each class follow each other in it.
     """
     given = groups is not None
-    groups = repeat_groups(values) if groups is None else renumbered(groups)
+    groups = repeat_groups(values) if groups is None else numbered(groups)
     bulky = _BULKY_GROUP if given else _BULKY
     sizes = np.bincount(groups)
-    # A group of several classes is dealt with its rarest class, which needs it most.
+    # A group of several classes is assigned with its rarest class, which needs it most.
     strata = np.full(len(sizes), len(labels))
     np.minimum.at(strata, groups, _rarity(labels))
     if given and np.bincount(strata).max() < len(shares):
@@ -141,13 +142,13 @@ def deal(
 
 
 def _rarity(labels: Ints) -> Ints:
-    """For each row, its class's rank by size. Renumbering the classes does not change it."""
+    """Returns the rank by size of each row's class, which renumbering the classes does not change."""
     _, first, inverse, counts = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
     return np.argsort(np.lexsort((first, counts)))[inverse]
 
 
 def _cuts(sizes: Ints, shares: Sequence[float], runs: Ints | None) -> list[int]:
-    """Where to cut a row of groups so that the pieces' rows are in `shares` and no piece is empty.
+    """Returns where to cut a line of groups so that the pieces' rows are in `shares` and none is empty.
 
     `runs` numbers each group's unbroken run of its label. A cut moves to a run's start if one is near, since
     a model that has seen the start of a run can name the rest of it from any drift.

@@ -5,7 +5,8 @@ import numpy as np
 from ..common.arrays import Ints
 from ..common.notices import Notice, warning
 from ..common.text import counted
-from .relations.finding import find_relations, repeat_groups
+from .relations.finding import find_relations
+from .relations.groups import repeat_groups
 from .split import Split
 from .table import TEST, VALIDATION, Table
 
@@ -38,7 +39,7 @@ def _method(table: Table) -> str:
 def split_doubts(table: Table, split: Split) -> list[Notice]:
     if table.labels is None or not len(split.test):
         return []
-    found, doubts = find_relations(table), []
+    found, warnings = find_relations(table), []
     if table.parts is not None:
         repeats = repeat_groups(table.values)
         if (seen := np.isin(repeats[split.test], repeats[split.fitting])).mean() > _MANY_COPIES:
@@ -46,7 +47,7 @@ def split_doubts(table: Table, split: Split) -> list[Notice]:
                 f"{seen.sum():,} of your {counted(len(seen), 'test row')} also stand among the other rows, "
                 "so the test figures flatter the model: take them out of one or the other"
             )
-            doubts.append(warning("seen-test-rows", text))
+            warnings.append(warning("seen-test-rows", text))
     elif found.order is not None and found.drifting:
         in_time, runs = np.argsort(found.order), np.empty(len(table), dtype=np.int64)
         runs[in_time] = np.cumsum(np.diff(table.labels[in_time], prepend=-1) != 0)
@@ -55,10 +56,10 @@ def split_doubts(table: Table, split: Split) -> list[Notice]:
                 f"the values drift, and the test rows hold only {counted(count, 'run')} of a label, so luck "
                 "weighs heavily in the test figures: record each class on more occasions"
             )
-            doubts.append(warning("few-runs", text))
+            warnings.append(warning("few-runs", text))
     elif found.copies is not None:
-        doubts += few_originals(found.copies, split, "row")
-    return doubts
+        warnings += few_originals(found.copies, split, "row")
+    return warnings
 
 
 def few_originals(groups: Ints, split: Split, noun: str) -> list[Notice]:

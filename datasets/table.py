@@ -95,7 +95,7 @@ class Table:
 
 
 def describe(table: Table, noun: str = "row") -> str:
-    """What was understood: rows, features, label and class counts."""
+    """Returns a summary of what was understood: rows, features, label and class counts."""
     text = f"{counted(len(table), noun)}, {counted(len(table.features), 'feature')}"
     text += f" ({listed(map(quoted, table.features), 12)})"
     if table.labels is None:
@@ -108,7 +108,7 @@ def describe(table: Table, noun: str = "row") -> str:
 
 
 def with_positive(table: Table, label: object) -> Table:
-    """`table` with `label` as the second of its two classes. None changes nothing."""
+    """Returns `table` with `label` as the second of its two classes. None changes nothing."""
     if label is None or not positive_is_first(table.classes, spell(label)):
         return table
     labels = None if table.labels is None else 1 - table.labels
@@ -123,7 +123,7 @@ def table_from_arrays(
     positive: object = None,
     groups: ArrayLike | None = None,
 ) -> Table:
-    """A table from an array of shape (rows, features) and a label for each row.
+    """Returns a table from an array of shape (rows, features) and a label for each row.
 
     Every column is kept. A data frame's column names serve as `features`. Rows that share a value of
     `groups` stay on the same side of every split.
@@ -149,7 +149,7 @@ def table_from_arrays(
 
 
 def rows_from_arrays(values: Any, labels: ArrayLike | None, *, drop_incomplete: bool) -> Table:
-    """Rows for a trained model. Any of their labels may be missing, or none of its classes."""
+    """Returns rows for a trained model. Any label may be missing, or none of its classes."""
     kept = _complete_rows(values) if drop_incomplete else None
     if kept is None:
         table = table_from_arrays(values)
@@ -165,7 +165,7 @@ def rows_from_arrays(values: Any, labels: ArrayLike | None, *, drop_incomplete: 
 
 
 def _complete_rows(values: ArrayLike) -> Bools | None:
-    """Returns None unless some rows are finite and others are not."""
+    """Returns whether each row is finite, or None unless some are and others are not."""
     try:
         complete = np.isfinite(np.asarray(values, dtype=np.float64)).all(axis=1)
     except (TypeError, ValueError):  # `table_from_arrays` names the cause
@@ -199,7 +199,7 @@ def _checked_rows(values: Any) -> Floats:
 
 
 def _spelled(values: ArrayLike, rows: int, noun: str) -> tuple[list[str], Ints]:
-    """The distinct labels or groups as text, and an index into them for each row."""
+    """Returns the distinct labels or groups as text, and an index into them for each row."""
     given = np.asarray(values)
     if given.shape not in ((rows,), (rows, 1)):
         raise InputError(f"{counted(rows, 'row')} need one {noun} each, not an array of shape {given.shape}")

@@ -14,7 +14,7 @@ TIMEOUT_SECONDS = 10
 
 @contextmanager
 def use_scheduler(address: str | None) -> Iterator[None]:
-    """Within this, folds and the quantizer's restarts run on the cluster. None keeps them here."""
+    """Runs the block's folds and restarts on the cluster at `address`, or here if that is None."""
     from joblib.parallel import LokyBackend, get_active_backend, parallel_config
 
     if address is None:
@@ -74,4 +74,4 @@ def _without_dask_s_log() -> Iterator[None]:
 
 
 def _ping() -> None:
-    """Sent by name, so that a worker must import gatemint to run it."""
+    """Does nothing. It is sent by name, so a worker must import gatemint to run it."""

@@ -77,7 +77,7 @@ class DaskBackend(ParallelBackendBase):
         )
 
     def _trouble(self) -> str | None:
-        """Why the cluster can do no work now, or None if it can."""
+        """Returns why the cluster can do no work now, or None if it can."""
         try:
             self._threads = sum(self._client.nthreads(callback_timeout=self._patience).values())
         except Exception:  # a closed client, a broken connection or a timeout

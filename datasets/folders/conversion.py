@@ -25,7 +25,7 @@ _FALSE_DATE_RATIO = 1e5  # nanoseconds of uptime that pass for a date in millise
 
 
 def common_sampling(given: Recordings, told: Sampling) -> tuple[Sampling, list[str]]:
-    """The rate and the unit that all of the recordings share, and notices of how they were found.
+    """Returns the rate and the unit that all recordings share, and notices of how they were found.
 
     A model would learn a difference in either instead of the classes, so that is an InputError.
     """
@@ -60,7 +60,7 @@ def common_sampling(given: Recordings, told: Sampling) -> tuple[Sampling, list[s
 
 
 def described(given: Recordings, told: Sampling, model: Sampling, *, has_gravity: bool) -> list[Sampling]:
-    """Each recording's rate and unit: as the user or its file says, or else the model's.
+    """Returns each recording's rate and unit: as the user or its file says, or else the model's.
 
     `has_gravity` says that the model's own recordings showed their unit, so that these should too.
     """
@@ -82,7 +82,7 @@ def described(given: Recordings, told: Sampling, model: Sampling, *, has_gravity
 
 
 def converted(given: Recordings, samplings: list[Sampling], model: Sampling) -> Recordings:
-    """The recordings at the model's rate and in its unit, as far as those are known."""
+    """Returns the recordings at the model's rate and in its unit, as far as those are known."""
     axes = acceleration_axes(given.channels, given.named)
     axes = axes or {n: n % len(AXES) for n in range(len(given.channels))}
     recordings, changes = [], Counter[str]()
@@ -111,7 +111,7 @@ def _stated_unit(given: Recordings, one: Recording) -> str | None:
 
 
 def _rate_of(one: Recording, told: Sampling) -> float | None:
-    """The user's word settles what a clock counts, but cannot otherwise contradict it."""
+    """Returns a recording's rate. `told` settles what its clock counts, but may not contradict it."""
     rate = one.clock.rate if one.clock else None
     if not (one.clock and rate and told.rate):
         return told.rate or rate
@@ -125,6 +125,5 @@ def _rate_of(one: Recording, told: Sampling) -> float | None:
 
 def could_be(rate: float, clocked: float, *, exact: bool = False) -> bool:
     """Whether a clock that gave `clocked` allows `rate`. Unless `exact`, its unit of time may be another."""
-    return rates_agree(
-        rate, clocked * 1000 ** (0 if exact else round(log(rate / clocked, 1000))), _RATE_TOLERANCE
-    )
+    thousands = 0 if exact else round(log(rate / clocked, 1000))
+    return rates_agree(rate, clocked * 1000**thousands, _RATE_TOLERANCE)

@@ -4,14 +4,12 @@ Two images differ by one minus their correlation. An image's copies differ from 
 image of its class does. Images that are merely alike, as a fixed camera's are, show no such gap.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ...common.arrays import Ints
-from .groups import linked, numbered
+from ..relations.groups import linked, numbered
 
 Thumbnails = NDArray[np.float32]
 
@@ -38,11 +36,11 @@ def find_copies(thumbnails: np.ndarray, labels: Ints) -> Ints:
         members = np.flatnonzero(labels == label)
         groups = _class_copies(thumbnails[members].astype(np.float32))
         leaders[members] = members[np.unique(groups, return_index=True)[1][groups]]
-    return numbered(leaders.tolist())
+    return numbered(leaders)
 
 
 def _class_copies(images: Thumbnails) -> Ints:
-    """Copies in place come first, as they are quick to find. One of each set is then moved and turned."""
+    """Returns one class's groups: first of copies in place, which are quick to find, then of moved ones."""
     count, is_large = len(images), images.shape[-1] >= _LEAST_SIDE
     most = min(-(-count // _FEWEST_ORIGINALS), _MOST_COPIES)
     if most < 2:
@@ -60,13 +58,13 @@ def _class_copies(images: Thumbnails) -> Ints:
 
 
 def _without_large(groups: Ints, before: Ints) -> Ints:
-    """Undoes any group that a chain of links has spread over too much of the class."""
+    """Returns `groups`, with `before` restored where links have spread one over much of the class."""
     is_large = np.bincount(groups)[groups] > len(groups) / (_FEWEST_ORIGINALS - 1)
-    return numbered(np.where(is_large, -1 - before, groups).tolist())
+    return numbered(np.where(is_large, -1 - before, groups))
 
 
 def _blurred(images: Thumbnails) -> Thumbnails:
-    """Blurring takes away most noise, and what a shift by part of a pixel changes."""
+    """Returns the images blurred, which hides most noise and any shift by part of a pixel."""
     padded = np.pad(images, [(0, 0), (1, 1), (1, 1)], mode="edge")
     rows = padded[:, :-2] + 2 * padded[:, 1:-1] + padded[:, 2:]
     return rows[..., :-2] + 2 * rows[..., 1:-1] + rows[..., 2:]
@@ -109,10 +107,8 @@ def _aligned(image: Thumbnails, others: Thumbnails) -> Thumbnails:
     turns = [np.rot90(one, turn, (1, 2)) for one in (middles, middles[:, ::-1]) for turn in range(4)]
     turned, shifted = _unit(np.stack(turns, axis=1)), _unit(sliding_window_view(image, middles.shape[1:]))
     best = (turned @ shifted.T).reshape(len(others), -1).argmax(axis=1)
-    turned, shifted = (
-        turned[len(turns) * np.arange(len(others)) + best // len(shifted)],
-        shifted[best % len(shifted)],
-    )
+    turned = turned[len(turns) * np.arange(len(others)) + best // len(shifted)]
+    shifted = shifted[best % len(shifted)]
     # A shift by part of a pixel, or a slight turn, adds some of an image's slopes. Those are fitted away.
     down, across = np.gradient((turned + shifted).reshape(middles.shape), axis=(1, 2))
     offsets = np.arange(len(image) - 2 * reach, dtype=np.float32) - (len(image) - 1) / 2 + reach
@@ -123,13 +119,11 @@ def _aligned(image: Thumbnails, others: Thumbnails) -> Thumbnails:
     return 1 - (turned * shifted).sum(axis=1) - fitted
 
 
-def _links(neighbours: Ints, differences: Thumbnails, least_gap: float = 0) -> Iterator[tuple[int, int]]:
-    """Yields the pairs of images of which each lies before a gap among the other's neighbours."""
+def _links(neighbours: Ints, differences: Thumbnails, least_gap: float = 0) -> Ints:
+    """Returns the pairs of images of which each lies before a gap among the other's neighbours."""
     ordered = np.sort(np.maximum(differences, _LEAST_DIFFERENCE), axis=1)
     near, following = ordered[:, :-1], ordered[:, 1:]
-    before_gap = (following >= np.clip(_GAP_RATIO * near, near + least_gap, near + _GAP)) & (
-        near <= _MOST_DIFFERENCE
-    )
-    reach = np.where(before_gap, near, -np.inf).max(axis=1)
+    before_gap = following >= np.clip(_GAP_RATIO * near, near + least_gap, near + _GAP)
+    reach = np.where(before_gap & (near <= _MOST_DIFFERENCE), near, -np.inf).max(axis=1)
     rows, columns = np.nonzero(differences <= np.minimum(reach[:, None], _SLACK * reach[neighbours]))
-    return zip(rows.tolist(), neighbours[rows, columns].tolist(), strict=True)
+    return np.column_stack([rows, neighbours[rows, columns]])

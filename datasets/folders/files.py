@@ -59,7 +59,7 @@ def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
 
 
 def find_kind(root: Path, found: Sequence[Name], arrays: Kind | None = None) -> Kind:
-    """Tells whether most files are images or recordings. A file named after an image does not count.
+    """Returns whether most files are images or recordings. A file named after an image does not count.
 
     `arrays` is what .npy files hold. If it is None, the first of them decides.
     """
@@ -94,7 +94,7 @@ def files_of(kind: Kind, root: Path, found: Sequence[Name]) -> list[Name]:
 
 
 def describe_unread(names: Sequence[Name]) -> str | None:
-    """Names the most common type among the files that is not read, and the way to convert it."""
+    """Returns the commonest type among the files that is not read, and how to convert it, or None."""
     unread = [name for name in names if unread_type(name)]
     for suffix, count in Counter(map(suffix_of, unread)).most_common(1):
         first = next(name for name in unread if suffix_of(name) == suffix)
@@ -117,7 +117,7 @@ def _is_recording(name: Name) -> bool:
 
 
 def _without_sidecars(names: Sequence[Name], owners: Sequence[Name]) -> list[Name]:
-    """Leaves out files that are named after one of `owners`, as x.txt, x.png.json and x_boxes.csv are."""
+    """Returns `names` without those named after `owners`, as x.txt, x.png.json and x_boxes.csv are."""
     stems = {owner.stem for owner in owners}
     return [name for name in names if name.stem not in stems and _LAST_WORD.sub("", name.stem) not in stems]
 
@@ -133,7 +133,7 @@ def load_array(path: Path) -> np.ndarray:
 
 
 def _array_kind(path: Path) -> Kind:
-    """An array of three dimensions is no recording, and one of two is a frame only if it plainly is."""
+    """Returns "image" for whole pixels in three dimensions, or in two that are plainly a frame."""
     array = load_array(path)
     sides = sorted(side for side in array.shape if side > 1)
     is_pixels = array.dtype.kind == "u" and array.dtype.itemsize <= 2 and len(sides) == 2

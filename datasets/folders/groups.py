@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ...common.arrays import Bools, Ints
 from ...common.text import counted, fold, listed, printable, quoted
+from ..relations.groups import joined, linked, numbered
 from ..split import split_groups
 from ..table import TEST, TRAIN
 from .files import Name
@@ -37,51 +38,20 @@ def with_groups(listing: Listing, seed: int, copies: Ints | None = None) -> List
     return listing if listing.parts is not None else _testing_on_a_second_group(listing, copies, seed)
 
 
-def numbered(keys: Iterable[Hashable]) -> Ints:
-    """Returns a number for each key, counted in order of first appearance."""
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
-
-
-def linked(count: int, pairs: Iterable[tuple[int, int]]) -> Ints:
-    """Returns a number for each of `count` items, shared by those that a chain of `pairs` links."""
-    leaders = list(range(count))
-
-    def leader(item: int) -> int:
-        while leaders[item] != item:
-            leaders[item] = item = leaders[leaders[item]]
-        return item
-
-    for first, second in pairs:
-        leaders[leader(second)] = leader(first)
-    return numbered(map(leader, range(count)))
-
-
-def joined(*numberings: Ints) -> Ints:
-    """Returns the groups in which items are together if any of the numberings has them together."""
-    pairs: list[tuple[int, int]] = []
-    for numbers in numberings:
-        _, firsts, places = np.unique(numbers, return_index=True, return_inverse=True)
-        pairs += enumerate(firsts[places].tolist())
-    return linked(len(numberings[0]), pairs)
-
-
 def _subfolders(listing: Listing, trains: Bools) -> Ints:
-    """Subfolders of one name are one group in every class, since they may be a person's or a day's."""
+    """Returns a group for each subfolder's name, across classes, since it may be a person or a day."""
     assert listing.labels is not None
     files = list(zip(listing.labels.tolist(), listing.subfolders, trains.tolist(), strict=True))
     names = defaultdict(set)
     for label, subfolder, used in files:
         if subfolder and used:
             names[label].add(fold(subfolder))
-    return numbered(
-        fold(subfolder) if subfolder and used and len(names[label]) > 1 else index
-        for index, (label, subfolder, used) in enumerate(files)
-    )
+    shared = [fold(name) if name and used and len(names[label]) > 1 else None for label, name, used in files]
+    return numbered([str(index) if name is None else f"/{name}" for index, name in enumerate(shared)])
 
 
 def _named_copies(listing: Listing, trains: Bools) -> Ints:
-    """Groups each file with those of its folder and class whose names mark them as its copies."""
+    """Returns groups of the files in one folder and class whose names mark them as copies."""
     assert listing.labels is not None
     names, sizes = [*map(Name, listing.files)], np.bincount(listing.labels[trains])
     stems = [original_stem(name.stem) for name in names]
@@ -97,11 +67,11 @@ def _named_copies(listing: Listing, trains: Bools) -> Ints:
         if 0 < len(families.get(key, ())) < len(one) and len(one) <= _MOST_NUMBERED
     ]
     chosen = [one for one in chosen if len(one) <= _LARGEST_FAMILY * sizes[listing.labels[one[0]]]]
-    return linked(len(names), ((one[0], other) for one in chosen for other in one))
+    return linked(len(names), [(one[0], other) for one in chosen for other in one])
 
 
 def _testing_on_a_second_group(listing: Listing, copies: Ints, seed: int) -> Listing:
-    """Two groups cannot fill three parts, so one tests, and the other's files train and validate."""
+    """Returns `listing` with parts for classes of two groups: one tests, and the other is divided."""
     labels, groups = listing.labels, listing.groups
     assert labels is not None and groups is not None
     members = [np.unique(groups[labels == label]) for label in range(len(listing.classes))]
@@ -112,9 +82,7 @@ def _testing_on_a_second_group(listing: Listing, copies: Ints, seed: int) -> Lis
     held = set(groups[split_groups(labels, groups, seed).test].tolist()) - set(scarce.tolist())
     sizes = np.bincount(groups)
     for label in pairs:
-        for group in sorted(
-            members[label][::-1].tolist(), key=sizes.__getitem__
-        ):  # the smaller, or the later
+        for group in sorted(members[label][::-1].tolist(), key=sizes.__getitem__):  # smaller, then later
             if held.isdisjoint(members[label]) and not any(held | {group} >= set(own) for own in members):
                 held.add(group)
     tested = np.isin(groups, list(held))
@@ -123,7 +91,7 @@ def _testing_on_a_second_group(listing: Listing, copies: Ints, seed: int) -> Lis
     opened = np.isin(groups, scarce) & ~tested
     return replace(
         listing,
-        groups=numbered(np.where(opened, -1 - copies, groups).tolist()),
+        groups=numbered(np.where(opened, -1 - copies, groups)),
         parts=np.where(tested, TEST, TRAIN),
         notices=(
             *listing.notices,
@@ -134,7 +102,7 @@ def _testing_on_a_second_group(listing: Listing, copies: Ints, seed: int) -> Lis
 
 
 def crossing_notices(listing: Listing, copies: Ints) -> Sequence[str]:
-    """Says which of the user's own test files are copies of other files."""
+    """Returns a notice if some of the user's own test files are copies of other files."""
     assert listing.parts is not None
     tested = listing.parts == listing.parts.max()
     seen = np.flatnonzero(tested & np.isin(copies, copies[~tested]))

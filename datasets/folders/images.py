@@ -73,7 +73,7 @@ def read_image(path: Path, depth: int | None = None) -> Pixels:
 
 
 def eight_bits(picture: Picture, depth: int | None, source: Path | str) -> Pixels:
-    """Keeps the top 8 of `depth` bits. A file that would be misread so is refused."""
+    """Returns the top 8 of `depth` bits of each pixel, and refuses a file that this would misread."""
     if picture.peak is None:
         return picture.samples
     least = least_depth(picture.peak)
@@ -108,7 +108,7 @@ def resized(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
 
 
 def scaled(samples: np.ndarray, width: int, height: int) -> np.ndarray:
-    """Each new pixel is the rounded mean of a block of whole pixels. Enlarging repeats pixels."""
+    """Returns the rounded means of blocks of whole pixels. Enlarging repeats pixels."""
     ys, xs = (
         np.arange(new + 1) * old // new for old, new in zip(samples.shape, (height, width), strict=True)
     )
@@ -122,7 +122,7 @@ def size_text(shape: tuple[int, ...]) -> str:
 
 
 def open_picture(path: Path, *, any_size: bool = False) -> Picture:
-    """Decodes a file, and turns it upright as its EXIF says. Only with `any_size` may it exceed a frame."""
+    """Returns a file's image, upright as its EXIF says. Only with `any_size` may it exceed a frame."""
     from PIL import Image, UnidentifiedImageError
 
     array = load_array(path) if path.suffix.lower() == ARRAY_SUFFIX else None
@@ -154,7 +154,7 @@ def open_picture(path: Path, *, any_size: bool = False) -> Picture:
 
 
 def array_picture(array: np.ndarray) -> Picture:
-    """Takes grey pixels of 8 or 16 bits, or 8-bit RGB or RGBA along the last axis."""
+    """Returns the image in an array of 8-bit or 16-bit grey, or of 8-bit RGB or RGBA."""
     from PIL import Image
 
     pixels = array.squeeze() if array.ndim > 2 else array

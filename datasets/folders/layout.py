@@ -63,7 +63,7 @@ def _down_to(folder: Name) -> list[Name]:
 
 
 def _children(files: Iterable[Name]) -> dict[Name, set[str]]:
-    """For each folder, the names of its subfolders that hold any of the files."""
+    """Returns, for each folder, the names of its subfolders that hold any of the files."""
     children = defaultdict(set)
     for folder in {name.parent for name in files}:
         for one in _down_to(folder):
@@ -72,13 +72,13 @@ def _children(files: Iterable[Name]) -> dict[Name, set[str]]:
 
 
 def _is_wrapper(folder: Name, children: dict[Name, set[str]], root_name: str) -> bool:
-    """An only subfolder means nothing if it is called `images`, say, or repeats its parent's name."""
+    """Whether a folder is an only subfolder that is called `images`, say, or repeats its parent's name."""
     is_bland = fold(folder.name) in (*_WRAPPERS, fold(folder.parent.name or root_name))
     return is_bland and len(children[folder.parent]) == 1
 
 
 def _masks(files: Sequence[Name]) -> set[Name]:
-    """A mask has a folder of masks that stands beside images, or the name of an image with an ending."""
+    """Returns the masks: files in a folder of masks beside images, or named as an image plus an ending."""
     children, parents = _children(files), {name.parent for name in files}
 
     def holds_masks(folder: Name) -> bool:

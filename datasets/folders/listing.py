@@ -145,7 +145,7 @@ def _places(
 
 
 def _places_of_kind(root: Path, kind: Kind) -> tuple[dict[Name, Place], list[str]]:
-    """Every file of a folder that is for a model, or for testing one."""
+    """Returns the place of every file in a folder to predict or to test on, and notices."""
     found = find_files(root)
     if not (files := files_of(kind, root, found)):
         raise InputError(f"{root} holds no {NOUNS[kind]} ({', '.join(SUFFIXES[kind])})")
@@ -160,7 +160,7 @@ def _training_examples(
     places: dict[Name, Place],
     notices: list[str],
 ) -> dict[Name, _Example]:
-    """Their classes are their subfolders, or else in their names."""
+    """Returns the files to train on, with classes from their subfolders or else from their names."""
     training = {name: place.folders for name, place in places.items() if place.part in (None, TRAIN)}
     if not training:
         raise InputError(f"{root} has no {NOUNS[kind]} to train on: put some in a subfolder `train`")
@@ -206,7 +206,7 @@ def _refuse_empty_classes(
 
 
 def _labels(places: dict[Name, Place], classes: Sequence[str]) -> dict[Name, str]:
-    """What each file's subfolder or name calls its class, if either does. It need not be one of `classes`."""
+    """Returns the class that each file's subfolder or name gives, which need not be one of `classes`."""
     spelled = {
         folder: classes[index]
         for folder in {above for name in places for above in name.parents if above.name}

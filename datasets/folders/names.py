@@ -41,7 +41,7 @@ _FEWEST_FILES = 3  # in the usual class; rarer names are more likely those of si
 
 
 def original_stem(stem: str) -> str:
-    """Removes the endings that mark a copy: `12_aug3`, `12 - Copy` and `12_jpg.rf.5e0c` all give `12`."""
+    """Returns `stem` without a copy's ending: `12_aug3`, `12 - Copy` and `12_jpg.rf.5e0c` give `12`."""
     while (shorter := _COPY_MARK.sub("", stem)) not in (stem, ""):
         stem = shorter
     return stem
@@ -49,14 +49,14 @@ def original_stem(stem: str) -> str:
 
 def classes_in_names(files: Sequence[Name]) -> list[str]:
     """Returns the class that each file's name plainly gives, which may be the same for all."""
-    stems, doubts = [*map(_stem, files)], []
+    stems, objections = [*map(_stem, files)], []
     for read in _READERS:
         found = [read(stem) for stem in stems]
         if 2 * found.count(None) < len(found):
-            if (doubt := _doubt(files, found, sure=read is _before_dot)) is None:
+            if (objection := _objection(files, found, sure=read is _before_dot)) is None:
                 return [name for name in found if name is not None]
-            doubts.append(doubt)
-    raise InputError(doubts[0] if doubts else f"names such as {quoted(files[0].name)} give no class")
+            objections.append(objection)
+    raise InputError(objections[0] if objections else f"names such as {quoted(files[0].name)} give no class")
 
 
 def known_classes_in_names(files: Sequence[Name], classes: Sequence[str]) -> list[str | None]:
@@ -83,14 +83,14 @@ def _is_word(field: str) -> bool:
 
 
 def _before_dot(stem: str) -> str | None:
-    """Edge Impulse's form, in which anything may follow the dot: `cat.12`, `_idle.0063e4c52c45`."""
+    """Returns the class in Edge Impulse's form, before any dot: `cat.12`, `_idle.0063e4c52c45`."""
     head, dot, _ = stem.partition(".")
     fields = _FIELD.findall(head)
     return head if dot and fields and all(map(_is_word, fields)) else None
 
 
 def _words(stem: str) -> str | None:
-    """The one run of words among counters: `dog_3`, `img_07_worn`, `pitted_surface_12`, `cat12`."""
+    """Returns the one run of words among counters: `dog_3`, `img_07_worn`, `pitted_surface_12`, `cat12`."""
     fields = list(_FIELD.finditer(stem))
     words = [index for index, field in enumerate(fields) if _is_word(field[0])]
     if not words or words[-1] - words[0] >= len(words) or _leading_number(stem):
@@ -100,7 +100,7 @@ def _words(stem: str) -> str | None:
 
 
 def _leading_number(stem: str) -> str | None:
-    """A number before a counter, with at most words between: `500_81`, `3_jackson_0`, `class_3_12`."""
+    """Returns a number that stands before a counter: `500_81`, `3_jackson_0`, `class_3_12`."""
     if numbered := _NUMBERED_CLASS.match(stem):
         return numbered[1]
     first, *rest = _FIELD.findall(stem) or [""]
@@ -111,8 +111,8 @@ def _leading_number(stem: str) -> str | None:
 _READERS: tuple[Callable[[str], str | None], ...] = (_before_dot, _words, _leading_number)
 
 
-def _doubt(files: Sequence[Name], found: Sequence[str | None], *, sure: bool) -> str | None:
-    """Says why these are not plainly classes, if they are not. With `sure`, each is plainly one field."""
+def _objection(files: Sequence[Name], found: Sequence[str | None], *, sure: bool) -> str | None:
+    """Returns why these names are not plainly classes, or None. With `sure`, each is plainly one field."""
     if None in found:
         return f"the name of {quoted(str(files[found.index(None)]))} gives no class, unlike the others"
     counts = Counter(map(str, found))
@@ -132,7 +132,7 @@ def _doubt(files: Sequence[Name], found: Sequence[str | None], *, sure: bool) ->
 def _numbers_are_classes(
     files: Sequence[Name], found: Sequence[str | None], count: int, usual: float
 ) -> bool:
-    """A class's number goes with several words, as in `3_jackson_0`; or with none and many files."""
+    """Whether each number goes with several words, as in `3_jackson_0`, or with none and many files."""
     words = [tuple(filter(_is_word, _FIELD.findall(_stem(name)))) for name in files]
     if len(set(words)) > 1:
         return len(set(zip(found, words, strict=True))) > count

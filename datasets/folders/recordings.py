@@ -61,7 +61,7 @@ class Recordings:
 def read_recordings(
     listing: Listing, options: TableOptions, window: int, progress: Progress, like: Recordings | None = None
 ) -> Recordings:
-    """Files that all have the channels of `like`, or else of most of them, and at least one window each."""
+    """Returns the recordings. Each needs a window, and the channels of `like` or else of most files."""
     refuse_sensor_names(listing)
     paths = [listing.root / name for name in listing.files]
     wanted = like.channels if like and like.named else ()
@@ -98,7 +98,7 @@ def read_recordings(
 
 
 def _clocks_alike(files: Sequence[RecordingFile]) -> list[Clock | None]:
-    """A board's own clock may grow to the size of a date. It is none if that is so in only some files."""
+    """Returns each file's clock. One that looks like a date in only some files is a board's uptime."""
     clocks = [one.clock for one in files]
     vague = {(one.name, round(np.log10(one.step))) for one in clocks if one and not one.tick_seconds}
     return [
@@ -108,7 +108,7 @@ def _clocks_alike(files: Sequence[RecordingFile]) -> list[Clock | None]:
 
 
 def _channel_order(one: RecordingFile, like: Recordings) -> list[int]:
-    """By name where both have names, else by position."""
+    """Returns the file's column for each channel of `like`: by name if both have names, else in order."""
     order = find_names(one.channels, like.channels) if one.named and like.named else range(len(like.channels))
     if order is None or len(one.channels) != len(like.channels):
         raise InputError(f"{one.path} has {_channels(one)}, but {like.source} has {_channels(like)}")
@@ -120,7 +120,7 @@ def _channels(one: Recordings | RecordingFile) -> str:
 
 
 def _gathered(names: Sequence[str], files: Sequence[RecordingFile]) -> Iterator[str]:
-    """Each notice once, with the files that it is about."""
+    """Yields each notice once, with the files that it is about."""
     about: dict[str, list[str]] = {}
     for name, one in zip(names, files, strict=True):
         for notice in one.notices:
@@ -132,7 +132,7 @@ def _gathered(names: Sequence[str], files: Sequence[RecordingFile]) -> Iterator[
 
 
 def cut_table(table: Table, window: int) -> Recordings:
-    """Each run of rows with one label, one group and one part of the user's split is a recording."""
+    """Returns a recording for each run of rows with one label, one group and one part of the split."""
     if table.labels is None:
         raise InputError(f"{table.source} has no labels to train on")
     keys = np.column_stack([key for key in (table.labels, table.groups, table.parts) if key is not None])

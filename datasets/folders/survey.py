@@ -11,10 +11,11 @@ from ...common.errors import InputError
 from ...common.progress import Progress
 from ...common.text import counted
 from ..options import TableOptions
+from ..relations.groups import joined, numbered
 from ..split import Split, split_groups
 from ..table import TRAIN
 from .copies import THUMBNAIL_SIDE, find_copies
-from .groups import crossing_notices, joined, numbered, with_groups
+from .groups import crossing_notices, with_groups
 from .images import DEPTHS, FrameReader, Pixels, least_depth, open_picture, resized, scaled, size_text
 from .listing import Listing
 
@@ -49,7 +50,7 @@ def survey(listing: Listing, options: TableOptions, seed: int, progress: Progres
         picture = open_picture(listing.root / name, any_size=bool(resizer))
         shapes.append(picture.samples.shape)
         peaks.append(-1 if picture.peak is None else picture.peak)
-        digests.append(hashlib.sha256(picture.samples.tobytes()).digest())
+        digests.append(hashlib.sha256(picture.samples.tobytes()).hexdigest())
         samples = resized(picture.samples, resizer.width, resizer.height) if resizer else picture.samples
         side = min(THUMBNAIL_SIDE, *(options.resize or shapes[0]))
         thumbnails.append(scaled(samples, side, side))
@@ -86,7 +87,7 @@ def _common_size(listing: Listing, shapes: list[tuple[int, ...]]) -> tuple[int, 
 
 
 def _grouped(listing: Listing, identical: Ints, thumbnails: np.ndarray, shuffle: bool, seed: int) -> Listing:
-    """Identical images always stay together, and related ones do unless `shuffle` is set."""
+    """Returns `listing` with identical images in one group, and related ones too unless `shuffle` is set."""
     labels = listing.labels
     assert labels is not None
 

@@ -15,7 +15,7 @@ def other_mark(decimal: str) -> str:
 
 
 def group_marks(decimal: str) -> str:
-    """A pattern for what may stand between thousands, given the decimal mark."""
+    """Returns a pattern for what may stand between thousands, given the decimal mark."""
     return f"[{other_mark(decimal)}{_GROUP_MARKS}]"
 
 
@@ -99,7 +99,7 @@ def is_label_name(name: str) -> bool:
 
 
 def as_number(text: str) -> float | None:
-    """The value of a number without thousands separators, or None."""
+    """Returns the value of a number without thousands separators, or None."""
     if PLAIN["."].fullmatch(text) or (PLAIN[","].fullmatch(text) and not GROUPED["."].fullmatch(text)):
         return float(text.replace(",", ".").replace(MINUS, "-"))
     return None

@@ -23,7 +23,7 @@ _TIME_OF_DAY = re.compile(r"(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)")
 
 
 def find_clock(grid: CellGrid, channels: Collection[int | None], options: TableOptions) -> Clock | None:
-    """The first column, other than `channels`, whose times give a sample rate.
+    """Returns the first column, other than `channels`, whose times give a sample rate.
 
     A column that the user ignores is not a channel, but it still serves unless they give the rate too.
     """
@@ -52,7 +52,7 @@ def _read_clock(grid: CellGrid, column: int) -> Clock | None:
 
 
 def _tick_seconds(name: str, ticks: Floats) -> float | None:
-    """The length of a tick, if the column's name gives it or its values are dates."""
+    """Returns the length of a tick, if the column's name gives it or its values are dates."""
     for seconds, pattern in _TICK_NAMES.items():
         if pattern.fullmatch(name):
             return seconds

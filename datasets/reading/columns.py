@@ -53,7 +53,7 @@ _MOST_UNASKED_CLASSES = 40
 
 
 def chosen_columns(grid: CellGrid, options: TableOptions) -> tuple[int | None, list[int], set[int]]:
-    """The label's column if one was named, the columns that remain, and those to keep regardless."""
+    """Returns the label's column if one was named, the other columns in use, and those of `--keep`."""
     target = None if options.label is None else find_name(grid.names, options.label, "--label")
     ignored = find_each(grid.names, options.ignore, "--ignore")
     kept = find_each(grid.names, options.keep, "--keep")
@@ -75,7 +75,7 @@ def could_be_label(grid: CellGrid, column: int) -> bool:
 
 
 def default_label(grid: CellGrid, columns: Sequence[int]) -> int:
-    """The last of `columns`, unless that holds no classes and just one other column plainly does."""
+    """Returns the last of `columns`, unless that holds no classes and just one other plainly does."""
     columns = [each for each in columns if not _INDEX_NAME.fullmatch(fold(grid.names[each]))] or columns
     last = columns[-1]
     others = [index for index in columns[:-1] if could_be_label(grid, index)]
@@ -99,7 +99,7 @@ def default_label(grid: CellGrid, columns: Sequence[int]) -> int:
 
 
 def optional_label(grid: CellGrid, last: int, features: list[int], needed: int) -> int | None:
-    """The label of a table for a model of `needed` inputs: the one column too many, or one called a label."""
+    """Returns the label for a model of `needed` inputs: the column too many, or one called a label."""
     if len(features) == needed + 1:
         try:
             return default_label(grid, features)
@@ -138,7 +138,7 @@ def not_a_label(grid: CellGrid, column: int) -> InputError:
 def load_features(
     grid: CellGrid, columns: Sequence[int], keep: Collection[int], *, by_steps: bool = True
 ) -> tuple[dict[int, Floats], dict[int, str]]:
-    """The values of those `columns` that are measurements, and why each other one is left out.
+    """Returns the values of those `columns` that are measurements, and why each other one is left out.
 
     Without `by_steps`, only its name or its dates make a column a clock.
     """
@@ -195,7 +195,7 @@ def is_empty(grid: CellGrid, column: int) -> bool:
 
 
 def reason_by_name(name: str, values: Floats, steps: Floats, *, first: bool) -> str | None:
-    """Why a column of numbers is no measurement, if its name shows that, or it holds dates or counts rows."""
+    """Returns why a column of numbers is no measurement, if its name, dates or count show that."""
     if is_called_time(name, values, steps):
         return "a timestamp"
     whole = values.min() >= 0 and (values == np.floor(values)).all()
@@ -211,9 +211,8 @@ def is_time(name: str, values: Floats, steps: Floats) -> bool:
     if _TIMING_NAME.fullmatch(name.lower()):
         return True
     # A column of a grid of settings starts again and again.
-    return (not name or len(values) >= _FEWEST_SWEPT_ROWS) and (steps < 0).sum() <= len(
-        np.unique(values)
-    ) / 500
+    restarts = (steps < 0).sum() > len(np.unique(values)) / 500
+    return (not name or len(values) >= _FEWEST_SWEPT_ROWS) and not restarts
 
 
 def is_quantity(name: str) -> bool:
@@ -223,9 +222,8 @@ def is_quantity(name: str) -> bool:
 def only_rises(name: str, steps: Floats) -> bool:
     """Whether a recording's column is a clock or a counter, however uneven. A signal falls too."""
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    return bool(rises >= FEWEST_COUNTED_ROWS - 1 and rises > _RISES_PER_FALL * falls) and not is_quantity(
-        name
-    )
+    rising = rises >= FEWEST_COUNTED_ROWS - 1 and rises > _RISES_PER_FALL * falls
+    return bool(rising) and not is_quantity(name)
 
 
 def keeps_time(name: str, steps: Floats) -> bool:
@@ -259,7 +257,7 @@ def is_called_time(name: str, values: Floats, steps: Floats) -> bool:
 
 
 def _is_id(name: str, values: Floats, steps: Floats, first: bool) -> bool:
-    """Being sorted or distinct is not enough: an id is called one, or numbers the rows without a gap."""
+    """Whether a column is called an id, or numbers the rows with no gap. Sorted or distinct is not enough."""
     if _ID_NAME.fullmatch(name):
         return len(np.unique(values)) >= 0.9 * len(values)
     gapless = values.max() - values.min() == len(values) - 1 and len(np.unique(values)) == len(values)

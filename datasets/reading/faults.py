@@ -32,7 +32,7 @@ def refuse_words(grid: CellGrid, columns: Iterable[int]) -> None:
 
 
 def _check_spellings(grid: CellGrid, values: Mapping[int, Floats]) -> None:
-    """Refuse ambiguous numbers, and note spellings that took a decision."""
+    """Refuses ambiguous numbers, and notes each spelling that had to be decided."""
     spellings = {column: grid.spellings[column] for column in values if column in grid.spellings}
     for column, spelling in spellings.items():
         if spelling.doubtful is not None:
@@ -53,7 +53,7 @@ def _check_spellings(grid: CellGrid, values: Mapping[int, Floats]) -> None:
 def complete_rows(
     grid: CellGrid, values: Mapping[int, Floats], drop: bool, gaps: Mapping[int, Bools] = {}
 ) -> Bools:
-    """Which rows have all `values` and no `gaps` elsewhere. Without `drop`, any other row is an error."""
+    """Returns whether each row has all `values` and no `gaps`. Without `drop`, any other is an error."""
     _check_spellings(grid, values)
     faults = {index: np.isnan(column) for index, column in values.items()} | dict(gaps)
     broken = reduce(np.logical_or, faults.values(), np.zeros(len(grid), dtype=np.bool_))
@@ -86,7 +86,7 @@ def complete_rows(
 
 
 def _captioned_rows(grid: CellGrid) -> list[int]:
-    """Rows that are all numbers but for a caption: settings above the samples, and a total below them."""
+    """Returns the rows of numbers with a caption: settings above the samples, and a total below."""
     column = grid.used[0]
     cells = grid.head[column]
     captions = len(list(takewhile(is_word, cells)))

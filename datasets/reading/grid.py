@@ -70,7 +70,7 @@ class CellGrid:
         return len(self.lines)
 
     def load(self, progress: Progress) -> None:
-        """Read the file to its end."""
+        """Reads the file to its end."""
         for line, _ in self._first[self.layout.start :][:1]:
             check_shape(self.source.lines - line + 1, self.width)
         records = chain(self._first[self.layout.start :], self.source.records)
@@ -102,7 +102,7 @@ class CellGrid:
             self.notices.append(f"skipped {counted(len(skipped), 'line')} of comment or header: {where}")
 
     def _empty_rows(self, before: int) -> list[Record]:
-        """The rows of empty cells up to this line. In a single column, a blank line is one."""
+        """Returns the rows of empty cells before this line. In a single column, a blank line is one."""
         blanks, start = self.source.blanks, self.layout.start
         lines = [line for line, _ in self._first[max(start - 1, 0) :]]
         double_spaced = len(lines) > 3 and (np.diff(lines) > 1).all()
@@ -115,7 +115,7 @@ class CellGrid:
         ]
 
     def _accept(self, batch: list[Record], skipped: list[int]) -> list[str]:
-        """The batch's rows of data, each of the right width. Other lines' numbers are added to `skipped`."""
+        """Returns the batch's rows of data at the right width, and adds other lines to `skipped`."""
         header = self.layout.header
         marks = ("#", "\ufeff", SEPARATOR.join(header)) if header else ("#", "\ufeff")
         texts = list(map(itemgetter(1), batch))
@@ -171,7 +171,7 @@ class CellGrid:
         return find_spellings(numeric, decimal=self._options.decimal, separator=self.source.separator)
 
     def numbers(self, columns: Sequence[int]) -> dict[int, Floats]:
-        """Each column's values, with NaN for a cell that is not a usable number."""
+        """Returns each column's values, with NaN for a cell that is not a usable number."""
         found = self._convert(columns, Spelling.quick_sql)
         unfinished = [index for index in columns if np.isnan(found[index]).any()]
         for index, values in self._convert(unfinished, Spelling.thorough_sql).items():
@@ -199,7 +199,7 @@ class CellGrid:
         return {index: found[index] for index in columns}
 
     def texts(self, column: int) -> tuple[list[str], Ints]:
-        """A column's distinct cells, and an index into them for each row."""
+        """Returns a column's distinct cells, and an index into them for each row."""
         seen: dict[str, int] = {}
         cells = self._select([f"c{column}"])[0]
         codes = np.fromiter((seen.setdefault(cell, len(seen)) for cell in cells), np.int64, len(self))
@@ -212,7 +212,7 @@ class CellGrid:
         return [restore(cell[0]).strip() for cell in cells]
 
     def title(self, column: int) -> str:
-        """What messages call a column."""
+        """Returns what messages call a column."""
         name = self.layout.names[column]
         return f"column {column + 1}" + (f" ({quoted(name)})" if name else "")
 
@@ -220,7 +220,7 @@ class CellGrid:
         return f"line {self.lines[row]}, {self.title(column)}"
 
     def advise_skip(self) -> str:
-        """The end of an error's message, if a header seems to stand among the first rows of data."""
+        """Returns advice to end an error with, if a header seems to stand among the first rows."""
         for line, cells in zip(self.lines, zip(*self.head, strict=True), strict=False):
             if len(set(filter(is_word, cells))) == len(cells) > 1 and line > self.lines[0]:
                 return f". If the table starts with the header on line {line}, pass --skip {line - 1}"
@@ -228,7 +228,7 @@ class CellGrid:
 
 
 def _complete_names(given: Sequence[str]) -> tuple[str, ...]:
-    """A distinct name for each column: `x3` for a third without one, `a_2` for a second `a`."""
+    """Returns a distinct name for each column: `x3` for a third without one, `a_2` for a second `a`."""
     names: dict[str, None] = {}
     for index, written in enumerate(given):
         name = stem = written or f"x{index + 1}"
@@ -241,7 +241,7 @@ def _complete_names(given: Sequence[str]) -> tuple[str, ...]:
 
 
 def open_database() -> Any:
-    """It takes as long to open as a short file takes to read, so many such files share one."""
+    """Returns a DuckDB connection. Opening one is as slow as reading a short file, so those share one."""
     import duckdb
 
     return duckdb.connect(config={**_OFFLINE, "temp_directory": ""}).execute(
@@ -257,7 +257,7 @@ def open_grid(
     expected: Sequence[str] = (),
     shared: Any = None,
 ) -> Iterator[CellGrid]:
-    """The rows of a file whose header may hold the `expected` names. An error meanwhile names the file."""
+    """Yields the rows of a file whose header may hold the `expected` names. Any error names the file."""
     import duckdb
 
     grid = None

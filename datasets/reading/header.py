@@ -70,7 +70,7 @@ class _Body(NamedTuple):
 
 
 def find_layout(rows: list[Row], source: RowSource, header: bool | None, expected: Sequence[str]) -> Layout:
-    """The layout of a file that begins with `rows`.
+    """Returns the layout of a file that begins with `rows`.
 
     `header` overrides the judgement of its first row. A row of all the `expected` names is the header.
     """
@@ -79,8 +79,8 @@ def find_layout(rows: list[Row], source: RowSource, header: bool | None, expecte
     if not rows:
         raise InputError("the file is empty, or --skip passes over all of it")
     body, padded = _study(rows, source), source.padded
-    solid = [index for index, (_, cells) in enumerate(rows) if _is_solid(cells, body)] or [0]
-    start, position = solid[0], None
+    sure = [index for index, (_, cells) in enumerate(rows) if _is_sure_data(cells, body)] or [0]
+    start, position = sure[0], None
     beside = rows[start - 1][1][body.width :] if start and _is_text(rows[start - 1][1], body) else []
     if any(is_number(cell) and not is_integer(cell) for cell in beside):
         # Settings that stand beside the header, with their values below them, name no columns.
@@ -96,7 +96,7 @@ def find_layout(rows: list[Row], source: RowSource, header: bool | None, expecte
     if position is None and (header or (header is None and _is_numeric_header(rows[start], body))):
         position = _first_data_row(rows, start, None, body, header) if header else start
     if position is not None:
-        start = next((index for index in solid if index > position), position + 1)
+        start = next((index for index in sure if index > position), position + 1)
     start = _first_data_row(rows, start, position, body, header)
     skipped = [row for index, row in enumerate(rows[:start]) if index != position]
     notices = []
@@ -157,8 +157,8 @@ def _in_numeric_columns(cells: list[str], body: _Body) -> list[str]:
     return [cells[index] for index in body.numeric if index < len(cells) and cells[index]]
 
 
-def _is_solid(cells: list[str], body: _Body) -> bool:
-    """Whether a row is data beyond doubt, or else a header of numbers."""
+def _is_sure_data(cells: list[str], body: _Body) -> bool:
+    """Whether a row is certainly data, unless it is a header of numbers."""
     numbers = sum(map(is_value, _in_numeric_columns(cells, body)))
     filled = sum(map(bool, cells))
     return not is_comment(cells) and 2 * numbers > len(body.numeric) and 2 * filled > len(body.used)
@@ -187,7 +187,7 @@ def _is_text(cells: list[str], body: _Body) -> bool:
 
 
 def _fit(cells: list[str], body: _Body, padded: bool) -> tuple[str, ...] | None:
-    """`cells` as a name for each column, or None if their number is wrong."""
+    """Returns `cells` as a name for each column, or None if their number is wrong."""
     names = list(cells)
     if names[0] == "#" and len(names) > body.width:
         del names[0]
@@ -206,7 +206,7 @@ def _fit(cells: list[str], body: _Body, padded: bool) -> tuple[str, ...] | None:
 def _without_spare(
     cells: list[str], rows: Sequence[Row], body: _Body, source: RowSource, expected: Sequence[str]
 ) -> list[str]:
-    """A header without the names of last columns that the rows leave off where they are empty.
+    """Returns a header without the names of last columns that the rows leave off when empty.
 
     Rows may lack another column than the last, so that takes evidence: the names are those of notes, a row
     has words there, or a model finds its columns before them.
@@ -214,7 +214,7 @@ def _without_spare(
     names, spare = cells[: body.width], cells[body.width :]
     if not spare or not all(map(is_word, spare)) or cells[0].startswith("#") or not _is_text(names, body):
         return cells
-    longer = (row for _, row in rows if body.width < len(row) <= len(cells) and _is_solid(row, body))
+    longer = (row for _, row in rows if body.width < len(row) <= len(cells) and _is_sure_data(row, body))
     filled = any(is_word(row[-1]) for row in longer)
     needless = bool(expected) and all(called(names, name) for name in expected)
     # Between spaces, a name of two words would make the header too long as well.
@@ -232,7 +232,7 @@ def _are_row_names(column: Sequence[str]) -> bool:
 
 
 def _find_header(above: Sequence[Row], body: _Body, padded: bool) -> int | None:
-    """Of the rows above the data, the one that names the columns best."""
+    """Returns the index of the row above the data that names the columns best, or None."""
     merits = {}
     for index, (_, cells) in enumerate(above):
         names = _fit(cells, body, padded)
@@ -275,7 +275,7 @@ def _is_foreign(cell: str, below: Sequence[str]) -> bool:
 
 
 def _count_length(cells: list[str], first: int) -> int:
-    """How many numbers the row has if they count up from `first`, else 0."""
+    """Returns how many numbers the row has if they count up from `first`, and otherwise 0."""
     numbers = list(filter(is_value, cells))
     if numbers[-1:] == ["0"]:
         numbers.pop()  # pandas numbers a label column that was joined on from 0 again.
@@ -283,11 +283,11 @@ def _count_length(cells: list[str], first: int) -> int:
 
 
 def _first_data_row(
-    rows: Sequence[Row], solid: int, position: int | None, body: _Body, header: bool | None
+    rows: Sequence[Row], sure: int, position: int | None, body: _Body, header: bool | None
 ) -> int:
-    """Where the data begins: at the first solid row, unless a damaged one stands before it."""
+    """Returns where the data begins: at the row `sure`, or at a damaged one before it."""
     first = 0 if position is None else position + 1
-    for index in range(first, solid):
+    for index in range(first, sure):
         cells = rows[index][1]
         if is_comment(cells):
             continue
@@ -301,7 +301,7 @@ def _first_data_row(
         no_units = position is not None and filled == cells.count("-") > 1
         if not no_units and (_resembles_data(cells, body) or not _is_text(cells, body)):
             return index
-    return max(first, solid)
+    return max(first, sure)
 
 
 def _is_title(cells: list[str]) -> bool:

@@ -49,7 +49,7 @@ def find_rows(
 
 
 def _locate(grid: CellGrid, labels: Labels, usable: Bools, indices: Iterable[int]) -> str:
-    """Each of these classes, with the line of its first row."""
+    """Returns the names of these classes, each with the line of its first row."""
     firsts = ((labels.classes[n], np.flatnonzero(usable)[np.argmax(labels.indices == n)]) for n in indices)
     return listed(f"{quoted(name)} (line {grid.lines[row]})" for name, row in firsts)
 
@@ -60,9 +60,10 @@ def check_trainable(grid: CellGrid, target: int, rows: Rows, values: Mapping[int
     # A class of one row cannot be learned, and is nearly always a slip, a footer or a header.
     lone = np.flatnonzero(np.bincount(labels.indices) == 1).tolist()
     loss = "" if rows.usable.all() else _lost_classes(grid, target, rows.usable, values)
-    if loss and (lone or len(labels.classes) < 2):
+    one_class = len(labels.classes) == 1
+    if loss and (lone or one_class):
         raise InputError(loss)
-    if len(labels.classes) < 2:
+    if one_class:
         raise InputError(
             f"the label, {grid.title(target)}, has only one class, {quoted(labels.classes[0])}, and training "
             "needs two or more. If another column holds the classes, name it with --label"
@@ -77,7 +78,7 @@ def check_trainable(grid: CellGrid, target: int, rows: Rows, values: Mapping[int
 
 
 def _lost_classes(grid: CellGrid, target: int, usable: Bools, values: Mapping[int, Floats]) -> str:
-    """Says which classes had rows enough until the incomplete ones were dropped, if any."""
+    """Returns a sentence on the classes that dropping incomplete rows left too small, or ""."""
     texts, codes = grid.texts(target)
     before, after = (np.bincount(each, minlength=len(texts)) for each in (codes, codes[usable]))
     lost = (before > 1) & (after < 2) & ~find_gaps(texts)
@@ -90,7 +91,7 @@ def _lost_classes(grid: CellGrid, target: int, usable: Bools, values: Mapping[in
 
 
 def useless_columns(grid: CellGrid, values: Mapping[int, Floats], rows: Rows) -> dict[int, str]:
-    """Constant columns, and those beside the label's that with it hold a single 1 in each row."""
+    """Returns why columns are of no use: they are constant, or the rest of a one-hot label."""
     assert rows.labels and rows.target is not None
     partners, total = {}, rows.labels.indices.astype(np.float64)
     for step in (-1, 1) if rows.target in grid.spellings and len(total) >= FEWEST_COUNTED_ROWS else ():
@@ -104,7 +105,7 @@ def useless_columns(grid: CellGrid, values: Mapping[int, Floats], rows: Rows) ->
 
 
 def known_labels(grid: CellGrid, column: int, classes: Sequence[str], usable: Bools) -> Ints | None:
-    """An index into a model's `classes` for each row, or `UNLABELLED`. It is None if no row has a class."""
+    """Returns an index into `classes` or `UNLABELLED` for each row, or None if no row has a class."""
     texts, codes = grid.texts(column)
     found = [find_class(text.strip(), classes) for text in texts]
     indices = np.array([UNLABELLED if index is None else index for index in found], dtype=np.int64)[codes]

@@ -34,7 +34,7 @@ class Match(NamedTuple):
 
 
 def match_columns(grid: CellGrid, expected: Expected) -> Match:
-    """By name where the file and the model both have names, else by position."""
+    """Returns the model's columns, by name where both sides have names and otherwise by position."""
     if not grid.named:
         return _by_position(grid, expected)
     found = {name: called(grid.names, name) for name in expected.features}
@@ -117,7 +117,7 @@ def _by_position(grid: CellGrid, expected: Expected) -> Match:
 
 
 def _arrangements(grid: CellGrid, columns: Sequence[int], expected: Expected) -> list[Match]:
-    """The ways in which `columns` may be the training table's, with or without its label and the unused."""
+    """Returns the ways in which `columns` may be the training table's, less its label or unused ones."""
     label = expected.label_name or ""
     known = set(expected.features) <= set(expected.columns)
     whole = list(dict.fromkeys([*(expected.columns if known else expected.features), label]))
@@ -146,7 +146,7 @@ def _has_few_values(grid: CellGrid, column: int) -> bool:
 
 
 def _most_plausible(grid: CellGrid, matches: list[Match]) -> list[Match]:
-    """Of `features, label` and `id, features`, those that the cells do not rule out."""
+    """Returns those matches, such as `features, label` and `id, features`, that the cells allow."""
     matches = [each for each in matches if all(index in grid.spellings for index in each.features)] or matches
     first = grid.head[grid.used[0]]
     if grid.used[0] in grid.spellings and not all(map(is_integer, first)):

@@ -22,7 +22,7 @@ class Spelling:
     """Whether the column has a cell that only this decimal mark can read."""
 
     def quick_sql(self, cell: str) -> str:
-        """An expression for the value of `cell` if it is written in the usual way, else NULL."""
+        """Returns SQL that gives the value of `cell` if it is written in the usual way, and else NULL."""
         if self.boolean:
             cases = " ".join(f"WHEN '{word}' THEN {value}" for word, value in BOOLEANS.items())
             return f"CASE lower(trim({cell})) {cases} END"
@@ -33,7 +33,7 @@ class Spelling:
         return f"CASE WHEN {guard} THEN NULL ELSE try_cast({digits} AS DOUBLE) END"
 
     def thorough_sql(self, cell: str) -> str:
-        """The same for every way of writing a number in this spelling, and several times slower."""
+        """Returns SQL that reads every way of writing this spelling, and is several times slower."""
         tidy = f"replace(trim({cell}, ' \t\u00a0\u202f'), '{MINUS}', '-')"
         form, digits = PLAIN[self.decimal].pattern, tidy
         if self.grouped:
@@ -46,7 +46,7 @@ class Spelling:
 def find_spellings(
     columns: Mapping[int, Sequence[str]], *, decimal: str | None, separator: str | None
 ) -> dict[int, Spelling]:
-    """The spelling of each of a file's numeric columns, from their first cells."""
+    """Returns the spelling of each of a file's numeric columns, from their first cells."""
     votes = {index: Counter(filter(None, map(_only_mark, cells))) for index, cells in columns.items()}
     overall: Counter[str] = sum(votes.values(), Counter())
     spellings = {}
@@ -65,7 +65,7 @@ def find_spellings(
 
 
 def _only_mark(cell: str) -> str | None:
-    """The decimal mark with which `cell` is a number, if there is just one."""
+    """Returns the decimal mark with which `cell` is a number, if there is just one."""
     point = PLAIN["."].fullmatch(cell) or GROUPED["."].fullmatch(cell)
     comma = PLAIN[","].fullmatch(cell) or GROUPED[","].fullmatch(cell)
     if bool(point) == bool(comma):
@@ -74,7 +74,7 @@ def _only_mark(cell: str) -> str | None:
 
 
 def _two_readings(cells: Sequence[str], mark: str) -> list[int]:
-    """The rows in which `mark` may end the whole part or a group of thousands."""
+    """Returns the rows in which `mark` may end the whole part or a group of thousands."""
     grouped = GROUPED[other_mark(mark)]
     return [
         row

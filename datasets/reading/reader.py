@@ -1,7 +1,7 @@
 """Reading a table from CSV and its relatives, ARFF, Parquet or xlsx. docs/tables.md gives the rules."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -43,14 +43,16 @@ def read_table(
     sheet: str | None = None,
     progress: Progress = silent,
 ) -> Table:
-    """A labelled table to train on.
+    """Returns a labelled table to train on.
 
     Columns are given by name or by number from 1, and `label` defaults to the last. Row ids, timestamps
     and constant columns are left out unless they are in `keep`. Rows that share a `group` stay together.
     """
-    given = locals()
-    options = TableOptions(**{one.name: given[one.name] for one in fields(TableOptions) if one.name in given})
-    return read_for_training(path, options, progress)
+    options = TableOptions(
+        label=label, ignore=ignore, keep=keep, group=group, drop_incomplete=drop_incomplete
+    )
+    options = replace(options, encoding=encoding, skip=skip, header=header, decimal=decimal, sheet=sheet)
+    return with_positive(read_for_training(path, options, progress), positive)
 
 
 def read_for_training(path: str | PathLike[str], options: TableOptions, progress: Progress = silent) -> Table:
@@ -76,7 +78,7 @@ def read_for_training(path: str | PathLike[str], options: TableOptions, progress
 def read_rows(
     path: str | PathLike[str], expected: Expected, options: TableOptions, progress: Progress = silent
 ) -> Table:
-    """Rows for a model, with its features in its order, and with labels if each is one of its classes."""
+    """Returns rows for a model, with its features in its order, and with labels if the file has any."""
     features, classes = expected.features, expected.classes
     with open_grid(path, options, progress, features) as grid:
         match = match_columns(grid, expected)
@@ -89,7 +91,7 @@ def read_rows(
 
 
 def _groups(grid: CellGrid, expected: Expected, options: TableOptions, usable: Bools) -> Ints | None:
-    """The groups of test rows, if their file has the column that the training table's were in."""
+    """Returns the groups of test rows, if their file has the training table's column of groups."""
     if options.group is None or tuple(grid.names[index] for index in grid.used) != tuple(expected.columns):
         return None
     texts, codes = grid.texts(find_name(grid.names, options.group, "--group"))
@@ -103,7 +105,7 @@ def read_for_import(
     progress: Progress = silent,
     spare: Sequence[str] = (),
 ) -> Table:
-    """Rows for an imported model of `n_features` inputs, in the file's order. One more column is the label.
+    """Returns rows for an imported model of `n_features` inputs. One more column is the label.
 
     Constant columns stay, since the model has an input for them. The table may lack the `spare` features,
     which the model does not read.

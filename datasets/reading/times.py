@@ -18,7 +18,7 @@ _DAY_OR_MONTH_FIRST = re.compile(r"\D*(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)
 def find_times(
     grid: CellGrid, read: Mapping[int, Floats], others: Collection[int], usable: Bools
 ) -> Times | None:
-    """The first column of times, whether or not it is a feature. `read` has the columns at hand."""
+    """Returns the first column of times, even if it is a feature. `read` has the columns at hand."""
     for column in sorted({*read, *others}):
         if column in grid.spellings:
             values = read[column] if column in read else grid.numbers([column])[column]
@@ -37,14 +37,14 @@ def find_times(
 
 
 def _holds_times(name: str, values: Floats) -> bool:
-    """A column that counts in ones may only number the rows, unless it is called a time."""
+    """Whether a column holds times. One that counts in ones must also be called a time."""
     if len(values) < _FEWEST_TIMES or not is_time(name, values, steps := np.diff(values)):
         return False
     return bool(np.median(steps) != 1) or is_called_time(name, values, steps)
 
 
 def _ranks(texts: list[str]) -> Floats:
-    """The places of dates and times in order. Where day and month may be either, the day is the busier."""
+    """Returns each date's rank in time. If day and month may be either, the day has more values."""
     if dated := _DAY_OR_MONTH_FIRST.match(texts[len(texts) // 2]):
         found = [_DAY_OR_MONTH_FIRST.match(text) or dated for text in texts]
         month, day = sorted((1, 2), key=lambda place: len({one[place] for one in found}))

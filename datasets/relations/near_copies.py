@@ -10,6 +10,7 @@ from itertools import islice
 import numpy as np
 
 from ...common.arrays import Floats, Ints
+from .groups import linked
 
 _ODDS = 500  # against a gap arising by chance
 _LEAST_GAP = 2.0  # so that the edge of a dense patch is no gap, however many rows it has
@@ -17,9 +18,7 @@ _MOST_DIMENSIONS = 3  # real features are correlated, so more of them are not tr
 _WIDEST = 0.35  # standard deviations, as the root mean square over features, between two copies
 _MOST_COPIES = 128
 _FEWEST_ORIGINALS = 6  # in a class; fewer tight clusters are its modes, which the model has to see
-_TELLING_SHARE = (
-    0.3  # of a class's rows; fewer lift a chance score by under a tenth, and real tables have 0.2
-)
+_TELLING_SHARE = 0.3  # of a class; fewer copies lift a chance score by under a tenth; real tables have 0.2
 _CELL_ROWS = 1024  # compared each with each
 _PROBED_CELLS = 2  # of each class, before all of its rows are searched
 _SEARCHES = 3  # each with other cells, since a cell's border may part two copies
@@ -29,7 +28,7 @@ _BATCH_ROWS = 1 << 14
 
 
 def find_near_copies(values: Floats, labels: Ints, rows: Ints) -> Ints | None:
-    """For each of `rows`, which must differ, a number that it shares with its near copies.
+    """Returns a number for each of the distinct `rows`, which it shares with its near copies.
 
     Returns None unless near copies make up a telling share of some class.
     """
@@ -39,16 +38,13 @@ def find_near_copies(values: Floats, labels: Ints, rows: Ints) -> Ints | None:
     classes = [members for members in classes if len(members) >= 2 * _FEWEST_ORIGINALS]
     if not points.size or not any(_has_copies(points, members, rng) for members in classes):
         return None
-    groups = np.arange(len(rows))
-    for members in classes:
-        for _ in range(_SEARCHES if len(members) > _CELL_ROWS else 1):
-            links = [_links(points, cell, len(members)) for cell in _cells(points, members, rng)]
-            groups = _joined(groups, np.concatenate(links, axis=1))
-    return groups
+    searches = (one for one in classes for _ in range(_SEARCHES if len(one) > _CELL_ROWS else 1))
+    links = [_links(points, cell, len(one)) for one in searches for cell in _cells(points, one, rng)]
+    return linked(len(rows), np.concatenate(links))
 
 
 def _sketch(values: Floats, rows: Ints, rng: np.random.Generator) -> Floats:
-    """The rows as points whose distance is the root mean square of their standardised differences."""
+    """Returns the rows as points whose distance is the RMS of their standardised differences."""
     sample = values[rows[:: len(rows) // _SCALE_ROWS + 1]]
     trimmed = sample.clip(*np.quantile(sample, [0.01, 0.99], axis=0, method="nearest"))
     varying, centre = np.ptp(sample, axis=0) > 0, np.median(sample, axis=0)
@@ -68,7 +64,7 @@ def _has_copies(points: Floats, members: Ints, rng: np.random.Generator) -> bool
 
 
 def _cells(points: Floats, members: Ints, rng: np.random.Generator) -> Iterator[Ints]:
-    """Sets of rows that lie near each other, from halving `members` along random directions."""
+    """Yields sets of rows that lie near each other, by halving `members` along random directions."""
     if len(members) <= _CELL_ROWS:
         yield members
         return
@@ -78,7 +74,7 @@ def _cells(points: Floats, members: Ints, rng: np.random.Generator) -> Iterator[
 
 
 def _links(points: Floats, cell: Ints, class_rows: int) -> Ints:
-    """The pairs of near copies within `cell`, with shape (2, pairs)."""
+    """Returns the pairs of near copies within `cell`, with shape (pairs, 2)."""
     near = points[cell] - np.median(points[cell], axis=0)
     lengths = np.einsum("ij,ij->i", near, near)
     squares = lengths[:, None] + lengths - 2 * near @ near.T
@@ -91,13 +87,4 @@ def _links(points: Floats, cell: Ints, class_rows: int) -> Ints:
     needed = np.maximum(np.log(_ODDS) / (dimensions * np.arange(1, most)), np.log(_LEAST_GAP))
     inside = (gaps >= needed) & (nearest[:, :-1] <= _WIDEST**2)
     reach = np.where(inside, nearest[:, :-1], 0).max(axis=1)
-    return cell[np.array(np.nonzero(squares <= reach[:, None]))]
-
-
-def _joined(groups: Ints, links: Ints) -> Ints:
-    """`groups`, in which each row names the first of its group, after joining each linked pair's."""
-    while len((pairs := groups[links][:, groups[links[0]] != groups[links[1]]]).T):
-        np.minimum.at(groups, pairs.max(axis=0), pairs.min(axis=0))
-        while (groups != groups[groups]).any():
-            groups = groups[groups]
-    return groups
+    return cell[np.argwhere(squares <= reach[:, None])]

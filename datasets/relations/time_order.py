@@ -55,7 +55,7 @@ def _correlates(values: Floats, labels: Ints, order: Ints, enough: float) -> boo
 
 
 def _residuals(pairs: Floats, keys: np.ndarray) -> Floats:
-    """The ranks of one class's values, less what the columns `keys` explain, by which it may be sorted."""
+    """Returns the ranks of one class's values, less what its possible sort `keys` explain."""
     rows = pairs.reshape(-1, pairs.shape[-1])
     ranks = np.empty(rows.shape)
     for index, column in enumerate(rows.T):

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from gatemint.datasets.relations.finding import repeat_groups
+from gatemint.datasets.relations.groups import repeat_groups
 from gatemint.datasets.split import deal, split_rows
 from gatemint.datasets.table import Table, with_positive
 from hypothesis import given

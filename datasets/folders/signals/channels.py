@@ -146,15 +146,13 @@ def _read(
             if grid.named and wanted and (found := find_names(grid.names, wanted)):
                 values = grid.numbers(found)
             else:
-                values = _choose_channels(
-                    grid, file, units, reasons, None if grid.named and wanted else model
-                )
+                by_position = None if grid.named and wanted else model
+                values = _choose_channels(grid, file, units, reasons, by_position)
             if not values:
                 raise InputError("; ".join(["no column is left to serve as a channel", *grid.notices]))
             refuse_words(grid, values)
-            file.values = np.column_stack([*values.values()])[
-                complete_rows(grid, values, options.drop_incomplete)
-            ]
+            complete = complete_rows(grid, values, options.drop_incomplete)
+            file.values = np.column_stack([*values.values()])[complete]
             file.channels = tuple(grid.names[n] for n in values) if grid.named else default_names(len(values))
             file.channel_columns = tuple(n in values for n in grid.used)
             file.clock, file.unit = find_clock(grid, values, options), next(iter(units.values()), None)
@@ -268,9 +266,8 @@ def _header_rule(files: Sequence[RecordingFile]) -> Callable[[RecordingFile], bo
         if file.options.header is not None or not rows or len(files) == 1:
             return file.options.header
         if not row:
-            return (
-                mostly_named if file.error and isinstance(file.error.__cause__, DoubtfulHeaderError) else None
-            )
+            doubtful = file.error and isinstance(file.error.__cause__, DoubtfulHeaderError)
+            return mostly_named if doubtful else None
         shared = 2 * rows[row] > len(files)
         if file.named:
             return False if not shared and not mostly_named and all(map(is_number, row)) else None

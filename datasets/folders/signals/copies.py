@@ -19,10 +19,8 @@ _MOST_TAPS = 32  # of the predictor, which takes two to cancel each tone
 _SAMPLES_PER_TAP = 8
 _STUDIED = 4096  # samples that fit a predictor, or that whole recordings are compared by
 _MOST_CHANNELS = 6
-_AGREEMENT = (
-    0.5  # of signs; a real fan's honest takes reach 0.4, and copies with half as much noise again 0.6
-)
-_ABOVE_ECHO = 0.25
+_AGREEMENT = 0.5  # of signs; a real fan's honest takes reach 0.4, and copies with 50% more noise 0.6
+_ABOVE_SELF = 0.25  # by which that must pass what a clean period gives a recording with itself
 _MOST_PROPOSALS = 4  # for each recording, as one link joins it to its take
 _DEVIATIONS = 6.5  # above chance, which one pair in 10**10 reaches
 _WORD_BITS = (20, 44)  # signs in a row that propose an overlap; more samples need more to keep chance rare
@@ -43,7 +41,7 @@ class Takes(NamedTuple):
 
 
 def find_takes(recordings: Sequence[Floats], labels: Ints, *, near: bool = True) -> Takes:
-    """Identical recordings are always of one take. With `near`, so are a class's near copies and overlaps."""
+    """Returns one take for identical recordings, and with `near` for a class's near copies and overlaps."""
     seen: dict[bytes, int] = {}
     originals = np.array([seen.setdefault(one.tobytes(), n) for n, one in enumerate(recordings)])
     links = [(int(original), n, 0) for n, original in enumerate(originals) if original != n]
@@ -73,9 +71,9 @@ def _sharing_noise(recordings: Sequence[Floats]) -> Iterator[_Link]:
     taps = int(np.clip(_usual_length(recordings) // _SAMPLES_PER_TAP, 1, _MOST_TAPS))
     grams = [_gram(one, taps) for one in recordings]
     # Its own predictor cancels a recording's tones best, but only a shared one treats two short cuts alike.
-    own = [_surprises(one, _predictor(gram)) for one, gram in zip(recordings, grams, strict=True)]
+    own = [_error_signs(one, _predictor(gram)) for one, gram in zip(recordings, grams, strict=True)]
     usual = _predictor(np.sum(grams, axis=0))
-    shared = [_surprises(one, usual) for one in recordings]
+    shared = [_error_signs(one, usual) for one in recordings]
     linked = np.arange(len(recordings))
     for one, other, lag in dict.fromkeys([*_aligned(own), *_sharing_words(own), *_sharing_words(shared)]):
         first, second = recordings[one][max(lag, 0) :], recordings[other][max(-lag, 0) :]
@@ -101,7 +99,7 @@ def _predictor(gram: Floats) -> Floats:
     return np.column_stack([-weights, np.ones(len(gram))])
 
 
-def _surprises(values: Floats, weights: Floats) -> np.ndarray:
+def _error_signs(values: Floats, weights: Floats) -> np.ndarray:
     """Returns the sign of each sample's error of prediction, and 0 where the signal stands still."""
     signs, taps = np.zeros(values.shape, dtype=np.int8), weights.shape[1] - 1
     if len(values) > taps:
@@ -115,16 +113,16 @@ def _surprises(values: Floats, weights: Floats) -> np.ndarray:
 def _agree(first: Floats, second: Floats, gram: Floats) -> bool:
     """Whether two stretches share their noise, beyond chance and beyond what a period would explain."""
     weights = _predictor(gram)
-    one, other = _surprises(first, weights), _surprises(second, weights)
+    one, other = _error_signs(first, weights), _error_signs(second, weights)
     products = one * other
     count = int(np.count_nonzero(products)) or 1
     agreement = products.sum() / count
     if agreement < max(_AGREEMENT, _DEVIATIONS / np.sqrt(count)):
         return False
-    return bool(agreement - max(_echo(one), _echo(other)) >= _ABOVE_ECHO)
+    return bool(agreement - max(_self_agreement(one), _self_agreement(other)) >= _ABOVE_SELF)
 
 
-def _echo(signs: np.ndarray) -> float:
+def _self_agreement(signs: np.ndarray) -> float:
     """Returns how well the signs agree with themselves later on, beyond chance, as a clean period's do."""
     both = np.stack([signs[:_STUDIED], np.abs(signs[:_STUDIED])])
     length = both.shape[1]
@@ -210,5 +208,5 @@ def _unit_rows(values: Floats) -> Floats:
 
 
 def _distances(some: Floats, rows: Floats) -> Floats:
-    """Between rows of length 1. Below a hundredth they differ only by rounding and by the taper."""
+    """Returns the distances between unit rows, at least 0.01: less is only rounding and the taper."""
     return np.sqrt(np.maximum(2 - 2 * some @ rows.T, 1e-4))

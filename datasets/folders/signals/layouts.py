@@ -44,9 +44,8 @@ _FEWEST_TAKES = 4
 def refuse_lines(files: Sequence[RecordingFile], channels: int | None) -> None:
     """Raises an error if each line is a window. A model's number of `channels` is never taken for that."""
     wide = [one for one in files if _WIDE <= len(one.channels) != channels and _is_numbered(one)]
-    if (suspects := [one for one in wide if _runs_along(one)]) and (
-        channels or 2 * len(suspects) > len(files)
-    ):
+    suspects = [one for one in wide if _runs_along(one)]
+    if suspects and (channels or 2 * len(suspects) > len(files)):
         one = suspects[0]
         raise InputError(
             f"{one.path} seems to hold a window on each line, of {len(one.channels)} samples. A recording "
@@ -68,9 +67,7 @@ def _runs_along(file: RecordingFile) -> bool:
     down = np.abs(np.diff(values, axis=0)).mean()
     along = min(np.abs(values[:, n:] - values[:, :-n]).mean() for n in range(1, _MOST_INTERLEAVED + 1))
     anonymous = not file.named or file.channels[0].isdecimal()
-    if (
-        anonymous and width >= 2 * _WIDE
-    ):  # noise runs neither way, and is likelier a window than so many channels
+    if anonymous and width >= 2 * _WIDE:  # noise runs neither way, and is likelier a window than channels
         return bool(along < _CLEARLY * down or len(file.values) < width / _CLEARLY)
     return bool(_CLEARLY * along < down)
 
@@ -110,9 +107,8 @@ def _sensors(path: str) -> frozenset[str]:
 
 
 def _without_sensors(path: str) -> str:
-    return re.sub(
-        r"[\W_]+", " ", _WORD.sub(lambda word: "" if _SENSOR.fullmatch(word[0]) else word[0], path)
-    ).strip()
+    rest = _WORD.sub(lambda word: "" if _SENSOR.fullmatch(word[0]) else word[0], path)
+    return re.sub(r"[\W_]+", " ", rest).strip()
 
 
 def refuse_sensor_levels(listing: Listing, recordings: Sequence[Floats]) -> None:

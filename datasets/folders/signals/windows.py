@@ -6,9 +6,9 @@ import numpy as np
 
 from ....common.arrays import Ints
 from ....common.text import counted, listed, quoted
+from ...relations.groups import joined
 from ...split import SHARES
 from ...table import TRAIN
-from ..groups import joined
 from ..recordings import Recordings
 from .copies import Takes, find_takes
 
@@ -31,7 +31,7 @@ class Windows(NamedTuple):
 
 
 def grouped_windows(given: Recordings, window: int, *, shuffle: bool) -> Windows:
-    """The windows of one take share a group. A class of too few takes is divided into stretches of time.
+    """Returns the windows with a group for each take, or for each stretch of time if takes are too few.
 
     With `shuffle`, recordings that are only nearly the same count as separate takes.
     """
@@ -100,7 +100,7 @@ def _few(given: Recordings, groups: Ints) -> tuple[list[int], int]:
 
 
 def _seen_notices(given: Recordings, takes: Takes) -> list[str]:
-    """The user's own split stands, but a take on both sides of it is named."""
+    """Returns a notice if a take lies on both sides of the user's own split, which still stands."""
     if given.parts is None:
         return []
     held = given.parts == given.parts.max()

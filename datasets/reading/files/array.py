@@ -15,7 +15,7 @@ _MOST_ROW_CHANNELS = 16  # a recording of so few rows, and over twice as many co
 
 
 def read_array(path: Path, *, is_recording: bool) -> RowSource:
-    """The cells as text, to meet the rules of any other file. Fields name the columns."""
+    """Returns the cells as text, so that the rules of other files apply. Fields name the columns."""
     try:
         array = np.load(path, mmap_mode="r", allow_pickle=False)
     except ValueError as error:
@@ -57,7 +57,7 @@ def _rows(columns: list[np.ndarray]) -> Iterator[str]:
 
 
 def _texts(cells: np.ndarray) -> list[str]:
-    """A number's text holds its exact value. A whole one has no `.0`, since it may be a label."""
+    """Returns text that holds each exact value. A whole number has no `.0`, since it may be a label."""
     if cells.dtype.kind in "fiu":
         return [str(cell).removesuffix(".0") for cell in cells.tolist()]
     return [spell(cell) for cell in cells]

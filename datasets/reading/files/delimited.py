@@ -33,7 +33,7 @@ def read_delimited(lines: Iterator[str], first: int, line_count: int) -> RowSour
 def _batches(
     lines: Iterator[str], numbers: Iterator[int], separator: str, blanks: list[tuple[int, bool]]
 ) -> Iterator[list[Record]]:
-    """The rows that are not blank. The others are added to `blanks`."""
+    """Yields the rows that are not blank, and adds the others to `blanks`."""
     while batch := list(islice(lines, BATCH_ROWS)):
         texts = _split_at_once(batch, separator)
         if texts is None:
@@ -49,7 +49,7 @@ def _batches(
 
 
 def _split_at_once(batch: list[str], separator: str) -> list[str] | None:
-    """The cells of every line, with no step in Python for each, or None if some line needs care."""
+    """Returns the cells of every line with no loop in Python, or None if some line needs care."""
     text = "".join(batch)
     if "# " in text:
         return None
@@ -69,7 +69,7 @@ def _split_at_once(batch: list[str], separator: str) -> list[str] | None:
 def _split_by_line(
     batch: Iterator[tuple[str, int]], rest: Iterator[tuple[str, int]], separator: str
 ) -> Iterator[Record]:
-    """The rows that start in `batch`. A quoted cell may go on into the `rest` of the file."""
+    """Yields the rows that start in `batch`. A quoted cell may go on into the `rest` of the file."""
     for line, number in batch:
         if '"' in line and not line.startswith("# "):
             text = _unquote(number, line, (following for following, _ in chain(batch, rest)), separator)
@@ -83,7 +83,7 @@ def _split_by_line(
 
 
 def _unquote(number: int, line: str, following: Iterator[str], separator: str) -> str:
-    """The row that starts with `line`, which goes on into `following` while a quote is open."""
+    """Returns the row that starts with `line`, and goes on into `following` while a quote is open."""
     if separator == " ":
         line = line.replace("\t", " ").strip(" \n") + "\n"
     is_open = line.count('"') % 2 == 1
@@ -97,7 +97,7 @@ def _unquote(number: int, line: str, following: Iterator[str], separator: str) -
 
 
 def _choose_separator(head: list[str]) -> str:
-    """The separator that yields the most numbers in rows of one width."""
+    """Returns the separator that yields the most numbers in rows of one width."""
     sizes = accumulate(map(len, reversed(head)))
     sample = head[-max(5, sum(size <= _SCORED_CHARACTERS for size in sizes) + 1) :]
     numbers = {separator: _numbers_by_width(sample, separator) for separator in _SEPARATORS}

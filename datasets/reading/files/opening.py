@@ -64,7 +64,7 @@ def _count_lines(path: Path, opener: Any) -> int:
 
 
 def _read_parquet(database: Any, path: str) -> RowSource:
-    """The cells as text, to meet the rules of any other file. A number's text holds its exact value."""
+    """Returns the cells as text that holds each exact value, so that the rules of other files apply."""
     table = database.read_parquet(path, hive_partitioning=False)
     names, lines = tuple(table.columns), len(table)
     cells = ", ".join(f"coalesce(#{number}::VARCHAR, '')" for number in range(1, len(names) + 1))

@@ -40,13 +40,13 @@ class RowSource:
     """The blank lines that were passed over so far: each one's number, and whether it has empty cells."""
 
     def take_head(self) -> list[Record]:
-        """The rows to study, which are fewer in a wide table."""
+        """Returns the rows to study, which are fewer in a wide table."""
         head = list(islice(self.records, _FEWEST_HEAD_ROWS))
         width = max((text.count(SEPARATOR) for _, text in head), default=0) + 1
         return head + list(islice(self.records, max(0, min(HEAD_ROWS, _HEAD_CELLS // width) - len(head))))
 
     def quote(self, line: int) -> str:
-        """The end of a message, for where a wrong guess at the separator would hide the cause."""
+        """Returns a sentence that quotes a line, since a wrong guess at the separator can hide a fault."""
         text = self.written.get(line, "").strip()
         return text and f". Line {line} reads {quoted(text, 160)}"
 
@@ -68,5 +68,5 @@ def restore(cell: str) -> str:
 
 
 def literal_path(path: Path) -> str:
-    """DuckDB takes a path as a pattern; brackets make its special characters literal."""
+    """Returns `path` with its special characters in brackets, since DuckDB takes it as a pattern."""
     return "".join(f"[{letter}]" if letter in "*?[" else letter for letter in str(path.absolute()))

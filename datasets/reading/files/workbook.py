@@ -15,7 +15,7 @@ from .rows import HEAD_ROWS, SEPARATOR, Record, RowSource, join_cells, split_cel
 
 @contextmanager
 def open_workbook(file: IO[bytes], name: str | None, skip: int) -> Iterator[RowSource]:
-    """The sheet called `name`, or else the first visible one that holds a table."""
+    """Yields the rows of the sheet called `name`, or else of the first visible one with a table."""
     import openpyxl
 
     with warnings.catch_warnings():

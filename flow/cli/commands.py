@@ -17,7 +17,7 @@ from ...datasets.sampling import PER_G
 from ...datasets.table import table_from_arrays
 from ...train.options import layer_sizes
 from ..stages.boards.emulating import open_emulator
-from ..stages.result import StrictError, last_saved
+from ..stages.result import check_strictly
 from ..store.contents import Run
 from . import display
 from .console import complain, held_notices, progress_bars, say
@@ -52,16 +52,15 @@ def _options(
 
 
 def _perform(stage: Callable[..., flow.Result], given: dict[str, Any], *shows: Callable[[Run], None]) -> None:
-    refusal = None
-    try:
-        with progress_bars() as progress:
-            stage(**given, progress=progress)
-    except StrictError as error:
-        refusal = error
+    """Runs a stage and prints its results. An unfit circuit is refused only after they are printed."""
+    if strict := given.get("strict"):
+        given["strict"] = False
+    with progress_bars() as progress:
+        saved = stage(**given, progress=progress)._run
     for show in shows:
-        show(last_saved.get())
-    if refusal:
-        raise refusal
+        show(saved)
+    if strict:
+        check_strictly(saved)
 
 
 def _axis(name: str, kind: type, text: str, metavar: str) -> Flag:

@@ -26,7 +26,7 @@ from ..sources.tables import Source, TableOptions, model_rows
 from ..store.contents import Run, record_name
 from ..store.folder import StrPath
 from ..store.records import PARTS, CompareRecord, PartMetrics, ProofRecord, RowRecord
-from .engines import BUILT_ENGINES, DEFAULT_ENGINE, WAVEFORM_ENGINES, EngineChoice, engine_name, open_engine
+from .engines import BUILT_ENGINES, WAVEFORM_ENGINES, EngineChoice, engine_name, open_engine
 from .exporting import refresh_export
 from .predicting import csv_lines, float_values, label_cells, origin_cells, row_numbers, warn_of_clamping
 from .publishing import page_step
@@ -226,7 +226,6 @@ def _record(
         mismatches=found.mismatches,
         flips=found.flips,
         max_error=found.max_error,
-        max_probability_error=found.max_probability_error,
         clamped=found.clamped,
         rows=found.rows,
         rows_run=len(found.row_indices),
@@ -280,7 +279,7 @@ def compare(
     *,
     labels: ArrayLike | None = None,
     reading: TableOptions | None = None,
-    engine: str = DEFAULT_ENGINE,
+    engine: str | None = None,
     port: str | None = None,
     baud: int | None = None,
     vectors: int | None = None,

@@ -11,6 +11,7 @@ from ...sim.engines.engine import Engine, FixedEngine
 from ...spec.chain import Chain
 from ..store.contents import BITSTREAM, Run
 from ..store.folder import StrPath
+from ..store.migration import outdated_sensor_design
 
 ENGINES = ("float", "fixed", "amaranth", "compiled", "netlist", "bitstream", "board")
 WAVEFORM_ENGINES = ("amaranth", "compiled", "netlist")
@@ -18,20 +19,19 @@ BUILT_ENGINES = ("bitstream", "board")
 """Those that run what `build` made."""
 
 
-class _Unnamed(str):
-    """An engine's name that the user did not give."""
-
-
-DEFAULT_ENGINE: str = _Unnamed("amaranth")
-"""A frame takes a second in Amaranth's simulator, so for a front end `compiled` stands in where it can."""
-
-
 @dataclass(frozen=True)
 class EngineChoice:
-    name: str
+    """The engine that a command runs the circuit on."""
+
+    engine: str | None = None
+    """None where the user named none, which leaves the choice of a simulator to `engine_name`."""
     port: str | None = None
     baud: int | None = None
     vcd: StrPath | None = None
+
+    @property
+    def name(self) -> str:
+        return "amaranth" if self.engine is None else self.engine
 
     def __post_init__(self) -> None:
         if self.name not in ENGINES:
@@ -48,9 +48,10 @@ class EngineChoice:
 
 
 def engine_name(run: Run, choice: EngineChoice) -> str:
+    """Returns the engine to use. A front end defaults to `compiled`: a frame takes Amaranth a second."""
     from ...sim.native.library import find_compiler
 
-    return "compiled" if choice.name is DEFAULT_ENGINE and run.front and find_compiler() else str(choice.name)
+    return "compiled" if choice.engine is None and run.front and find_compiler() else choice.name
 
 
 def open_engine(run: Run, choice: EngineChoice, progress: Progress) -> Engine:
@@ -80,7 +81,7 @@ def open_engine(run: Run, choice: EngineChoice, progress: Progress) -> Engine:
         info = run.require_build()
         bitstream = run.folder.read(BITSTREAM + info.suffix)
         if info.sensor and isinstance(model, Chain):
-            if fault := run.outdated_sensor_design:
+            if fault := outdated_sensor_design(run, info):
                 again = command("build", run.folder.path, "--sensor", info.sensor)
                 raise InputError(f"an earlier gatemint built this bitstream, and {fault}: run `{again}`")
             return SensorEngine(model, bitstream, info, progress=progress)

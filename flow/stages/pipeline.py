@@ -33,7 +33,7 @@ from .boards.building import (
 )
 from .boards.sensing import suit_sensor
 from .checking import VerdictError, check_comparable, compare_step, prove_step
-from .engines import BUILT_ENGINES, DEFAULT_ENGINE, EngineChoice
+from .engines import BUILT_ENGINES, EngineChoice
 from .exporting import ExportChoice, export_step, named_board, remembered_board
 from .importing import import_step
 from .publishing import PAGE, find_pair, page_step
@@ -76,7 +76,7 @@ def run(
     sensor: str | None = None,
     pins: Pins | None = None,
     view: str | None = None,
-    engine: str = DEFAULT_ENGINE,
+    engine: str | None = None,
     port: str | None = None,
     vectors: int | None = None,
     all_rows: bool = False,

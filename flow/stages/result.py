@@ -1,6 +1,5 @@
 """Saving a stage's work, and what the stage functions return."""
 
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,9 +13,6 @@ from ..reporting.warnings import find_doubts
 from ..store.contents import Run
 from ..store.folder import StrPath
 
-last_saved: ContextVar[Run] = ContextVar("last_saved")
-"""For the command line to show: the folder itself may by then hold another command's results."""
-
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Result:
@@ -28,17 +24,14 @@ class Result:
     """None before `quantize`."""
     report: dict[str, Any] = field(repr=False)
     """The members of report.json."""
-    _run: Run | None = field(default=None, repr=False)
+    _run: Run = field(repr=False)
+    """What the stage saved. The folder itself may by now hold another command's results."""
 
     def __fspath__(self) -> str:
         return str(self.path)
 
-    def _repr_html_(self) -> str | None:
-        return summary_html(self._run) if self._run else None
-
-
-class StrictError(CheckError):
-    """The stage finished and its results are saved, but the circuit is unfit."""
+    def _repr_html_(self) -> str:
+        return summary_html(self._run)
 
 
 def load(folder: StrPath) -> Result:
@@ -51,14 +44,13 @@ def save(run: Run) -> Result:
     result = _result(run)
     run.folder.write_document("report", "report.json", result.report)
     run.folder.commit()
-    last_saved.set(run)
     return result
 
 
 def check_strictly(run: Run) -> None:
     if reasons := [doubt.text for doubt in find_doubts(run) if doubt.severity == "unfit"]:
         kept = f"The results are kept in {run.folder.path}, and --no-strict accepts them."
-        raise StrictError("\n  ".join(["the circuit is unfit:", *reasons]) + f"\n{kept}")
+        raise CheckError("\n  ".join(["the circuit is unfit:", *reasons]) + f"\n{kept}")
 
 
 def _result(run: Run) -> Result:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property, reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -21,7 +21,7 @@ from ...datasets.table import Table
 from ...features.examples import Examples
 from ...fpga.build_info import BuildInfo
 from ...spec.chain import Chain, Reference
-from ...spec.front.base import FrontEnd, WindowFront
+from ...spec.front.base import FrontEnd, Medium, WindowFront
 from ...spec.model import FixedModel
 from ...train.model import FloatModel
 from .arrays import EXAMPLES as EXAMPLES
@@ -30,7 +30,7 @@ from .disk import MANIFEST
 from .documents import Upgrade
 from .folder import RunFolder, StrPath
 from .lineage import mark_files, narrowed, same_files, same_rows, same_task
-from .migration import implied_settings, upgrade_quantization, upgrade_training
+from .migration import implied_settings, outdated_sensor_design, upgrade_quantization, upgrade_training
 from .records import (
     CompareRecord,
     ExportRecord,
@@ -39,6 +39,7 @@ from .records import (
     QuantizeRecord,
     Settings,
     TrainRecord,
+    record_name,
 )
 
 if TYPE_CHECKING:
@@ -66,10 +67,6 @@ _DECODED = {
 T = TypeVar("T")
 
 log = logging.getLogger("gatemint")
-
-
-def record_name(stage: str) -> str:
-    return f"state/{stage}.json"
 
 
 class Run:
@@ -175,6 +172,11 @@ class Run:
         if front.names != self.float_model.features:
             raise InputError(f"{FRONT} and model.json in {self.folder.path} differ in features: train again")
         return front
+
+    @property
+    def medium(self) -> Medium | Literal["table"]:
+        """What the model takes: the rows of a table, or what its front end reads."""
+        return self.front.medium if self.front else "table"
 
     @property
     def sampling(self) -> Sampling:
@@ -289,15 +291,7 @@ class Run:
 
     @property
     def outdated_sensor_design(self) -> str | None:
-        """What is wrong with the bitstream, if an earlier release built it for a sensor."""
-        info, record = self.build, self.training.front
-        if not (info and info.sensor and record) or info.release:
-            return None
-        if info.sensor == "hm01b0":
-            return "it pulls the camera's 2.8 V pins up to 3.3 V"
-        if not record.whole or self.sampling.otherwise(info.sampling) != info.sampling:
-            return "it does not give the model the unit and the rate of its recordings"
-        return None
+        return outdated_sensor_design(self, self.build) if self.build else None
 
     def require_export(self) -> ExportRecord:
         _ = self.fixed_model

@@ -1,11 +1,16 @@
-"""Brings the records that releases up to 0.2.0 stored to today's form, in memory."""
+"""Run folders of releases up to 0.2.0: their records in today's form, and the faults of their bitstreams."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from ...common.notices import Severity
 from ...fpga.build_info import DEFAULT_BAUD, NO_BOARD, BuildInfo
 from ...train.options import checked_ranges
-from .records import ExportRecord, QuantizeRecord, Settings, TrainRecord, Wiring
+from .records import ExportRecord, QuantizeRecord, Settings, TrainRecord, Wiring, record_name
+
+if TYPE_CHECKING:
+    from .contents import Run
 
 # Those releases stored each notice as bare text. Their wording is final, so it tells the kinds apart.
 _KINDS: dict[str, tuple[str, Severity]] = {
@@ -33,7 +38,7 @@ def implied_settings(
     export: ExportRecord | None,
     build: BuildInfo | None,
 ) -> Settings:
-    """Those releases stored no settings, but each stage's record shows what it was told."""
+    """Returns what each stage's record shows that it was told, since those releases stored no settings."""
     ranges = dict(training.options.get("ranges") or {})
     ranges |= quantization.options.get("ranges") or {} if quantization else {}
     wiring = Wiring()
@@ -48,6 +53,39 @@ def implied_settings(
         name=export.name if export else None,
         wiring=wiring,
     )
+
+
+class _BuildVersion(msgspec.Struct):
+    """The members of a build's record that tell which release wrote it. 0.1.0 wrote neither."""
+
+    link: str | None = None
+    release: str | None = None
+
+
+def fault_of_release(run: "Run", info: BuildInfo) -> str | None:
+    """Returns why the bitstream must not be flashed, if an earlier release built it with a known fault."""
+    version = run.folder.read_document(record_name("build"), _BuildVersion)
+    if version.release:
+        return None
+    if version.link is None:
+        return "gatemint 0.1.0 built this bitstream, and its synthesis could lose bits of a table"
+    built = "gatemint 0.2.0 built this bitstream"
+    if info.board == "upduino3":
+        return f"{built} with no limit on the current of the UPduino's LED"
+    fault = outdated_sensor_design(run, info)
+    return fault and f"{built}, and {fault}"
+
+
+def outdated_sensor_design(run: "Run", info: BuildInfo) -> str | None:
+    """Returns what is wrong with the bitstream, if an earlier release built it for a sensor."""
+    record = run.training.front
+    if not (info.sensor and record) or info.release:
+        return None
+    if run.medium == "image":  # that release had one camera
+        return "it pulls the camera's 2.8 V pins up to 3.3 V"
+    if not record.whole or run.sampling.otherwise(info.sampling) != info.sampling:
+        return "it does not give the model the unit and the rate of its recordings"
+    return None
 
 
 def _type_notices(members: dict[str, Any]) -> list[dict[str, Any]]:

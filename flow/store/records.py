@@ -22,6 +22,10 @@ PartMetrics = dict[str, Metrics]
 """By the names in `PARTS`. Empty without labels; a part with no rows is left out."""
 
 
+def record_name(stage: str) -> str:
+    return f"state/{stage}.json"
+
+
 class _Record(msgspec.Struct, frozen=True, kw_only=True):
     pass
 
@@ -165,7 +169,6 @@ class CompareRecord(_Record, frozen=True, kw_only=True):
     mismatches: int
     flips: int
     max_error: float | None
-    max_probability_error: float | None
     clamped: int
     rows: int
     rows_run: int

@@ -47,7 +47,7 @@ def test_the_reports_figures_can_be_recounted_from_the_predictions(finished):
             assert report[model][part]["confusion"] == confusion
             assert report[model][part]["accuracy"] == (confusion[0][0] + confusion[1][1]) / len(pairs) > 0.8
     errors = [abs(float(row["float_probability"]) - float(row["hardware_probability"])) for row in rows]
-    assert report["compare"]["max_probability_error"] == pytest.approx(max(errors))
+    assert report["compare"]["max_error"] == pytest.approx(max(errors))
     assert report["compare"]["flips"] == sum(row["float_label"] != row["hardware_label"] for row in rows)
     on_test = [error for error, row in zip(errors, rows, strict=True) if row["split"] == "test"]
     assert report["quantize"]["test"]["max_error"] == pytest.approx(max(on_test))

@@ -14,7 +14,7 @@ from ...store.contents import BITSTREAM, Run, record_name
 from ...store.folder import StrPath
 from ...store.records import Wiring
 from ..checking import adding_to, compare_step, prove_step
-from ..engines import DEFAULT_ENGINE, EngineChoice
+from ..engines import EngineChoice
 from ..exporting import (
     DEFAULT_BOARD,
     ExportChoice,
@@ -79,7 +79,7 @@ def build(
         for engine in sorted(failed - ({"bitstream"} if target.family != "ice40" else set())):
             compare_step(run, EngineChoice(engine), progress)
         if compared and run.simulation is None:
-            compare_step(run, EngineChoice(DEFAULT_ENGINE), progress)
+            compare_step(run, EngineChoice(), progress)
         if proved and run.proof is None:
             prove_step(run, progress)
     return save(run)

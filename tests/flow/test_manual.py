@@ -102,9 +102,10 @@ def test_the_python_reference_has_every_name_and_option():
     page = text("docs/python.md")
     for name in flow.__all__:
         assert f"`{name}" in page
-        if row := re.search(rf"^\| `{name}\(.*", page, re.MULTILINE):
+        if row := re.search(rf"^\| `{name}\(.*(\n\| \|.*)*", page, re.MULTILINE):
             options = set(inspect.signature(getattr(flow, name)).parameters) - {"progress"}
             assert name == "run" or options <= set(re.findall(r"\w+", row[0]))
+            assert not re.search(r"\| +\|$", row[0], re.MULTILINE), f"a keyword of {name} has no meaning"
 
 
 @pytest.mark.parametrize(

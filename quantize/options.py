@@ -8,7 +8,8 @@ from ..common.errors import InputError
 from ..common.flag import Flag
 from ..train.options import RANGE_FLAG, checked_ranges
 
-Goal = Literal["faithful", "smallest"]
+GoalName = Literal["faithful", "smallest"]
+Goal = GoalName
 FamilyName = Literal["auto", "network", "logic", "trees"]
 MIN_BITS, MAX_BITS = 2, 24
 MIN_CELLS = 5  # the handshake, and a register on one input bit
@@ -16,9 +17,9 @@ MIN_CELLS = 5  # the handshake, and a register on one input bit
 
 @dataclass(frozen=True, kw_only=True)
 class QuantizeOptions:
-    goal: Annotated[Goal, Flag("Follow the float model, or keep only its accuracy.", "faithful|smallest")] = (
-        "faithful"
-    )
+    goal: Annotated[
+        GoalName, Flag("Follow the float model, or keep only its accuracy.", "faithful|smallest")
+    ] = "faithful"
     tolerance: Annotated[float, Flag("The largest error in the probability or score.", "X")] = 0.05
     bits: Annotated[int | None, Flag("Round plainly to this width, with no search or pruning.", "N")] = None
     ranges: Annotated[Mapping[str, tuple[float, float]], RANGE_FLAG] = field(default_factory=dict)
@@ -44,7 +45,7 @@ class QuantizeOptions:
         return self.label_only and not self.bits
 
     def check_searchable(self) -> None:
-        """Refuses `pick` where a new model is to be searched, since that has no front yet."""
+        """Refuses `pick` where a new model is to be searched, since that has no Pareto front yet."""
         if self.pick is not None:
             raise InputError(
                 "--pick takes a circuit from the front that a search stored, and a new model has none: "
@@ -52,7 +53,7 @@ class QuantizeOptions:
             )
 
     def __post_init__(self) -> None:
-        if self.goal not in ("faithful", "smallest"):
+        if self.goal not in get_args(GoalName):
             raise InputError(f"--goal must be faithful or smallest, not {self.goal!r}")
         if not 0 < self.tolerance < 1:
             raise InputError(f"--tolerance must be between 0 and 1, not {self.tolerance}")

@@ -6,7 +6,7 @@ import msgspec
 
 from ..common.notices import Notice
 from ..spec.model import FixedModel
-from .options import Goal
+from .options import GoalName
 
 
 class Fidelity(msgspec.Struct, frozen=True):
@@ -59,7 +59,7 @@ class KeptCircuit(msgspec.Struct, frozen=True):
 
 
 class SearchSummary(msgspec.Struct, frozen=True):
-    goal: Goal
+    goal: GoalName
     tolerance: float
     bits: int | None
     meets_goal: bool

@@ -29,7 +29,7 @@ class Style(NamedTuple):
 
 
 class Source(NamedTuple):
-    """One input of the layer."""
+    """One input of a dense layer."""
 
     range: Range
     depth: int
@@ -39,7 +39,7 @@ class Source(NamedTuple):
 
 
 class AdderGraph:
-    """Nodes are numbered: the sources, the shared pairs, then each output's own tree.
+    """A layer's additions. Its nodes are numbered: the sources, the shared pairs, then each output's tree.
 
     Ranges come from each node's linear form, so terms that cancel cost no width.
     """
@@ -80,7 +80,7 @@ class AdderGraph:
 
 
 def _grow_tree(terms: Sequence[Term], nodes: AdderGraph, style: Style) -> Term | None:
-    """Add the smallest term to its cheapest partner until one is left."""
+    """Returns the sum of `terms`, made by adding the smallest to its cheapest partner until one is left."""
 
     def price(first: Term, second: Term) -> float:
         top = (nodes.span(first) + nodes.span(second)).bit_length()
@@ -103,7 +103,7 @@ def _grow_tree(terms: Sequence[Term], nodes: AdderGraph, style: Style) -> Term |
 
 
 def _choose_polarities(nodes: AdderGraph) -> list[int]:
-    """Flip adders one at a time until few words are needed both plain and complemented."""
+    """Returns each node's polarity, chosen so that few words are needed both plain and complemented."""
     count = len(nodes.ranges)
     polarities = [1] * count
     demands = [{1: 0, -1: 0} for _ in range(count)]

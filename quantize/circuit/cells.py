@@ -32,7 +32,7 @@ class Kind(Enum):
 
 
 LOGIC = (Kind.SELECT, Kind.DIFFER, Kind.LUT)
-"""These are lookup tables, which read a complement for free."""
+"""The kinds that become lookup tables, which read a complement for free."""
 
 
 class Cell(NamedTuple):
@@ -64,7 +64,7 @@ class Word(NamedTuple):
 
     @classmethod
     def of_bits(cls, bits: Bits, span: Range) -> "Word":
-        """From the `span.bits` bits of a value within `span`."""
+        """Returns the word whose `span.bits` bits hold a value within `span`."""
         return cls(bits[:-1], bits[-1]) if span.signed else cls(bits, ZERO)
 
     def extended(self, width: int) -> Bits:
@@ -90,7 +90,7 @@ class Circuit:
     """Registers on every path from an input to an output."""
 
     def count(self, *kinds: Kind) -> int:
-        """The bits that cells of these kinds make."""
+        """Returns how many bits the cells of these kinds make."""
         return sum(len(cell.result) for cell in self.cells if cell.kind in kinds)
 
 
@@ -98,6 +98,7 @@ class Circuit:
 class Builder:
     """Collects cells, folding away what constants decide."""
 
+    lut_inputs: int
     cells: list[Cell] = field(default_factory=list)
     nets: int = 1
     luts: dict[tuple[Bits, Bits], int] = field(default_factory=dict)
@@ -112,13 +113,13 @@ class Builder:
         return result
 
     def lut(self, inputs: Bits, entries: Bits) -> int:
-        """A lookup table, or the one that is already the same."""
+        """Returns the output of a lookup table, which is shared with any equal one."""
         if (inputs, entries) not in self.luts:
             (self.luts[inputs, entries],) = self.cell(Kind.LUT, (inputs,), 1, entries=entries)
         return self.luts[inputs, entries]
 
     def add(self, a: Word, b: Word, span: Range, carry_at: int | None = None) -> Word:
-        """`a + b`, plus `1 << carry_at` if given, where the sum is known to lie in `span`.
+        """Returns `a + b`, plus `1 << carry_at` if given, where the sum is known to lie in `span`.
 
         At `carry_at` the chain starts; every bit below it must be 0 in one of the operands.
         """
@@ -137,7 +138,7 @@ class Builder:
         return Word(bits, int(span.high < 0))
 
     def select(self, condition: int, chosen: Bits, otherwise: Bits) -> Bits:
-        """`chosen` where `condition` is 1, else `otherwise`."""
+        """Returns `chosen` where `condition` is 1, and `otherwise` where it is 0."""
         if condition in (ZERO, ONE):
             return chosen if condition else otherwise
         known = {(ONE, ZERO): condition, (ZERO, ONE): condition ^ 1}
@@ -149,7 +150,7 @@ class Builder:
         return tuple(known[pair] for pair in pairs)
 
     def finish(self, outputs: Sequence[Bits]) -> Circuit:
-        """The circuit, less every bit that no output depends on."""
+        """Returns the circuit, without the bits that no output depends on."""
         live = nets_of(outputs)
         kept = []
         for cell in reversed(self.cells):

@@ -39,14 +39,16 @@ class _Work(NamedTuple):
     pairs: int = 0
 
 
-def estimate_cost(model: FixedModel, stages: int | None = None, target: Target = ICE40) -> Cost:
-    """What the parallel core will take."""
-    return target.price(cheapest_circuit(model, stages))
+def estimate_cost(
+    model: FixedModel, stages: int | None = None, target: Target = ICE40, *, built_for: Target = ICE40
+) -> Cost:
+    """Returns the parallel core's cost on `target`. One core, `built_for` one target, serves every board."""
+    return target.price(cheapest_circuit(model, stages, built_for))
 
 
-def budget_cells(model: FixedModel, stages: int | None = 1) -> int:
-    """The iCE40 logic cells to hold against a budget: the estimate, and a margin where it is not exact."""
-    circuit = cheapest_circuit(model, stages)
+def budget_cells(model: FixedModel, stages: int | None = 1, target: Target = ICE40) -> int:
+    """Returns the cells to hold against a budget: the estimate, and a margin where that is not exact."""
+    circuit = cheapest_circuit(model, stages, target)
     margin = _ADDER_MARGIN * circuit.count(Kind.ADD) + _SELECTOR_MARGIN * circuit.count(Kind.SELECT)
     # An adder's top bit may be its bare carry, which leaves the chain through a cell that takes no register.
     registered = {bit for cell in circuit.cells if cell.kind is Kind.REGISTER for bit in cell.operands[0]}
@@ -54,54 +56,58 @@ def budget_cells(model: FixedModel, stages: int | None = 1) -> int:
     carries = sum(
         add.result[-1] in registered and len({bits[-1] for bits in add.operands}) == 1 for add in adders
     )
-    return ICE40.price(circuit).logic_cells + ceil(margin) + carries
+    return target.price(circuit).logic_cells + ceil(margin) + carries
 
 
-def stated_cells(model: FixedModel, stages: int | None = 1) -> int:
-    """The size that users are given. A label-only circuit's is the one that a budget limits."""
-    return estimate_cost(model, stages).logic_cells if model.readout else budget_cells(model, stages)
+def stated_cells(model: FixedModel, stages: int | None = 1, target: Target = ICE40) -> int:
+    """Returns the size that users are given. For a label-only circuit, it is what a budget limits."""
+    if model.readout:
+        return estimate_cost(model, stages, target, built_for=target).logic_cells
+    return budget_cells(model, stages, target)
 
 
-def stages_within(model: FixedModel, max_cells: int) -> int | None:
-    """As many stages as stay within the budget, and at least one. None if the default does."""
-    if budget_cells(model, None) <= max_cells:
+def stages_within(model: FixedModel, max_cells: int, target: Target = ICE40) -> int | None:
+    """Returns the most stages that fit the budget, and at least 1; or None if the default pipeline fits."""
+    if budget_cells(model, None, target) <= max_cells:
         return None
-    stages, most = 1, cheapest_circuit(model, None).stages - 1
-    while stages < most and budget_cells(model, stages + 1) <= max_cells:
+    stages, most = 1, cheapest_circuit(model, None, target).stages - 1
+    while stages < most and budget_cells(model, stages + 1, target) <= max_cells:
         stages += 1
     return stages
 
 
-def quick_cells(model: FixedModel) -> int:
-    """Logic cells in one stage, in the one style that is usually best; roughly, for very wide layers."""
+def quick_cells(model: FixedModel, target: Target = ICE40) -> int:
+    """Returns the cells in one stage and the style that is usually best; or a guess, for very wide layers."""
     work = _work(model)
     if work.pairs > _MANY_PAIRS:
         return work.rough_cells
-    return ICE40.price(
-        pipeline(unroll(model, Style(share=True, balanced=False, by_sign=True)), 1)
-    ).logic_cells
+    circuit = unroll(model, Style(share=True, balanced=False, by_sign=True), target)
+    return target.price(pipeline(circuit, 1, target)).logic_cells
 
 
 def least_cells(model: FixedModel) -> int:
-    """An instant figure that the parallel core's size stays above, to rule it out for a large model."""
+    """Returns an instant lower bound on the parallel core's size, to rule it out for a large model."""
     work = _work(model)
     if work.least_cells > _SLOW_TO_PRICE:  # a large model takes an adder for each term, not each weight
         return work.least_cells * work.terms // max(work.weights, 1)
     return work.least_cells
 
 
-@lru_cache(maxsize=8)
-def cheapest_circuit(model: FixedModel, stages: int | None = None) -> Circuit:
-    """The model's circuit in `stages` register stages, in the style that is cheapest on an iCE40."""
+def cheapest_circuit(model: FixedModel, stages: int | None = None, target: Target = ICE40) -> Circuit:
+    """Returns the model's circuit in `stages` register stages, in the style that is cheapest on `target`."""
     if stages is not None and not 1 <= stages <= MAX_STAGES:
         raise InputError(f"--stages must be from 1 to {MAX_STAGES}, not {stages}")
+    return _cheapest_circuit(model, stages, target)
+
+
+@lru_cache(maxsize=8)  # has no defaults, so that every spelling of a call finds the same entry
+def _cheapest_circuit(model: FixedModel, stages: int | None, target: Target) -> Circuit:
     styles, terms = [style for style in _STYLES if style.balanced or stages is not None], _work(model).terms
     if not 0 < terms <= _MANY_TERMS:
         styles = [Style(share=True, balanced=stages != 1, by_sign=False)]
-    circuits = (
-        pipeline(circuit, stages) for circuit in dict.fromkeys(unroll(model, style) for style in styles)
-    )
-    return min(circuits, key=lambda circuit: ICE40.price(circuit).logic_cells)
+    distinct = dict.fromkeys(unroll(model, style, target) for style in styles)
+    circuits = (pipeline(circuit, stages, target) for circuit in distinct)
+    return min(circuits, key=lambda circuit: target.price(circuit).logic_cells)
 
 
 def _work(model: FixedModel) -> _Work:

@@ -9,7 +9,7 @@ from ...common.arrays import Ints
 
 @lru_cache(maxsize=1 << 14)
 def signed_digits(value: int) -> tuple[tuple[int, int], ...]:
-    """The fewest (shift, sign) pairs whose `sign << shift` sum to `value`, lowest first."""
+    """Returns the fewest (shift, sign) pairs whose `sign << shift` sum to `value`, lowest first."""
     digits = []
     shift = 0
     while value:
@@ -24,11 +24,11 @@ def signed_digits(value: int) -> tuple[tuple[int, int], ...]:
 
 
 def count_digits(values: Ints) -> Ints:
-    """`len(signed_digits(value))` for each value."""
+    """Returns `len(signed_digits(value))` for each value."""
     size = np.abs(values)
     return np.bitwise_count((size + (size >> 1)) ^ (size >> 1)).astype(np.int64)
 
 
 def trailing_zeros(value: int) -> int:
-    """The position of the lowest set bit of a value other than 0."""
+    """Returns the position of the lowest set bit of a value other than 0."""
     return (value & -value).bit_length() - 1

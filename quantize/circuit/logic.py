@@ -1,4 +1,4 @@
-"""Truth tables and comparisons with constants, as lookup tables of at most four inputs."""
+"""Builds truth tables, and comparisons with constants, from the target's lookup tables."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,15 +12,12 @@ from numpy.typing import ArrayLike
 from ...common.arrays import Ints
 from .cells import ZERO, Bits, Builder
 from .digits import trailing_zeros
-from .target import ICE40
 
-_LUT_INPUTS = ICE40.lut_inputs
-_MAX_TOP_BITS = 7  # what two tables compare; a wider top of a limit is too seldom shared
 _SHARING_ROUNDS = 6  # later rounds have not been seen to find fewer tables
 
 
 def table(builder: Builder, inputs: Sequence[int], entries: ArrayLike) -> int:
-    """The bit `entries[address]`, where address bit `n` is `inputs[n]`.
+    """Returns the bit `entries[address]`, where address bit `n` is `inputs[n]`.
 
     Constants, inversions, unused inputs and repeats fold away, so a table may cost no cell at all.
     """
@@ -30,14 +27,14 @@ def table(builder: Builder, inputs: Sequence[int], entries: ArrayLike) -> int:
     bits = tuple(2 * nets[n] for n in support)
     if len(bits) <= 1:
         return max(bits, default=ZERO) ^ flip
-    if len(bits) > _LUT_INPUTS:
+    if len(bits) > builder.lut_inputs:
         return _decompose(builder, bits, np.array(column)) ^ flip
     return builder.lut(bits, column) ^ flip
 
 
 @lru_cache(maxsize=1 << 14)  # a search prices the same tables again and again
 def _fold(inputs: Bits, entries: bytes) -> tuple[Bits, Bits, int]:
-    """For inputs on nets 0 to n: the nets that matter, the table over those, and 1 if it is complemented."""
+    """Returns which of the nets 0 to n matter, the table over those, and 1 if it is complemented."""
     rows = np.arange(1 << max(inputs, default=0) // 2)
     levels = [0 * rows, *(rows >> n & 1 for n in range(len(inputs)))]
     address = sum(((levels[bit >> 1] ^ bit & 1) << place for place, bit in enumerate(inputs)), levels[0])
@@ -48,16 +45,16 @@ def _fold(inputs: Bits, entries: bytes) -> tuple[Bits, Bits, int]:
 
 
 def _support(column: np.ndarray) -> list[int]:
-    """The address bits that a table depends on."""
+    """Returns the address bits that a table depends on."""
     rows = np.arange(len(column))
     return [n for n in range(len(column).bit_length() - 1) if (column != column[rows ^ 1 << n]).any()]
 
 
 def _decompose(builder: Builder, bits: Sequence[int], column: Ints) -> int:
-    """Sum up some inputs in one bit if they allow it, and otherwise choose by one input between halves."""
+    """Builds a wide table: some inputs are reduced to one bit if possible, or else one selects a half."""
 
     def chart(bound: Sequence[int]) -> Ints:
-        """A row for each address of the `bound` inputs, and a column for each of the others."""
+        """Returns the table with a row for each address of `bound`, and a column for each of the others."""
         axes = [len(bits) - 1 - n for n in reversed(bound)]
         cube = np.moveaxis(column.reshape((2,) * len(bits)), axes, range(len(bound)))
         return cube.reshape(1 << len(bound), -1)
@@ -65,7 +62,7 @@ def _decompose(builder: Builder, bits: Sequence[int], column: Ints) -> int:
     def others(bound: Sequence[int]) -> list[int]:
         return [bit for n, bit in enumerate(bits) if n not in bound]
 
-    for size in range(_LUT_INPUTS, 1, -1):
+    for size in range(builder.lut_inputs, 1, -1):
         for bound in combinations(range(len(bits)), size):
             rows = chart(bound)
             unlike = (rows != rows[0]).any(axis=1)
@@ -106,12 +103,12 @@ class _Split(NamedTuple):
 
 
 def comparators(builder: Builder, bits: Sequence[int], limits: Sequence[int]) -> list[int]:
-    """For each limit, whether the unsigned number in `bits` is at least that.
+    """Returns a bit for each limit: whether the unsigned number in `bits` is at least that.
 
-    A table takes three more bits where a carry chain's cell takes one, and limits share their pieces.
+    A table compares several bits where a carry chain's cell compares one, and limits share their pieces.
     """
     wanted = [_Piece.of(0, len(bits), limit) for limit in limits]
-    splits = _share_pieces(frozenset(wanted))
+    splits = _share_pieces(frozenset(wanted), builder.lut_inputs)
 
     @cache
     def build(piece: _Piece) -> int:
@@ -128,15 +125,16 @@ def comparators(builder: Builder, bits: Sequence[int], limits: Sequence[int]) ->
 
 
 @lru_cache(maxsize=1 << 14)
-def _splits(piece: _Piece) -> tuple[_Split, ...]:
-    """Every way to make a piece that is too wide for one table."""
-    if piece.width <= _LUT_INPUTS:
+def _splits(piece: _Piece, lut_inputs: int) -> tuple[_Split, ...]:
+    """Returns every way to make a piece that is too wide for one table."""
+    if piece.width <= lut_inputs:
         return ()
     found = []
-    for top in (0, *range(2, min(_MAX_TOP_BITS + 1, piece.width))):
+    # The top is at most what two tables compare, since a wider top of a limit is too seldom shared.
+    for top in (0, *range(2, min(2 * lut_inputs, piece.width))):
         rest = piece.width - top
         tops = [_Piece.of(piece.start + rest, piece.stop, (piece.limit >> rest) + step) for step in (0, 1)]
-        spare = _LUT_INPUTS - 1 - sum(part.width > 0 for part in tops)
+        spare = lut_inputs - 1 - sum(part.width > 0 for part in tops)
         for raw in reversed(range(top == 0, min(spare, rest - 1) + 1)):
             low = _Piece.of(piece.start, piece.start + rest - raw, piece.limit % (1 << rest - raw))
             found.append(_Split(low, tops[0], tops[1], raw))
@@ -144,16 +142,16 @@ def _splits(piece: _Piece) -> tuple[_Split, ...]:
 
 
 @lru_cache(maxsize=256)
-def _share_pieces(wanted: frozenset[_Piece]) -> dict[_Piece, _Split]:
-    """Choose splits by area flow: each piece's tables are charged in equal shares to those that use it."""
+def _share_pieces(wanted: frozenset[_Piece], lut_inputs: int) -> dict[_Piece, _Split]:
+    """Returns each piece's split, chosen by area flow: its tables are charged equally to all its users."""
 
     def reach(roots: Iterable[_Piece], chosen: dict[_Piece, _Split] | None = None) -> set[_Piece]:
-        """The tables beneath `roots`: through the `chosen` splits, or through any."""
+        """Returns the tables beneath `roots`: through the `chosen` splits, or through any."""
         seen, pending = set(), list(roots)
         while pending:
             if (piece := pending.pop()).width > 1 and piece not in seen:
                 seen.add(piece)
-                options = [chosen[piece]] if chosen and piece in chosen else _splits(piece)
+                options = [chosen[piece]] if chosen and piece in chosen else _splits(piece, lut_inputs)
                 pending += [part for split in options for part in split[:3]]
         return seen
 
@@ -164,7 +162,8 @@ def _share_pieces(wanted: frozenset[_Piece]) -> dict[_Piece, _Split]:
         share: dict[_Piece, float] = {}
         chosen = {}
         for piece in sorted(users, key=lambda piece: piece.width):
-            beneath = {split: sum(share.get(part, 0) for part in split[:3]) for split in _splits(piece)}
+            splits = _splits(piece, lut_inputs)
+            beneath = {split: sum(share.get(part, 0) for part in split[:3]) for split in splits}
             if beneath:
                 chosen[piece] = min(beneath, key=beneath.__getitem__)
             share[piece] = 0 if piece in wanted else (1 + min(beneath.values(), default=0)) / users[piece]

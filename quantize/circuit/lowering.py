@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ...common.errors import InputError
+from ...spec.decision import Argmax, Index, Sign
 from ...spec.dispatch import rule_for
 from ...spec.formats import Range
 from ...spec.model import FixedModel
@@ -12,6 +13,7 @@ from .adder_graph import AdderGraph, Source, Style
 from .cells import ONE, ZERO, Builder, Circuit, Kind, Word
 from .logic import comparators, table
 from .sums import Sums
+from .target import ICE40, Target
 
 _MAX_ADDRESS_BITS = 16
 
@@ -27,7 +29,7 @@ _Words = list[tuple[Word, int]]  # an operation's results, each with its depth
 
 
 def can_unroll(model: FixedModel) -> bool:
-    """Whether the parallel core suits the model: it has no multiplier, and a table only at its end."""
+    """Returns whether the parallel core suits the model: it has no multiplier, and a table only last."""
     ops = [op for op, _ in model.steps]
     if model.readout and model.readout.ops and isinstance(last := ops[-1], Lookup):
         if Range(min(last.first, -1), last.domain.high).bits > _MAX_ADDRESS_BITS:
@@ -36,12 +38,12 @@ def can_unroll(model: FixedModel) -> bool:
     return not any(isinstance(op, Square | Lookup) for op in ops)
 
 
-def unroll(model: FixedModel, style: Style) -> Circuit:
+def unroll(model: FixedModel, style: Style, target: Target = ICE40) -> Circuit:
     if not can_unroll(model):
         raise InputError(
             "the parallel core cannot compute kernels, or a table between layers: use --core serial"
         )
-    builder = Builder()
+    builder = Builder(target.lut_inputs)
 
     def lower(ops: Sequence[Op], ranges: Sequence[Sequence[Range]], values: list[_Value]) -> list[_Value]:
         for op, spans in zip(ops, ranges[1:], strict=True):
@@ -54,7 +56,7 @@ def unroll(model: FixedModel, style: Style) -> Circuit:
         for index, field in enumerate(model.inputs)
     ]
     scores = lower(model.ops, model.ranges, inputs)
-    outputs = [scores[0].word if model.decision == "index" else _label(builder, scores)]
+    outputs = [rule_for(model.decision_op, _DECISIONS, "the parallel core")(builder, scores)]
     if model.readout:
         outputs += [value.word for value in lower(model.readout.ops, model.readout_ranges, scores)]
     return builder.finish(
@@ -145,19 +147,24 @@ def _look_up(builder: Builder, op: Lookup, word: Word, span: Range) -> Word:
     return Word.of_bits(builder.cell(Kind.TABLE, ((*address, top[-1]),), result.bits, 0, entries), result)
 
 
-def _label(builder: Builder, scores: Sequence[_Value]) -> Word:
-    if len(scores) == 1:
-        return Word((scores[0].word.fill ^ 1,), ZERO)
-    field = [(score.word, score.range, Word.of(n)) for n, score in enumerate(scores)]
-    while len(field) > 1:
+def _argmax_tree(builder: Builder, scores: Sequence[_Value]) -> Word:
+    level = [(score.word, score.range, Word.of(n)) for n, score in enumerate(scores)]
+    while len(level) > 1:
         winners = []
-        for (a, a_span, a_index), (b, b_span, b_index) in zip(field[::2], field[1::2], strict=False):
+        for (a, a_span, a_index), (b, b_span, b_index) in zip(level[::2], level[1::2], strict=False):
             # b + ~a is b - a - 1, which is negative on a tie: the earlier class wins, as in NumPy.
-            lead = Range(b_span.low - a_span.high - 1, b_span.high - a_span.low - 1)
-            keep = builder.add(b, ~a, lead).fill if lead.low < 0 <= lead.high else ONE * (lead.high < 0)
+            gap = Range(b_span.low - a_span.high - 1, b_span.high - a_span.low - 1)
+            keep = builder.add(b, ~a, gap).fill if gap.low < 0 <= gap.high else ONE * (gap.high < 0)
             span = Range(max(a_span.low, b_span.low), max(a_span.high, b_span.high))
             best = Word.of_bits(builder.select(keep, a.extended(span.bits), b.extended(span.bits)), span)
             index = builder.select(keep, a_index.extended(len(b_index.bits)), b_index.bits)
             winners.append((best, span, Word(index, ZERO)))
-        field = winners + field[2 * len(winners) :]
-    return field[0][2]
+        level = winners + level[2 * len(winners) :]
+    return level[0][2]
+
+
+_DECISIONS: dict[type, Callable[[Builder, Sequence[_Value]], Word]] = {
+    Sign: lambda builder, scores: Word((scores[0].word.fill ^ 1,), ZERO),
+    Argmax: _argmax_tree,
+    Index: lambda builder, values: values[0].word,
+}

@@ -6,32 +6,29 @@ from heapq import heappop, heappush
 
 from .cells import LOGIC, Bits, Cell, Circuit, Kind, nets_of
 from .retiming import DifferenceProgram
-from .target import ICE40
+from .target import Target
 
 _DEFAULT_STAGE_NS = 4.2  # a 12-bit adder and its ReLU, or three lookup tables
-# Signals that skip levels make registers dear in a graph of tables. Past this growth, a stage takes four.
-_MAX_GROWTH = 1.44
-_LONG_STAGE_NS = 4 * ICE40.lut_ns
+# Signals that skip levels make registers dear in a graph of tables. Past this growth, stages are longer.
+_MAX_GROWTH, _LONG_STAGE_LUTS = 1.44, 4
 
 
-def pipeline(circuit: Circuit, stages: int | None) -> Circuit:
-    """Put `stages` registers on every path, the last at the outputs. None gives about one adder a stage."""
+def pipeline(circuit: Circuit, stages: int | None, target: Target) -> Circuit:
+    """Puts `stages` registers on every path, the last at the outputs. None gives about one adder a stage."""
     if stages == 1:
         return _insert_registers(circuit, [0] * len(circuit.cells), 1)
-    schedule = _Schedule(circuit)
+    schedule = _Schedule(circuit, target)
     # Moving cells singly knows what a ReLU saves beside its adder, but gets stuck in a graph of tables.
     tables = circuit.count(Kind.LUT)
     place = schedule.retime if tables else schedule.move_singly
     if stages:
         return _insert_registers(circuit, place(stages, schedule.shortest_period(stages)), stages)
-    for nanoseconds in (_DEFAULT_STAGE_NS, _LONG_STAGE_NS):
+    most = _MAX_GROWTH * target.price(pipeline(circuit, 1, target)).logic_cells if tables else None
+    for nanoseconds in (_DEFAULT_STAGE_NS, _LONG_STAGE_LUTS * target.lut_ns):
         period = max([nanoseconds, *schedule.delays])
         stages = max(schedule.earliest(period), default=0) + 1
         cut = _insert_registers(circuit, place(stages, period), stages)
-        if (
-            not tables
-            or ICE40.price(cut).logic_cells <= _MAX_GROWTH * ICE40.price(pipeline(circuit, 1)).logic_cells
-        ):
+        if most is None or target.price(cut).logic_cells <= most:
             break
     return cut
 
@@ -39,9 +36,9 @@ def pipeline(circuit: Circuit, stages: int | None) -> Circuit:
 class _Schedule:
     """Gives each cell a stage. Stage `n` lies between register `n` and register `n + 1`."""
 
-    def __init__(self, circuit: Circuit) -> None:
+    def __init__(self, circuit: Circuit, target: Target) -> None:
         self.cells = circuit.cells
-        self.delays = [ICE40.delay(cell) for cell in self.cells]
+        self.delays = [target.delay(cell) for cell in self.cells]
         maker = {bit >> 1: n for n, cell in enumerate(self.cells) for bit in cell.result}
         readers: defaultdict[int, set[int]] = defaultdict(set)
         outputs = len(self.cells)  # stands for the output port
@@ -77,12 +74,12 @@ class _Schedule:
         return high
 
     def _first_schedule(self, stages: int, period: float) -> list[int]:
-        """The earliest, and then the output port's stage. A block RAM's read register is the last."""
+        """Returns each cell's earliest stage, then the output port's. A block RAM takes the last stage."""
         earliest = zip(self.cells, self.earliest(period), strict=True)
         return [*(stages - 1 if cell.kind is Kind.TABLE else stage for cell, stage in earliest), stages]
 
     def retime(self, stages: int, period: float) -> list[int]:
-        """The schedule with the fewest registers that take cells of their own."""
+        """Returns the schedule with the fewest registers that take cells of their own."""
         at, port = self._first_schedule(stages, period), len(self.cells)
         program = DifferenceProgram(at.copy())
         for n, cell in enumerate(self.cells):
@@ -106,7 +103,7 @@ class _Schedule:
         return [value - values[port] + stages for value in values[:port]]
 
     def _beyond(self, cell: int, period: float) -> Iterator[int]:
-        """The first cells after `cell` that are too far from it to share its stage."""
+        """Yields the first cells after `cell` that are too far from it to share its stage."""
         delay, pending = {cell: self.delays[cell]}, [cell]
         while pending:
             n = heappop(pending)
@@ -119,7 +116,7 @@ class _Schedule:
                 delay[sink] = max(delay.get(sink, 0), delay[n] + self.delays[sink])
 
     def move_singly(self, stages: int, period: float) -> list[int]:
-        """From the earliest schedule, move one cell at a time while that saves registers."""
+        """Returns the earliest schedule, improved by moving one cell at a time to save registers."""
         at = self._first_schedule(stages, period)
         movable = [n for n, cell in enumerate(self.cells) if cell.kind not in (Kind.INPUT, Kind.TABLE)]
         for sweep in range(4):
@@ -132,7 +129,7 @@ class _Schedule:
         return at[:-1]
 
     def _move(self, cell: int, at: list[int], choices: Sequence[int], period: float) -> None:
-        """Put the cell in the first of the stages that meet the period with the fewest registers."""
+        """Puts the cell in the first of the stages that meet the period with the fewest registers."""
         registers = {}
         for stage in choices:
             at[cell] = stage
@@ -142,7 +139,7 @@ class _Schedule:
         at[cell] = min(registers, key=registers.__getitem__)
 
     def _path(self, cell: int, at: Sequence[int], edges: Sequence[set[int]]) -> float:
-        """The longest delay from `cell` along `edges` within its stage."""
+        """Returns the longest delay from `cell` along `edges` within its stage."""
         longest: dict[int, float] = {}
 
         def walk(n: int) -> float:
@@ -153,7 +150,7 @@ class _Schedule:
         return walk(cell)
 
     def _registers(self, cell: int, at: Sequence[int]) -> int:
-        """Logic cells spent on registering the nets that `cell` touches."""
+        """Returns the logic cells spent on registering the nets that `cell` touches."""
         total = 0
         for source, sinks, width in self.bundles[cell]:
             stages = [at[sink] for sink in sinks]
@@ -163,7 +160,7 @@ class _Schedule:
         return total + self._mask_cells(cell, at) + sum(self._mask_cells(n, at) for n in self.after[cell])
 
     def _mask_cells(self, n: int, at: Sequence[int]) -> int:
-        """A ReLU is free in its adder's stage, where it fits the adder's own lookup tables."""
+        """Returns the cells of a ReLU, which are none in its adder's stage: it fits the adder's tables."""
         cell = self.cells[n]
         if cell.kind is not Kind.SELECT or any(cell.operands[2]):
             return 0
@@ -171,7 +168,7 @@ class _Schedule:
 
 
 def _insert_registers(circuit: Circuit, at: Sequence[int], stages: int) -> Circuit:
-    """Delay each net to the stages that read it. A register holds the polarity that its readers want."""
+    """Delays each net to the stages that read it. A register holds the polarity that its readers want."""
     made = {
         bit >> 1: stage + (cell.kind is Kind.TABLE)
         for cell, stage in zip(circuit.cells, at, strict=True)

@@ -22,11 +22,11 @@ class DifferenceProgram:
         return len(self.values) - 1
 
     def require(self, earlier: int, later: int, gap: int = 0) -> None:
-        """`later - earlier >= gap`."""
+        """Adds the constraint `later - earlier >= gap`."""
         self._gaps[earlier][later] = max(gap, self._gaps[earlier].get(later, gap))
 
     def charge(self, earlier: int, later: int, weight: int) -> None:
-        """Add `weight * (later - earlier)` to the sum."""
+        """Adds `weight * (later - earlier)` to the sum."""
         self._supply[earlier] += weight
         self._supply[later] -= weight
 

@@ -24,7 +24,7 @@ class Pair(NamedTuple):
 
     @classmethod
     def of(cls, first: Term, second: Term) -> "Pair":
-        """The sum of two terms, less the shift and the sign of the lower."""
+        """Returns the sum of two terms, without the shift and the sign of the lower."""
         low, high = (first, second) if first < second else (second, first)
         return cls(low.node, high.node, high.shift - low.shift, low.sign * high.sign)
 
@@ -36,7 +36,7 @@ _CELLS_PER_GAP_BIT = 0.4
 
 
 def share(sums: Sequence[Sequence[Term]], widths: Sequence[int]) -> tuple[list[Pair], list[list[Term]]]:
-    """Greedily factor out the pair that saves most. New nodes are numbered on from `len(widths)`."""
+    """Returns the shared pairs, found greedily and numbered from `len(widths)`, and the sums over them."""
     widths = list(widths)
     rows: list[set[Term]] = [set() for _ in sums]
     # Where each pair occurs: the row, and the shift of the pair's lower term.

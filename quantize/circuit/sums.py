@@ -13,14 +13,14 @@ _MAX_CARRIES = 7  # every subset of them is tried
 
 
 class _Held(NamedTuple):
-    """A node in hardware: `word == sign * the node's value + excess`."""
+    """A node in hardware: `word == sign * the node's value + offset`."""
 
     word: Word
     sign: int
-    excess: int
+    offset: int
 
     def signed(self, sign: int) -> "_Held":
-        return self if sign == self.sign else _Held(~self.word, sign, -self.excess - 1)
+        return self if sign == self.sign else _Held(~self.word, sign, -self.offset - 1)
 
 
 class _Place(NamedTuple):
@@ -53,16 +53,16 @@ class Sums:
             self.shared.append(self._add(node, low, high, carry=False))
 
     def output(self, root: Term | None, bias: int) -> Word:
-        """The word for one of the graph's `roots`."""
+        """Returns the word for one of the graph's `roots`, with its bias added."""
         if root is None:
             return Word.of(bias)
         top = _Place(root.node, 0, 1, root.sign, waits=False)
-        plan = self._plan_bias(top, (bias >> root.shift) - self._excess(top))
+        plan = self._plan_bias(top, (bias >> root.shift) - self._offset(top))
         word = self._build(top, plan).word
         return Word(Word.of(bias).extended(root.shift) + word.bits, word.fill)
 
-    def _range(self, node: int, sign: int, excess: int) -> Range:
-        low, high = sorted(sign * end + excess for end in self.graph.ranges[node])
+    def _range(self, node: int, sign: int, offset: int) -> Range:
+        low, high = sorted(sign * end + offset for end in self.graph.ranges[node])
         return Range(low, high)
 
     def _operands(self, place: _Place) -> tuple[_Place, ...]:
@@ -70,22 +70,22 @@ class Sums:
             return ()
         pair, polarity = self.graph.pairs[place.node], self.graph.polarities[place.node]
         sign = place.sign * place.held_as * polarity
-        lead = self.graph.depths[pair.high] - self.graph.depths[pair.low]
+        lag = self.graph.depths[pair.high] - self.graph.depths[pair.low]
         return (
-            _Place(pair.low, place.shift, sign, polarity, lead > 0),
-            _Place(pair.high, place.shift + pair.gap, sign, polarity * pair.sign, lead < 0),
+            _Place(pair.low, place.shift, sign, polarity, lag > 0),
+            _Place(pair.high, place.shift + pair.gap, sign, polarity * pair.sign, lag < 0),
         )
 
-    def _excess(self, place: _Place) -> int:
-        """What complements alone add to the word at `place`."""
+    def _offset(self, place: _Place) -> int:
+        """Returns what complements alone add to the word at `place`."""
         if not (operands := self._operands(place)):
-            return self.shared[place.node].signed(place.held_as).excess
+            return self.shared[place.node].signed(place.held_as).offset
         low, high = operands
-        excess = self._excess(low) + (self._excess(high) << high.shift - low.shift)
-        return excess if place.held_as == low.held_as else -excess - 1
+        offset = self._offset(low) + (self._offset(high) << high.shift - low.shift)
+        return offset if place.held_as == low.held_as else -offset - 1
 
     def _plan_bias(self, top: _Place, constant: int) -> _Bias:
-        """Carry-ins are free, so use those that leave the cheapest constant: at best, none at all."""
+        """Returns the carry-ins, which are free, that leave the cheapest constant to add: at best, none."""
         places = [top]
         carries = []
         for place in places:
@@ -120,12 +120,12 @@ class Sums:
         if place != plan.place:
             return held
         step = place.sign * (plan.constant >> place.shift)
-        span = self._range(place.node, held.sign, held.excess + step)
-        return _Held(self.builder.add(held.word, Word.of(step), span), held.sign, held.excess + step)
+        span = self._range(place.node, held.sign, held.offset + step)
+        return _Held(self.builder.add(held.word, Word.of(step), span), held.sign, held.offset + step)
 
     def _add(self, node: int, low: _Held, high: _Held, *, carry: bool) -> _Held:
         gap = self.graph.pairs[node].gap
-        excess = low.excess + (high.excess + carry << gap)
-        span = self._range(node, low.sign, excess)
+        offset = low.offset + (high.offset + carry << gap)
+        span = self._range(node, low.sign, offset)
         word = self.builder.add(low.word, high.word << gap, span, gap if carry else None)
-        return _Held(word, low.sign, excess)
+        return _Held(word, low.sign, offset)

@@ -12,14 +12,14 @@ _CONSTANT_CELLS = 2  # nextpnr drives 0 and 1 from a cell each
 @dataclass(frozen=True)
 class Cost:
     logic_cells: int
-    """Counting a register on each input bit."""
+    """Includes a register on each input bit."""
     block_rams: int
     stages: int
 
 
 @dataclass(frozen=True, kw_only=True)
 class Target:
-    """A logic cell is a lookup table or one bit of an adder, with a single output."""
+    """A family of chips. A logic cell is a lookup table or one bit of an adder, with a single output."""
 
     ram_shapes: tuple[tuple[int, int], ...]
     """The depths and widths that one block RAM can take."""
@@ -38,7 +38,7 @@ class Target:
     register_ns: float = 1.5
 
     def block_rams(self, depth: int, width: int) -> int:
-        """Yosys lets the last rows of several columns share a block."""
+        """Returns the blocks of a memory. Yosys lets the last rows of several columns share one."""
         return min(ceil(ceil(depth / rows) * width / columns) for rows, columns in self.ram_shapes)
 
     def delay(self, cell: Cell) -> float:
@@ -54,7 +54,7 @@ class Target:
         return 0.0
 
     def megahertz(self, circuit: Circuit) -> float:
-        """The clock rate that the slowest stage allows."""
+        """Returns the clock rate that the slowest stage allows."""
         arrival = {0: 0.0}
         for cell in circuit.cells:
             latest = max((arrival[net] for net in cell.reads), default=0.0)
@@ -70,7 +70,7 @@ class Target:
                 readers[bit >> 1].append((kind, bit & 1))
 
         def absorbs(bit: int, *kinds: Kind) -> bool:
-            """Whether the bit's one reader can move into the cell that makes it."""
+            """Returns whether the bit's one reader can move into the cell that makes it."""
             return bit > 1 and makers[bit >> 1] in kinds and len(readers[bit >> 1]) == 1
 
         cells, rams, registers = _CONSTANT_CELLS, 0, circuit.stages + 1  # the valid bit's

@@ -8,14 +8,14 @@ from ...common.arrays import Bools, Floats, Ints
 from ...common.text import counted
 from ...spec.decision import decide
 from ...spec.model import FixedModel
-from .fidelity import CONFIDENT_LEAD, MARGIN_CLIP, comparable, lead, near_ties
+from .fidelity import CONFIDENT_MARGIN, MARGIN_CLIP, comparable, near_ties, winning_margin
 from .goal import JITTERED, Goal, Verdict
 from .losses import BandLoss, Loss, margins_of, rivals
 
 JITTER_ALLOWANCE, UNIFORM_ALLOWANCE = 1.4, 2.0
 """The error allowed at jittered and at uniform probe points, in tolerances."""
 _UNIFORM = 24_000
-_SURE_LEAD = 0.75 * CONFIDENT_LEAD  # labels must agree past this, so that fresh probes show no confident flip
+_SURE_MARGIN = 0.75 * CONFIDENT_MARGIN  # labels must agree past this, so fresh probes show no confident flip
 _FLIP_EXCESS = 1.1  # a forbidden flip fails, but as a near miss
 _HARD_POINTS, _HARD_SHARE, _HARD_CAP = (
     40,
@@ -48,7 +48,7 @@ class Faithful(Goal):
             decide(self.scores),
         )
         self.target = self.float_accuracy = float((self.float_labels[:rows] == self.rows.labels).mean())
-        self.must_agree = lead(self.scores) > _SURE_LEAD
+        self.must_agree = winning_margin(self.scores) > _SURE_MARGIN
         self.must_agree[:rows] |= ~near_ties(self.head, self.scores[:rows], tolerance)
         self.tightness = 1 / np.minimum(*self._band(np.arange(len(self.points)))[2:]).min(axis=1)
 

@@ -9,7 +9,8 @@ from ...train.task import Head, sigmoid, softmax
 from ..results import Fidelity
 
 MARGIN_CLIP = 2.0
-CONFIDENT_LEAD = 2.0
+CONFIDENT_MARGIN = 2.0
+CONFIDENT_LEAD = CONFIDENT_MARGIN
 _CHUNK_ROWS = 1 << 16
 
 
@@ -28,7 +29,7 @@ def readout_values(head: Head, fixed: FixedModel, outputs: Ints) -> Floats | Non
     return values if fixed.readout.name == "probability" else comparable(head, values)
 
 
-def lead(values: Floats) -> Floats:
+def winning_margin(values: Floats) -> Floats:
     """How far the winner is from a tie: from 0 for a lone score, else from the runner-up."""
     if values.shape[1] == 1:
         return np.abs(values[:, 0])
@@ -36,10 +37,13 @@ def lead(values: Floats) -> Floats:
     return best[:, -1] - best[:, -2]
 
 
+lead = winning_margin
+
+
 def near_ties(head: Head, scores: Floats, tolerance: float) -> Bools:
     if head == "margin":
-        return lead(scores) <= tolerance
-    return lead(comparable(head, scores) - (0.5 if head == "sigmoid" else 0.0)) <= tolerance
+        return winning_margin(scores) <= tolerance
+    return winning_margin(comparable(head, scores) - (0.5 if head == "sigmoid" else 0.0)) <= tolerance
 
 
 def measure_fidelity(model: FloatModel, fixed: FixedModel, rows: Floats, tolerance: float) -> Fidelity:
@@ -51,7 +55,7 @@ def measure_fidelity(model: FloatModel, fixed: FixedModel, rows: Floats, toleran
             outputs[:, 0] != model.decide(scores),
             near_ties(model.head, scores - model.cut, tolerance),
         )
-        confident = lead(scores - model.cut) > CONFIDENT_LEAD
+        confident = winning_margin(scores - model.cut) > CONFIDENT_MARGIN
         counts += np.sum([flipped, near, flipped & near, flipped & confident], axis=1)
         if (values := readout_values(model.head, fixed, outputs)) is not None:
             worst = max(worst, float(np.abs(values - comparable(model.head, scores)).max()))

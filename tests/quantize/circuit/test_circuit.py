@@ -98,7 +98,7 @@ def test_a_voting_graph_equals_its_model(stages):
 
 
 def assert_equal(model, style, stages):
-    circuit = pipeline(unroll(model, style), stages)
+    circuit = pipeline(unroll(model, style), stages, ICE40)
     codes = random_codes(model, 400)
     outputs, ages = evaluate(circuit, model, codes)
     assert np.array_equal(outputs, model.predict(codes))
@@ -120,7 +120,7 @@ def test_more_stages_shorten_the_longest_path():
     circuit = unroll(random_model(1, features=6, hidden=(5,), weight_bits=7), STYLES[-1])
 
     def longest(stages):
-        return 1000 / ICE40.megahertz(pipeline(circuit, stages)) - ICE40.register_ns
+        return 1000 / ICE40.megahertz(pipeline(circuit, stages, ICE40)) - ICE40.register_ns
 
     assert longest(2) < 0.62 * longest(1)
     assert longest(4) < 0.36 * longest(1)

@@ -13,8 +13,8 @@ from support.logic_models import voting_graph
 AND, XOR = (0, 0, 0, 1), (0, 1, 1, 0)
 
 
-def inputs(count):
-    builder = Builder()
+def inputs(count, lut_inputs=4):
+    builder = Builder(lut_inputs)
     return builder, builder.cell(Kind.INPUT, (), count)
 
 
@@ -24,7 +24,7 @@ def levels(builder, bit):
     values = np.arange(1 << len(given.result))
     nets = {0: 0 * values} | {net >> 1: values >> n & 1 for n, net in enumerate(given.result)}
     for cell in tables:
-        assert 2 <= len(cell.operands[0]) <= 4
+        assert 2 <= len(cell.operands[0]) <= builder.lut_inputs
         address = sum((nets[x >> 1] ^ x & 1) << n for n, x in enumerate(cell.operands[0]))
         nets[cell.result[0] >> 1] = np.array(cell.entries)[address]
     return (nets[bit >> 1] ^ bit & 1).tolist()
@@ -59,16 +59,18 @@ def test_a_table_its_complement_and_its_permutation_are_one_cell():
         *((width, lambda x: random.Random(x).getrandbits(1), 2 ** (width - 3) - 1) for width in (5, 6, 8)),
     ],
 )
-def test_wide_tables_decompose(width, function, most):
-    builder, bits = inputs(width)
+@pytest.mark.parametrize("lut_inputs", [4, 6])
+def test_wide_tables_decompose(width, function, most, lut_inputs):
+    builder, bits = inputs(width, lut_inputs)
     entries = [int(function(x)) for x in range(1 << width)]
     assert levels(builder, table(builder, bits, entries)) == entries
     assert len(builder.luts) <= most
 
 
 @pytest.mark.parametrize(("width", "count"), [(1, 3), (5, 34), (7, 130), (10, 40), (13, 9)])
-def test_comparators_are_exact(width, count):
-    builder, bits = inputs(width)
+@pytest.mark.parametrize("lut_inputs", [4, 6])
+def test_comparators_are_exact(width, count, lut_inputs):
+    builder, bits = inputs(width, lut_inputs)
     limits = random.Random(0).sample(range(-1, (1 << width) + 1), count)
     for limit, bit in zip(limits, comparators(builder, bits, limits), strict=True):
         assert levels(builder, bit) == [x >= limit for x in range(1 << width)]

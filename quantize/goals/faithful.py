@@ -8,7 +8,7 @@ from ...common.arrays import Bools, Floats, Ints
 from ...common.text import counted
 from ...spec.decision import decide
 from ...spec.model import FixedModel
-from .fidelity import CONFIDENT_MARGIN, MARGIN_CLIP, comparable, near_ties, winning_margin
+from .fidelity import CONFIDENT_MARGIN, MARGIN_CLIP, comparable, near_tie, winning_margin
 from .goal import JITTERED, Goal, Verdict
 from .losses import BandLoss, Loss, margins_of, rivals
 
@@ -48,8 +48,8 @@ class Faithful(Goal):
             decide(self.scores),
         )
         self.target = self.float_accuracy = float((self.float_labels[:rows] == self.rows.labels).mean())
-        self.must_agree = winning_margin(self.scores) > _SURE_MARGIN
-        self.must_agree[:rows] |= ~near_ties(self.head, self.scores[:rows], tolerance)
+        self.must_agree = winning_margin(self.model.task, self.scores) > _SURE_MARGIN
+        self.must_agree[:rows] |= ~near_tie(self.model, self.scores[:rows], tolerance)
         self.tightness = 1 / np.minimum(*self._band(np.arange(len(self.points)))[2:]).min(axis=1)
 
     def _verdict(self, labels: Ints, values: Floats | None) -> Verdict:

@@ -5,7 +5,7 @@ import numpy as np
 from ...common.arrays import Bools, Floats, Ints
 from ...spec.model import FixedModel
 from ...train.model import FloatModel
-from ...train.task import Head, sigmoid, softmax
+from ...train.task import Head, Task, sigmoid, softmax
 from ..results import Fidelity
 
 MARGIN_CLIP = 2.0
@@ -15,49 +15,59 @@ _CHUNK_ROWS = 1 << 16
 
 
 def comparable(head: Head, scores: Floats) -> Floats:
-    """What `--tolerance` bounds the error in: probabilities, or an SVM's margins clipped to +-2."""
+    """Returns what `--tolerance` bounds the error in: probabilities, or an SVM's margins clipped to +-2."""
     if head == "margin":
         return np.clip(scores, -MARGIN_CLIP, MARGIN_CLIP)
     return sigmoid(scores) if head == "sigmoid" else softmax(scores)
 
 
 def readout_values(head: Head, fixed: FixedModel, outputs: Ints) -> Floats | None:
-    """A circuit's output codes in the terms of `comparable`; None if it gives only a label."""
+    """Returns a circuit's output codes in the terms of `comparable`, or None if it gives only a label."""
     if fixed.readout is None:
         return None
-    values = fixed.decode(outputs)
+    values = fixed.read(outputs).values
     return values if fixed.readout.name == "probability" else comparable(head, values)
 
 
-def winning_margin(values: Floats) -> Floats:
-    """How far the winner is from a tie: from 0 for a lone score, else from the runner-up."""
-    if values.shape[1] == 1:
-        return np.abs(values[:, 0])
-    best = np.partition(values, -2, axis=1)
+def class_scores(task: Task, scores: Floats) -> Floats:
+    """Returns a column for each class. A class with no score of its own stands at 0."""
+    columns = np.zeros((len(scores), task.classes))
+    columns[:, task.scored] = scores
+    return columns
+
+
+def winning_margin(task: Task, scores: Floats) -> Floats:
+    """Returns how far each row's winning class is ahead of the runner-up."""
+    best = np.partition(class_scores(task, scores), -2, axis=1)
     return best[:, -1] - best[:, -2]
 
 
-lead = winning_margin
+def near_tie(model: FloatModel, scores: Floats, tolerance: float) -> Bools:
+    """Returns whether each row of the model's `scores` is within `tolerance` of another label."""
+    if model.head != "margin":
+        scores = comparable(model.head, scores) - (0.5 if model.task.binary else 0.0)
+    return winning_margin(model.task, scores) <= tolerance
+
+
+def lead(values: Floats) -> Floats:
+    return winning_margin(Task(max(values.shape[1], 2)), values)
 
 
 def near_ties(head: Head, scores: Floats, tolerance: float) -> Bools:
     if head == "margin":
-        return winning_margin(scores) <= tolerance
-    return winning_margin(comparable(head, scores) - (0.5 if head == "sigmoid" else 0.0)) <= tolerance
+        return lead(scores) <= tolerance
+    return lead(comparable(head, scores) - (0.5 if head == "sigmoid" else 0.0)) <= tolerance
 
 
 def measure_fidelity(model: FloatModel, fixed: FixedModel, rows: Floats, tolerance: float) -> Fidelity:
     counts, worst = np.zeros(4, dtype=np.int64), 0.0
     for start in range(0, len(rows), _CHUNK_ROWS):
         chunk = rows[start : start + _CHUNK_ROWS]
-        scores, outputs = model.scores(chunk), fixed.predict(fixed.encode(chunk)[0])
-        flipped, near = (
-            outputs[:, 0] != model.decide(scores),
-            near_ties(model.head, scores - model.cut, tolerance),
-        )
-        confident = winning_margin(scores - model.cut) > CONFIDENT_MARGIN
+        scores, outputs = model.scores(chunk), fixed.run(chunk)
+        flipped, near = outputs.labels != model.decide(scores), near_tie(model, scores - model.cut, tolerance)
+        confident = winning_margin(model.task, scores - model.cut) > CONFIDENT_MARGIN
         counts += np.sum([flipped, near, flipped & near, flipped & confident], axis=1)
-        if (values := readout_values(model.head, fixed, outputs)) is not None:
+        if (values := readout_values(model.head, fixed, outputs.codes)) is not None:
             worst = max(worst, float(np.abs(values - comparable(model.head, scores)).max()))
     flips, ties, tie_flips, confident_flips = counts.tolist()
     return Fidelity(len(rows), flips, ties, tie_flips, confident_flips, worst if fixed.readout else None)

@@ -7,7 +7,7 @@ import numpy as np
 from ...common.arrays import Bools, Floats, Ints
 from ...common.text import percent, quoted
 from ...spec.model import FixedModel
-from .fidelity import near_ties
+from .fidelity import near_tie
 from .goal import JITTERED, Goal, Verdict
 from .losses import LabelLoss, Loss, rivals
 
@@ -37,7 +37,7 @@ class Smallest(Goal):
         parts = np.repeat([0, 1, 2], [rows.fitted, rows.held, JITTERED])
         self._groups = parts * len(rows.class_weights) + self.truth
         # Without labels the float model is never wrong, but a circuit cannot guess its near-ties unseen.
-        unsure = near_ties(self.model.head, self.model.scores(self.points), self.options.tolerance)
+        unsure = near_tie(self.model, self.model.scores(self.points), self.options.tolerance)
         self._counted = ~(unsure & (parts == 1) & (not rows.labelled))
         self.float_wrong = self.model.predict(self.points) != self.truth
 

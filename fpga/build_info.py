@@ -7,10 +7,10 @@ import msgspec
 from ..common.errors import InputError
 from ..common.text import counted
 from ..datasets.sampling import Sampling
+from .sensors import SENSORS
 
 CORES = ("auto", "parallel", "serial")
 LINKS = ("uart", "spi")
-SENSORS = ("hm01b0", "adxl345")
 VIEWS = ("whole", "middle")
 NO_BOARD = "none"
 DEFAULT_BAUD = 1_000_000
@@ -71,7 +71,7 @@ class Resources(msgspec.Struct, frozen=True):
         return f"{self.logic_cells} logic cells and {counted(self.block_rams, 'block RAM')}"
 
 
-class Pins(msgspec.Struct, frozen=True):
+class Pinout(msgspec.Struct, frozen=True):
     """Package pins. `clock` is None where the chip's own oscillator is used."""
 
     clock: str | None
@@ -81,8 +81,12 @@ class Pins(msgspec.Struct, frozen=True):
     inverted: tuple[str, ...] = ()
     """Those of the pins that are active low."""
     leds: tuple[str, ...] = ()
-    leads: dict[str, str] = {}
-    """Of the wires to a sensor or an SPI controller."""
+    wires: dict[str, str] = msgspec.field(default={}, name="leads")
+    """The pin of each wire to a sensor or an SPI controller."""
+
+    @property
+    def leads(self) -> dict[str, str]:
+        return self.wires
 
 
 class BuildInfo(msgspec.Struct, frozen=True, kw_only=True):
@@ -94,7 +98,7 @@ class BuildInfo(msgspec.Struct, frozen=True, kw_only=True):
     package: str
     suffix: str
     programmer: str | None
-    pins: Pins
+    pins: Pinout
     baud: int
     clock_hz: float
     fmax_mhz: float

@@ -14,7 +14,7 @@ from ...common.errors import CheckError, InputError
 from ...common.progress import Progress, silent
 from ...hdl.core import Core
 from ..boards import Board
-from ..build_info import BuildInfo, IOConfig, Pins, Resources
+from ..build_info import BuildInfo, IOConfig, Pinout, Resources
 from ..families import FAMILIES
 from ..io_config import check_io_config, lead_pins, prepare_top
 from .tools import ToolError, run_placer, run_tool
@@ -155,7 +155,7 @@ def _check_timing(board: Board, report: dict[str, Any]) -> float:
     return round(fmax_mhz, 2)
 
 
-def _find_pins(board: Board, io_config: IOConfig, leds: list[Any]) -> Pins:
+def _find_pins(board: Board, io_config: IOConfig, leds: list[Any]) -> Pinout:
     def pin(port: Any) -> str:
         return (port.io if hasattr(port, "io") else port.p).metadata[0].name
 
@@ -167,12 +167,12 @@ def _find_pins(board: Board, io_config: IOConfig, leds: list[Any]) -> Pins:
         if (name, 0) in platform.resources:
             ports[role] = platform.request(name, 0, dir="-")
     found = {role: pin(port) for role, port in ports.items()}
-    return Pins(
+    return Pinout(
         found.get("clock"),
         found.get("rx"),
         found.get("tx"),
         found.get("reset"),
         inverted=tuple(pin(port) for port in (*ports.values(), *leds) if port.invert[0]),
         leds=tuple(map(pin, leds)),
-        leads=lead_pins(board, io_config),
+        wires=lead_pins(board, io_config),
     )

@@ -76,7 +76,7 @@ def _joints(info: BuildInfo) -> dict[str, list[str]]:
     for bit, lead in enumerate(leads_of(info.link, info.sensor)):
         sensed, driven = f"sensed[{bit}]", f"driven[{bit}]"
         nets = {Drive.INPUT: [sensed], Drive.CLOCK: ["far"], Drive.OPEN_DRAIN: [driven, sensed]}
-        joints[pins.leads[lead.name]] = nets.get(lead.drive, [driven])
+        joints[pins.wires[lead.name]] = nets.get(lead.drive, [driven])
     return joints
 
 

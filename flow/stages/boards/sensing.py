@@ -36,11 +36,11 @@ def announce_pins(board: "Board", info: BuildInfo) -> None:
 
     if board.note:
         log.warning("%s", board.note)
-    if info.pins.leads:
-        wires = ", ".join(f"{lead} {pin}" for lead, pin in info.pins.leads.items())
+    if info.pins.wires:
+        wires = ", ".join(f"{lead} {pin}" for lead, pin in info.pins.wires.items())
         log.info("The chip's pins for the %s: %s.", info.sensor or "SPI controller", wires)
-    for name, pin in bare_led_wires(board, info.pins.leads).items():
+    for name, pin in bare_led_wires(board, info.pins.wires).items():
         log.warning("Wire %s through 1 kilohm: pin %s has an LED with no resistor of its own.", name, pin)
     for lead in grounded_leads(info.sensor):
-        if lead.name not in info.pins.leads:
+        if lead.name not in info.pins.wires:
             log.warning("Wire the sensor's %s to ground, or give it a pin with --pin.", lead.name)

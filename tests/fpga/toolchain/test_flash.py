@@ -10,7 +10,7 @@ from amaranth_boards.resources import UARTResource
 from amaranth_boards.upduino_v3 import UpduinoV3Platform
 from gatemint.common.errors import CheckError, InputError, MissingToolError
 from gatemint.fpga.boards import BOARDS, find_board
-from gatemint.fpga.build_info import BuildInfo, Pins
+from gatemint.fpga.build_info import BuildInfo, Pinout
 from gatemint.fpga.platforms import Upduino3Platform
 from gatemint.fpga.toolchain.flash import flash
 
@@ -21,7 +21,7 @@ def info_for(name):
         key: getattr(board, key)
         for key in ("family", "device", "suffix", "programmer", "clock_hz", "capacity")
     }
-    pins = Pins("1", "2", "3")
+    pins = Pinout("1", "2", "3")
     return BuildInfo(
         board=board.name, package="", pins=pins, baud=1, fmax_mhz=1, logic_cells=1, block_rams=0, **facts
     )
@@ -105,8 +105,8 @@ class UpduinoWithAnotherUart(UpduinoV3Platform):
         (MyUpduino, {}),
         (UpduinoWithAnotherUart, {}),
         ("upduino3", {"programmer": "ice40_generic"}),
-        (MyUpduino, {"programmer": "ice40_generic", "pins": Pins("20", "15", "14")}),
-        (MyUpduino, {"programmer": "ice40_generic", "pins": Pins("20", None, None), "link": "spi"}),
+        (MyUpduino, {"programmer": "ice40_generic", "pins": Pinout("20", "15", "14")}),
+        (MyUpduino, {"programmer": "ice40_generic", "pins": Pinout("20", None, None), "link": "spi"}),
     ],
 )
 def test_an_upduino_is_sought_behind_an_ft232h(loader, board, stored):

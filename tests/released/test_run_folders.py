@@ -1,54 +1,123 @@
-"""Run folders that release 5143e3c wrote from the synthetic sample. They are never written again."""
+"""A run folder of any release opens whole and keeps its fingerprint, so a flashed board is still accepted."""
 
+import csv
 import json
 import shutil
 from pathlib import Path
 
 import pytest
 from gatemint import flow
+from gatemint.flow.store.contents import Run
 from support.cases import slow_but
-from support.flow_tools import gatemint, read_json
+from support.flow_tools import gatemint, needs, read_json
 
 STORED = Path(__file__).with_name("folders")
-FINGERPRINTS = json.loads((STORED / "fingerprints.json").read_text())
+NAMES = sorted(path.parent.relative_to(STORED).as_posix() for path in STORED.glob("*.*/*/gatemint.json"))
+BUILT = [name for name in NAMES if (STORED / name / "bitstream.bin").exists()]
 
 
-@pytest.fixture(params=FINGERPRINTS)
-def folder(request, tmp_path):
-    return shutil.copytree(STORED / request.param, tmp_path / request.param)
+@pytest.fixture(params=NAMES)
+def name(request):
+    return request.param
 
 
-def test_it_predicts_the_same_and_keeps_its_fingerprint(folder):
-    assert gatemint("predict", folder).out == (STORED / f"{folder.name}.csv").read_text()
-    assert flow.load(folder).fixed_model.fingerprint.hex() == FINGERPRINTS[folder.name]
+@pytest.fixture
+def folder(name, tmp_path):
+    return shutil.copytree(STORED / name, tmp_path / "old")
+
+
+def only_in_acceptance_but(*quick, among=NAMES):
+    return pytest.mark.parametrize("name", slow_but(quick, among))
+
+
+def stored_fingerprint(name):
+    return read_json(STORED / name, "core.json")["fingerprint"]
+
+
+def without_additions(new, old):
+    """Returns `new` without the members that `old` lacks, at any depth."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: without_additions(new[key], value) for key, value in old.items() if key in new}
+    if isinstance(old, list) and isinstance(new, list):
+        return [*map(without_additions, new, old), *new[len(old) :]]
+    return new
+
+
+def test_each_release_has_its_folders():
+    assert [name.split("/")[0] for name in NAMES] == ["0.1.0"] * 7 + ["0.2.0"] * 5
 
 
 def test_it_opens_whole(folder):
-    def check_holds(new, old):
-        if isinstance(old, dict):
-            for name, value in old.items():
-                check_holds(new[name], value)
-        elif isinstance(old, list):
-            for pair in zip(new, old, strict=True):
-                check_holds(*pair)
-        else:
-            assert new == old
-
-    stored = read_json(folder)
+    stored, opened = read_json(folder), json.loads(json.dumps(flow.load(folder).report))
     del stored["format"]
-    check_holds(json.loads(json.dumps(flow.load(folder).report)), stored)
+    if stored.get("front"):  # 0.2.0 claimed too much of a front end's proof, as CHANGELOG.md says
+        stored["proof"] = {key: stored["proof"][key] for key in ("proved", "edited", "method")}
+    assert without_additions(opened, stored) == stored
 
 
-@pytest.mark.parametrize("folder", slow_but(["mlp", "label-only", "serial"], FINGERPRINTS), indirect=True)
-def test_its_core_is_proved(folder):
+def test_it_keeps_its_fingerprint(name, folder):
+    assert Run.open(folder).reference.fingerprint.hex() == stored_fingerprint(name)
+
+
+def test_it_predicts_what_its_release_did_and_what_its_hardware_did(name, folder):
+    predicted = gatemint("predict", folder)
+    assert predicted.out == (STORED / f"{name}.csv").read_text()
+    simulated = csv.DictReader((folder / "predictions.csv").read_text().splitlines())
+    for row, recorded in zip(predicted.rows, simulated, strict=True):
+        assert recorded["hardware_label"] in (row["label"], "")  # empty where the row was not simulated
+
+
+@only_in_acceptance_but("0.1.0/mlp", "0.1.0/label-only", "0.1.0/serial", "0.2.0/trees", "0.2.0/logic")
+def test_its_stored_core_is_proved(folder):
     assert flow.prove(folder).report["proof"]["proved"]
 
 
-@pytest.mark.acceptance
-def test_it_builds_and_reports(folder):
-    result = flow.build(folder, board="icebreaker")
-    assert (folder / "bitstream.bin").stat().st_size > 100_000
-    assert result.fixed_model.fingerprint.hex() == FINGERPRINTS[folder.name]
-    assert flow.compare(folder, engine="bitstream", vectors=5).report["compare"]["mismatches"] == 0
-    flow.report(folder)
+@only_in_acceptance_but("0.1.0/icestick", "0.2.0/logic")
+def test_it_is_exported_compared_proved_and_reported_again(name, folder):
+    before = read_json(folder)
+    gatemint("export", folder)
+    assert read_json(folder, "core.json")["fingerprint"] == stored_fingerprint(name)
+    gatemint("compare", folder, "--vectors", 10)
+    gatemint("prove", folder)
+    gatemint("report", folder)
+    after = read_json(folder)
+    assert (after["compare"]["mismatches"], after["proof"]["proved"]) == (0, True)
+    for part in ("data", "float", "fixed", "quantize"):
+        assert without_additions(after[part], before[part]) == before[part]
     assert (folder / "report.html").is_file()
+
+
+@only_in_acceptance_but("0.1.0/icestick")
+def test_it_is_quantized_again(name, folder):
+    gatemint("quantize", folder, "--bits", 5, "--no-strict")
+    assert Run.open(folder).reference.fingerprint.hex() != stored_fingerprint(name)
+
+
+@needs("g++", "icebox_vlog")
+@only_in_acceptance_but(among=BUILT)
+def test_a_board_with_its_stored_bitstream_is_accepted(name, folder):
+    """The host talks to the simulated chip as to a board, and refuses one of another fingerprint."""
+    compared = flow.compare(folder, engine="bitstream", vectors=2).report["compare"]
+    assert (compared["engine"], compared["mismatches"]) == ("bitstream", 0)
+    assert (folder / "bitstream.bin").read_bytes() == (STORED / name / "bitstream.bin").read_bytes()
+
+
+@pytest.mark.acceptance
+@needs("g++", "icebox_vlog")
+def test_it_is_built_again(name, folder):
+    if name == "0.2.0/recordings":  # that release stored no rate
+        assert "--sample-rate" in gatemint("build", folder, "--sensor", "adxl345", status=2).err
+        result = flow.build(folder, sensor="adxl345", sample_rate=800)
+    else:
+        result = flow.build(folder, board="icebreaker")
+    assert result.report["proof"]["proved"]
+    assert (folder / "bitstream.bin").stat().st_size > 100_000
+    assert read_json(folder, "core.json")["fingerprint"] == stored_fingerprint(name)
+    assert flow.compare(folder, engine="bitstream", vectors=5).report["compare"]["mismatches"] == 0
+
+
+@pytest.mark.parametrize("name", ["0.2.0/recordings"])
+def test_stored_windows_show_the_unit_that_their_release_did_not_record(folder):
+    gatemint("export", folder)
+    front = read_json(folder, "core.json")["front"]
+    assert (front["sample_rate"], front["unit"]) == (None, "counts")

@@ -13,11 +13,12 @@ from pathlib import Path
 
 import pytest
 import typer
+from amaranth.hdl import Fragment
 from gatemint import flow, hdl, train
 from gatemint.flow.cli import app
 from support.flow_tools import blobs, gatemint
 
-MLP = Path(__file__).with_name("folders") / "mlp"
+MLP = Path(__file__).with_name("folders") / "0.1.0/mlp"
 
 # architecture.md promises the names in each `__all__`, even those whose use no page shows.
 NAMES = {
@@ -230,7 +231,6 @@ def test_the_results_keep_their_members():
     assert {"lookup_tables", "registers", "block_rams", "cells"} <= sizes
 
 
-@pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
 @pytest.mark.parametrize("kind", [hdl.ParallelCore, hdl.SerialCore])
 def test_the_cores_keep_their_members(kind):
     fixed = flow.load(MLP).fixed_model
@@ -239,6 +239,7 @@ def test_the_cores_keep_their_members(kind):
     assert core.input_packing.width == len(core.i.payload) and len(core.output_field(0)) == 1
     assert len(core.input_packing.pack(fixed.encode(blobs(rows=5, features=4)[0])[0])) == 5
     assert callable(core.output_packing.unpack)
+    Fragment.get(core, platform=None)
 
 
 def test_the_results_of_training_keep_their_members():

@@ -1,26 +1,34 @@
 """Small operations on Amaranth values, each in the form that synthesises well."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Module, Mux, Shape, Signal, Value
+
+from ..spec.formats import Range, union
+
+
+def shape_of(ranges: Iterable[Range]) -> Shape:
+    """Returns the narrowest shape, of at least one bit, that holds all of `ranges`."""
+    span = union(ranges)
+    return Shape(max(span.bits, 1), span.signed)
 
 
 def register(m: Module, name: str, value: Any, shape: Any = None) -> Any:
-    """`value` a clock later."""
+    """Returns `value` a clock later."""
     held = Signal(value.shape() if shape is None else shape, name=name, reset_less=True)
     m.d.sync += held.eq(value)
     return held
 
 
 def magnitude(value: Value) -> Value:
-    """Of a signed value above its type's least, in one logic cell a bit."""
+    """Returns the magnitude of a signed value other than its shape's least, in one logic cell a bit."""
     bits, sign = value[:-1], value[-1].replicate(len(value) - 1)
     return (bits + sign)[: len(bits)] ^ sign
 
 
 def select(index: Value, values: Sequence[Any]) -> Any:
-    """As `Array(values)[index]`, which Yosys would write as a `parallel_case` that tools read differently."""
+    """Returns `values[index]`. Yosys would write an `Array` as a `parallel_case`, on which tools differ."""
     if len(values) == 1:
         return values[0]
     bit = (len(values) - 1).bit_length() - 1

@@ -19,9 +19,8 @@ from ..spec.chain import Chain
 from ..spec.model import FixedModel
 from ..train.model import FloatModel
 from .engines.engine import Engine, Sensed, StoppedError, read_samples
-from .overflows import worst_samples
 from .stalls import Stallable, alternating, plan_trial, trial_length
-from .vectors import corner_codes, random_codes, random_samples, vector_budget
+from .vectors import corner_codes, random_codes, random_samples, vector_budget, worst_samples
 
 DEFAULT_VECTORS = 1000
 DEFAULT_RANDOM_FRAMES = 40

@@ -6,7 +6,7 @@ values and then to win each class, and pairs of them are bisected. A frame or a 
 few knobs, each of which sets the height of the pattern that one feature measures.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,9 +14,8 @@ import numpy as np
 from ..common.arrays import Floats, Ints
 from ..features.examples import batch_size
 from ..spec.chain import Chain
+from ..spec.formats import field_ends
 from ..spec.front.base import FrontEnd
-from ..spec.front.image import ImageFeature, ImageFront
-from ..spec.front.signal import SignalFeature
 from ..spec.model import FixedModel
 
 _CLIMBERS = 64  # more add little to what a bench catches
@@ -56,7 +55,7 @@ class _Space:
 
 def seek_codes(model: FixedModel, count: int, rng: np.random.Generator) -> Ints:
     """Returns `count` input codes: first one for each class that was reached, then others near boundaries."""
-    low, high = np.array([field.range for field in model.inputs], dtype=np.int64).T
+    low, high = field_ends(model.inputs)
     return _seek(_Space(model, low, high, lambda codes: codes), count, _CLIMBERS, _MOST_STEPS, rng)
 
 
@@ -128,39 +127,17 @@ def _bisect(space: _Space, points: Ints, count: int, rng: np.random.Generator) -
 
 def _painter(front: FrontEnd, rng: np.random.Generator) -> tuple[Callable[[Ints], np.ndarray], int]:
     """Returns a function from knobs to clips, and how many knobs: each channel's level, then each feature."""
-    low, high = np.array([field.range for field in front.inputs]).T
-    features: Sequence[ImageFeature | SignalFeature] = front.features
-    patterns = [_pattern(front, one) for one in features]
+    low, high = field_ends(front.inputs)
+    patterns = front.feature_patterns()
     dither = rng.random((front.samples, len(low)), dtype=np.float32)  # so that heights below one code count
 
     def draw(knobs: Ints) -> np.ndarray:
         levels, turns = knobs[:, None, : len(low)] / _KNOB, knobs[:, len(low) :].T / _KNOB
         clips = (low + levels * (high - low)).astype(np.float32) + dither
-        for one, (places, channel, signs), turn in zip(features, patterns, turns, strict=True):
+        for (places, channel, signs, linear), turn in zip(patterns, turns, strict=True):
             span = float(high[channel] - low[channel])
-            heights = span * (turn - 0.5) if one.band == "mean" else ((span + 1) ** turn - 1) / 2
+            heights = span * (turn - 0.5) if linear else ((span + 1) ** turn - 1) / 2
             clips[:, places, channel] += heights[:, None].astype(np.float32) * signs
         return np.floor(clips).clip(low, high).astype(np.int16)
 
     return draw, len(low) + len(patterns)
-
-
-def _pattern(front: FrontEnd, feature: ImageFeature | SignalFeature) -> tuple[Ints, int, np.ndarray]:
-    """Returns the samples and the channel that a feature measures, and signs there that raise it alone."""
-    shift = max(feature.level - 1, 0)
-    if isinstance(feature, SignalFeature):
-        time = np.arange(front.samples)
-        waves = {"detail": time >> shift, "swing": 2 * time // front.samples, "mean": 0 * time}
-        return time, feature.channel, (1 - 2 * (waves[feature.band] & 1)).astype(np.int8)
-    assert isinstance(front, ImageFront)
-    left, top, width, height = front.region
-    y, x = np.indices((height, width)).reshape(2, -1)
-    places = (top + y) * front.width + left + x
-    if not feature.level:  # one pixel at either end is the least or the greatest
-        return (places[:1], 0, np.array([-2])) if feature.band == "least" else (places[-1:], 0, np.array([2]))
-    last = (1 << feature.level) - 1  # a square belongs to the zone of its last pixel
-    zone = ((y | last) // front.zone_height == feature.row) & (
-        (x | last) // front.zone_width == feature.column
-    )
-    wave = {"across": x, "down": y, "diagonal": x ^ y, "mean": 0 * x}[feature.band][zone] >> shift
-    return places[zone], 0, (1 - 2 * (wave & 1)).astype(np.int8)

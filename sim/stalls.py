@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..common.arrays import Ints
 from ..hdl.core import Core
-from ..spec.chain import pack_transfers, transfer_marks
+from ..spec.chain import pack_transfers
 
 _TRIAL_CLOCKS = 2000  # keeps a serial core's trial to about a second in Amaranth's simulator
 _MOST_VECTORS = 100  # unless a pipeline is so deep that it takes more to fill it
@@ -63,7 +63,7 @@ class StallTrial:
     words: NDArray[np.uint8]
     """The bytes of each transfer's input word."""
     marks: NDArray[np.uint8]
-    """As `transfer_marks` gives them, for the transfers of one result."""
+    """The front end's marks, for the transfers of one result."""
     gaps: NDArray[np.uint32]
     """For each transfer, the clocks before it in which nothing is offered and every input bit is inverted."""
     results: NDArray[np.uint8]
@@ -115,7 +115,7 @@ def alternating(outputs: Ints, count: int) -> Ints:
 
 def plan_trial(core: Core, vectors: np.ndarray, outputs: Ints, rng: np.random.Generator) -> StallTrial:
     """Streams `vectors`, whose right `outputs` are given, as many times over as the trial's length needs."""
-    count, span, marks = trial_length(core), stall_span(core), transfer_marks(core.reference)
+    count, span, marks = trial_length(core), stall_span(core), core.reference.front.marks
     order = np.arange(count) % len(vectors)
     stalls = rng.choice(np.array(_SHORT_STALLS, dtype=np.uint32), count)
     gaps = np.stack([rng.choice(np.array(_GAPS, dtype=np.uint32), len(marks)) for _ in order])

@@ -11,11 +11,10 @@ import numpy as np
 from ..common.arrays import Ints
 from ..hdl.core import Core
 from ..hdl.export.templates import render_template
-from ..spec.chain import Chain, Reference, pack_transfers, transfer_marks
-from .overflows import worst_samples
+from ..spec.chain import Chain, Reference, pack_transfers
 from .seeking import seek_codes, seek_samples
 from .stalls import long_stall, stall_span
-from .vectors import corner_codes, random_codes, random_samples
+from .vectors import corner_codes, random_codes, random_samples, worst_samples
 
 _CLOCKS = 100_000  # some ten seconds of Icarus Verilog
 _LEAST_VECTORS, _MOST_VECTORS = 6, 2000
@@ -40,7 +39,7 @@ def bench_texts(core: Core, name: str | None, files: Sequence[str], seed: int) -
     count = min(max(_CLOCKS // core.interval_cycles, _LEAST_VECTORS), _MOST_VECTORS)
     codes = bench_codes(reference, count, np.random.default_rng(seed))
     words = pack_transfers(reference, codes).reshape(-1, core.input_packing.size)
-    marks = np.tile(transfer_marks(reference), len(codes))
+    marks = np.tile(reference.front.marks, len(codes))
     inputs = (f"{mark}{word[::-1].tobytes().hex()}\n" for mark, word in zip(marks, words, strict=True))
     results = reference.predict(codes)
     outputs = (f"{word[::-1].tobytes().hex()}\n" for word in core.output_packing.pack(results))

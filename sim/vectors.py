@@ -3,16 +3,17 @@
 That number depends only on the engine and the core, never on a clock, so that a seed gives one sample.
 """
 
+import itertools
 from collections.abc import Callable, Iterator
-from itertools import chain, product
 
 import numpy as np
 
 from ..common.arrays import Ints
 from ..hdl.core import Core
 from ..hdl.parallel import ParallelCore
-from ..spec.chain import transfer_marks
-from ..spec.front.base import FrameFront, FrontEnd
+from ..spec.chain import Chain
+from ..spec.formats import field_ends
+from ..spec.front.base import FrontEnd
 from ..spec.model import FixedModel
 
 MAX_CORNERS = 256
@@ -33,17 +34,12 @@ _BOARD_BYTES = 2_000_000  # a third of a minute at the default baud rate
 _BOARD_CYCLES = 600_000_000  # 50 seconds of the slowest board's clock
 
 
-def _ends(model: FixedModel) -> tuple[Ints, Ints]:
-    low, high = np.array([field.range for field in model.inputs], dtype=np.int64).T
-    return low, high
-
-
 def corner_codes(model: FixedModel, rng: np.random.Generator) -> Ints:
     """Corners of the input ranges, most telling first: every one if there are at most `MAX_CORNERS`.
 
     They start with those at which each value of the first operation, if it is a sum, is least and greatest.
     """
-    low, high = _ends(model)
+    low, high = field_ends(model.inputs)
     used = np.flatnonzero(low != high)
     upper = [np.zeros(len(low), dtype=bool), np.ones(len(low), dtype=bool)]
     for first in model.ops[:1]:
@@ -52,7 +48,7 @@ def corner_codes(model: FixedModel, rng: np.random.Generator) -> Ints:
             upper += [slopes > 0, slopes < 0]
     if 2 ** len(used) <= MAX_CORNERS:
         others = np.zeros((2 ** len(used), len(low)), dtype=bool)
-        others[:, used] = list(product([False, True], repeat=len(used)))
+        others[:, used] = list(itertools.product([False, True], repeat=len(used)))
     else:
         others = rng.random((MAX_CORNERS, len(low))) < 0.5
     corners = np.where(np.concatenate([upper, others]), high, low)
@@ -61,7 +57,7 @@ def corner_codes(model: FixedModel, rng: np.random.Generator) -> Ints:
 
 
 def uniform_codes(model: FixedModel, count: int, rng: np.random.Generator) -> Ints:
-    low, high = _ends(model)
+    low, high = field_ends(model.inputs)
     return rng.integers(low, high + 1, (count, len(low)))
 
 
@@ -80,7 +76,9 @@ def bisect_codes(
     near, far = uniform_codes(model, count, rng), uniform_codes(model, count, rng)
     sides = side(near)
     # Uniform codes seldom pass a threshold near the end of its range.
-    for other in chain((uniform_codes(model, count, rng) for _ in range(3)), _ends(model)):
+    for other in itertools.chain(
+        (uniform_codes(model, count, rng) for _ in range(3)), field_ends(model.inputs)
+    ):
         far = np.where((side(far) == sides)[:, None], other, far)
     most = max(field.bits for field in model.inputs) + 2
     steps = rng.integers(most if to_the_edge else 1, most + 1, count)
@@ -119,23 +117,24 @@ def random_codes(model: FixedModel, count: int, rng: np.random.Generator) -> Int
 
 
 def extreme_samples(front: FrontEnd) -> Iterator[np.ndarray]:
-    """Frames or windows that between them take every sum to its greatest: flat, and in stripes and checks."""
-    low, high = np.array([field.range for field in front.inputs], dtype=np.int16).T
-    levels = range(max(getattr(front, "levels", 1), 1))
-    if isinstance(front, FrameFront):
-        y, x = np.indices((front.height, front.width)).reshape(2, -1) - np.array(front.region[1::-1])[:, None]
-        patterns = (wave >> level & 1 for level in levels for wave in (x, y, x ^ y))
-    else:
-        time = np.arange(front.samples)
-        patterns = (wave for wave in [*(time >> level & 1 for level in levels), time >= front.samples // 2])
-    for pattern in chain([np.zeros(front.samples)], patterns):
+    """Yields frames or windows of the lowest and the highest codes: flat, and in each extreme pattern."""
+    low, high = field_ends(front.inputs).astype(np.int16)
+    for pattern in itertools.chain([np.zeros(front.samples)], front.extreme_patterns()):
         upper = pattern.astype(bool).reshape(1, -1, 1)
         yield from (np.where(upper, high, low), np.where(upper, low, high))
 
 
+def worst_samples(chain: Chain, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Yields the frames or windows that would show an overflow, and then those that fill every sum."""
+    yield from chain.built.overflow_samples(
+        lambda rows: chain.model.predict(chain.encode_features(rows)), rng
+    )
+    yield from extreme_samples(chain.front)
+
+
 def random_samples(front: FrontEnd, count: int, rng: np.random.Generator) -> np.ndarray:
     """Noise of every loudness about any level, so that the logarithm and the clamps meet all their cases."""
-    low, high = np.array([field.range for field in front.inputs]).T
+    low, high = field_ends(front.inputs)
     codes = np.empty((count, front.samples, len(low)), dtype=np.int16)
     for one in codes:
         loudness = (high - low) ** rng.random(len(low))
@@ -145,7 +144,7 @@ def random_samples(front: FrontEnd, count: int, rng: np.random.Generator) -> np.
 
 def vector_budget(engine: str, core: Core) -> int | None:
     """The vectors that the engine of this name runs by default, or None if it needs no limit."""
-    transfers = len(transfer_marks(core.reference))
+    transfers = core.reference.samples
     frame = max(transfers * core.input_packing.size, core.output_packing.size) + _LINK_BYTES
     least = _LEAST_VECTORS if transfers == 1 else _LEAST_CLIPS
     if engine == "board":

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..common.arrays import Ints
 from ..common.errors import InputError
 from .formats import InputFormat, OutputFormat, Range
-from .front.base import FrameFront, FrontEnd
+from .front.base import FrontEnd
 from .model import FixedModel
 from .packing import Packing
 
@@ -59,7 +59,7 @@ class Chain:
 
     @cached_property
     def used(self) -> list[int]:
-        """The model's inputs that have bits."""
+        """The indices of the model's inputs that have bits."""
         return [index for index, field in enumerate(self.model.inputs) if field.bits]
 
     @cached_property
@@ -73,12 +73,11 @@ class Chain:
 
     @property
     def inputs(self) -> tuple[InputFormat, ...]:
-        """What one transfer carries: the pixel, or the channels."""
+        """The fields of one transfer: the pixel, or the channels."""
         return self.built.inputs
 
     @property
     def samples(self) -> int:
-        """Transfers for each result."""
         return self.front.samples
 
     @property
@@ -91,11 +90,11 @@ class Chain:
 
     @cached_property
     def fingerprint(self) -> bytes:
-        """SHA-256 of what is built."""
+        """The SHA-256 of what is built."""
         return hashlib.sha256(self.model.fingerprint + msgspec.json.encode(self.built)).digest()
 
     def check_codes(self, codes: ArrayLike) -> np.ndarray:
-        """`codes` as an integer array of shape (results, samples, inputs), each within its field."""
+        """Returns `codes` as an integer array of shape (results, samples, inputs), each within its field."""
         array, shape = np.asarray(codes), (self.samples, len(self.inputs))
         if array.shape[1:] != shape or array.dtype.kind not in "iu":
             raise InputError(
@@ -109,37 +108,37 @@ class Chain:
         return array
 
     def codes(self, samples: np.ndarray) -> Ints:
-        """The model's input codes, for codes of shape (results, samples, inputs)."""
-        features = np.zeros((len(samples), len(self.model.inputs)))
-        features[:, self.used] = extract(self.built, samples)
-        return self.model.encode(features)[0]
+        """Returns the model's input codes, for codes of shape (results, samples, inputs)."""
+        return self.encode_features(extract(self.built, samples))
+
+    def encode_features(self, features: Ints) -> Ints:
+        """Returns the model's input codes, for rows of the features of `built`."""
+        rows = np.zeros((len(features), len(self.model.inputs)))
+        rows[:, self.used] = features
+        return self.model.encode(rows)[0]
 
     def predict(self, samples: np.ndarray) -> Ints:
-        """Output codes, a row for each result, for codes of shape (results, samples, inputs)."""
+        """Returns a row of output codes for each result, for codes of shape (results, samples, inputs)."""
         return self.model.predict(self.codes(samples))
 
 
 Reference = FixedModel | Chain
-"""What a core's ports must equal: for rows of features, or for frames or windows."""
+"""The specification that a core's ports must equal. Both kinds have a `front`, `built` and a `model`."""
 
 
 def pack_transfers(reference: Reference, codes: np.ndarray) -> NDArray[np.uint8]:
-    """For each result, the input word of each of its transfers, as little-endian bytes."""
+    """Returns, for each result, the input word of each of its transfers, as little-endian bytes."""
     packing = Packing(reference.inputs)
     words = packing.pack(codes.reshape(-1, len(reference.inputs)))
-    return words.reshape(len(codes), len(transfer_marks(reference)), packing.size)
+    return words.reshape(len(codes), reference.samples, packing.size)
 
 
 def transfer_marks(reference: Reference) -> NDArray[np.uint8]:
-    """For each transfer of one result: 1 if it starts a frame, plus 2 if it ends a line."""
-    marks = np.zeros(reference.samples if isinstance(reference, Chain) else 1, dtype=np.uint8)
-    if isinstance(reference, Chain) and isinstance(front := reference.front, FrameFront):
-        marks[0], marks[front.width - 1 :: front.width] = 1, 2
-    return marks
+    return reference.front.marks
 
 
 def extract(front: FrontEnd, samples: np.ndarray) -> Ints:
-    """As `front.extract`, in pieces."""
+    """Returns what `front.extract` does, working in batches."""
     step = max(_CHUNK_SAMPLES // (front.samples * len(front.inputs)), 1)
     starts = range(0, max(len(samples), 1), step)
     return np.concatenate([front.extract(samples[start : start + step]) for start in starts])

@@ -38,8 +38,14 @@ class Range(NamedTuple):
         return cls(0, (1 << bits) - 1)
 
 
+def union(ranges: Iterable[Range]) -> Range:
+    """Returns the least range that holds zero and all of `ranges`."""
+    ends = [end for span in ranges for end in span]
+    return Range(min([0, *ends]), max([0, *ends]))
+
+
 def interval_sum(terms: Iterable[tuple[int, Range]], constant: int = 0) -> Range:
-    """The range of `constant + sum(weight * value)`, for pairs of a weight and a value's range."""
+    """Returns the range of `constant + sum(weight * value)`, for pairs of a weight and a value's range."""
     low = high = constant
     for weight, (least, most) in terms:
         low += weight * (least if weight > 0 else most)
@@ -67,7 +73,7 @@ class InputFormat(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return Range.of_field(self.bits, self.signed)
 
     def encode(self, values: Floats) -> tuple[Ints, int]:
-        """The codes, and how many values were clamped. An unused feature clamps none."""
+        """Returns the codes, and how many values were clamped. An unused feature clamps none."""
         with np.errstate(over="ignore"):
             exact = np.floor((values - self.offset) * 2.0**self.frac + 0.5)
         codes = np.clip(exact, *self.range)
@@ -75,6 +81,11 @@ class InputFormat(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def decode(self, codes: Ints) -> Floats:
         return codes * 2.0**-self.frac + self.offset
+
+
+def field_ends(fields: Iterable[InputFormat]) -> Ints:
+    """Returns two rows: the lowest code of each field, and the highest."""
+    return np.array([field.range for field in fields], dtype=np.int64).T
 
 
 class OutputFormat(msgspec.Struct, frozen=True):

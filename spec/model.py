@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal
+from typing import ClassVar, Literal
 
 import msgspec
 import numpy as np
@@ -13,6 +13,7 @@ from ..common.arrays import Floats, Ints, as_rows
 from ..common.errors import InputError
 from .decision import Decision, Index, decision_for
 from .formats import MAX_FRAC, InputFormat, OutputFormat, Range
+from .front.base import FrontEnd, IdentityFront
 from .ops import Op
 from .outputs import LABEL, Outputs
 
@@ -52,6 +53,21 @@ class FixedModel(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
             raise InputError(f"{scores} scores do not suit {len(self.classes)} classes")
         if self.readout and (len(self.readout_ranges[-1]) != scores or abs(self.readout.frac) > MAX_FRAC):
             raise InputError("a readout needs one output for each score, and a scale within range")
+
+    # With these four, a model alone has the interface of a `Chain`.
+    samples: ClassVar[int] = 1
+
+    @property
+    def front(self) -> FrontEnd:
+        return IdentityFront(self.inputs)
+
+    @property
+    def built(self) -> FrontEnd:
+        return self.front
+
+    @property
+    def model(self) -> "FixedModel":
+        return self
 
     @property
     def decision_op(self) -> Decision:

@@ -30,7 +30,7 @@ class Alarm(wiring.Component):
         m.submodules.core = core = self.core
         wiring.connect(m, wiring.flipped(self.samples), core.i)
 
-        positive = core.output_field(0) == len(core.model.classes) - 1  # output 0 is the label
+        positive = core.label == len(core.model.classes) - 1
         streak = Signal(range(self.patience + 1))
         m.d.comb += [core.o.ready.eq(1), self.tripped.eq(streak == self.patience)]
         with m.If(core.o.valid):
@@ -44,7 +44,7 @@ def main(folder: Path) -> None:
         sys.exit(f"run `gatemint quantize {folder}` first")
     alarm = Alarm(model)
     low, high = np.array([field.range for field in model.inputs]).T
-    codes = np.random.default_rng(0).integers(low, high + 1, (40, len(low)))  # or model.encode(rows)[0]
+    codes = np.random.default_rng(0).integers(low, high + 1, (40, len(low)))  # or from model.encode(rows)
 
     async def sensor(ctx: SimulatorContext) -> None:
         for row, word in zip(codes, alarm.core.input_packing.pack(codes), strict=True):

@@ -7,9 +7,9 @@ from msgspec.structs import asdict
 
 from ...common.core_name import IDENTIFIER, MODULE
 from ...datasets.sampling import Sampling
-from ...spec.chain import Chain, Reference
+from ...spec.chain import Reference
 from ...spec.formats import InputFormat, OutputFormat
-from ...spec.front.base import FrameFront, FrontEnd, Region
+from ...spec.front.base import FrameFront, FrontEnd, Region, WindowFront
 from ...spec.packing import Packing
 from ..core import Core
 from ..front.core import ChainCore
@@ -99,11 +99,11 @@ def describe(
         inputs=tuple(InputField(**asdict(field), lsb=lsb) for field, lsb in inputs.places),
         outputs=tuple(OutputField(**asdict(field), lsb=lsb) for field, lsb in outputs.places),
         fingerprint=reference.fingerprint.hex(),
-        front=_front(reference.front) if isinstance(reference, Chain) else msgspec.UNSET,
+        front=_front(reference.front),
     )
 
 
-def _front(front: FrontEnd) -> ImageInput | SignalInput:
+def _front(front: FrontEnd) -> ImageInput | SignalInput | msgspec.UnsetType:
     if isinstance(front, FrameFront):
         return ImageInput(front.width, front.height, front.region)
-    return SignalInput(front.samples)
+    return SignalInput(front.window) if isinstance(front, WindowFront) else msgspec.UNSET

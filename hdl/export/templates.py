@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 
 from ...common.core_name import PREFIX
-from ...spec.chain import transfer_marks
 from ..core import Core
 from ..ports import frames, spi
 from .description import core_description
@@ -52,6 +51,6 @@ def core_header(core: Core, name: str | None = None) -> str:
         name,
         digest=hashlib.sha256(msgspec.json.encode(core_description(core, name))).hexdigest()[:16].upper(),
         frames=frames,
-        transfers=len(transfer_marks(core.reference)),
+        transfers=core.reference.samples,
         latency_bytes=-(-core.latency_cycles // spi.LEAST_BYTE_CLOCKS),
     )

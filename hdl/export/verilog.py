@@ -11,9 +11,7 @@ from amaranth.hdl import Fragment
 from ...common.core_name import MODULE, classifier_module
 from ...common.errors import CheckError
 from ...common.processes import run_process
-from ...spec.front.base import FrameFront
 from ..core import Core
-from ..front.core import ChainCore
 from .templates import render_template
 
 _CLASSIFIER = classifier_module(MODULE)
@@ -48,8 +46,8 @@ def bare_verilog(verilog: str) -> str:
 
 def _ports(core: Core, clock: Value, reset: Value) -> dict[str, Any]:
     ports = {"clk": clock, "rst": reset, "s_axis_tdata": core.i.payload}
-    if isinstance(core, ChainCore) and isinstance(core.chain.front, FrameFront):
-        ports |= {"s_axis_tuser": core.first, "s_axis_tlast": core.last}
+    if core.reference.front.medium == "image":
+        ports |= dict(zip(("s_axis_tuser", "s_axis_tlast"), core.marks.parts, strict=True))
     return ports | {
         "s_axis_tvalid": core.i.valid,
         "s_axis_tready": core.i.ready,

@@ -10,8 +10,7 @@ from ...spec.chain import Chain
 from ..core import Core
 from ..serial.burst import BurstCore
 from . import FRONT_ENDS
-from .readout import Readout
-from .sums import Front
+from .readout import FeatureReadout
 
 
 class ChainCore(Core):
@@ -25,19 +24,16 @@ class ChainCore(Core):
 
     def __init__(self, chain: Chain, classifier: Core) -> None:
         self.chain, self._classifier, self.kind = chain, classifier, classifier.kind
-        self.front: Front = FRONT_ENDS[type(chain.built)](chain.built)
+        self.front = FRONT_ENDS[type(chain.built)](chain.built)
         self.first, self.last = self.front.first, self.front.last
         self.order = classifier.order if isinstance(classifier, BurstCore) else tuple(chain.used)
-        self._readout = Readout(chain, self.front, self.order)
+        self._readout = FeatureReadout(chain, self.front, self.order)
         gathering = 0 if isinstance(classifier, BurstCore) else len(self.order)
         work = self._readout.latency + gathering + classifier.latency_cycles
         self.latency_cycles = self.front.lag + max(work - self.front.trailing, 1) + 1
         self.interval_cycles = self.front.clocks - self.front.lag + self.latency_cycles
         super().__init__(chain.model, chain.inputs)
-
-    @property
-    def reference(self) -> Chain:
-        return self.chain
+        self.reference, self.marks = chain, Cat(self.first, self.last)
 
     @property
     def classifier(self) -> Core:
@@ -47,7 +43,7 @@ class ChainCore(Core):
         m, classifier = Module(), self.classifier
         m.submodules.front = front = self.front
         m.submodules.readout = readout = self._readout
-        # A frame that turned out unsound leaves its result in the classifier until the next one starts.
+        # A frame that turned out malformed leaves its result in the classifier until the next one starts.
         discard = Signal(init=1)  # reset does not clear the word that the readout's ROM is giving
         m.d.sync += discard.eq(front.restart)
         if hasattr(platform, "instantiate"):  # in core.v it is a module of its own, which the proof reads
@@ -72,13 +68,13 @@ class ChainCore(Core):
         with m.If(self.o.valid):
             m.d.sync += [self.o.valid.eq(~self.o.ready), front.hold.eq(~self.o.ready)]
         with m.Elif(front.hold):
-            m.d.sync += [self.o.valid.eq(classifier.o.valid & ~front.stray), front.hold.eq(~front.stray)]
+            m.d.sync += [self.o.valid.eq(classifier.o.valid & ~front.overrun), front.hold.eq(~front.overrun)]
         with m.Else():
             m.d.sync += front.hold.eq(front.ended)
         return m
 
     def _gather(self, m: Module, discard: Signal) -> None:
-        """A register for each feature. Synthesis drops the bits that the classifier does not read."""
+        """Holds each feature in a register. Synthesis drops the bits that the classifier does not read."""
         later = Signal(len(self.order))
         turns = Cat(self._readout.start, later)
         m.d.sync += later.eq(turns & ~discard.replicate(len(turns)))

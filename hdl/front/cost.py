@@ -1,7 +1,7 @@
 """Predicts a front end's size without running the tools."""
 
 from ...quantize.circuit.target import ICE40, Cost, Target
-from ...spec.front.base import FrontEnd
+from ...spec.front.base import FrontEnd, IdentityFront
 from . import FRONT_ENDS
 
 # Each circuit's count of cells is fitted to nextpnr's for 110 iCE40 cores. It knows nothing of the
@@ -13,5 +13,7 @@ _READOUT_RAMS = 2
 
 def front_cost(front: FrontEnd, target: Target = ICE40) -> Cost:
     """Returns the cost of `front`, its readout and the stream's control, without the classifier."""
+    if isinstance(front, IdentityFront):
+        return Cost(0, 0, 0)
     cells, rams = FRONT_ENDS[type(front)].cost(front, target)
     return Cost(round(_MARGIN * cells) if front.features else _HANDSHAKE_CELLS, _READOUT_RAMS + rams, 0)

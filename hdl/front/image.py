@@ -16,7 +16,8 @@ from ...quantize.circuit.target import Target
 from ...spec.front.base import PIXEL
 from ...spec.front.image import DETAILS, EXTREMES, ImageFront
 from ..values import magnitude, register, select
-from .sums import BLOCK_RAM, SUM_WORDS, Front, Place
+from .circuit import Location
+from .sums import BLOCK_RAM, SUM_WORDS, LogSums
 
 # Each pair of pixels leaves a clock free, and all further levels together have fewer pairs than the first.
 # So no more than one pair of each level is ever waiting.
@@ -29,7 +30,7 @@ class _Axis(NamedTuple):
     """Where the pixel in the input register lies, along one side."""
 
     position: Signal
-    """From the region's edge, wrapping round below 0."""
+    """The distance from the region's edge, wrapping round below 0."""
     inside: Value
     ends_region: Value
     ends_frame: Value
@@ -37,27 +38,28 @@ class _Axis(NamedTuple):
     in_zone: Value
 
 
-class ImageSums(Front):
-    """A frame starts at `first`, and is sound if `last` ends each line and nothing else."""
+class ImageSums(LogSums):
+    """A frame starts at `first`, and is well formed if `last` ends each line and nothing else."""
 
     lag = 1
+    spec: ImageFront
 
     def __init__(self, spec: ImageFront) -> None:
-        self._spec = spec
         x, y, width, height = spec.region
         self._level_bits = max(spec.levels - 1, 0).bit_length()
-        self._column_bits, row_bits = ((count - 1).bit_length() for count in reversed(spec.zones))
+        column_bits, row_bits = ((count - 1).bit_length() for count in reversed(spec.zones))
         self.trailing = spec.samples - (y + height - 1) * spec.width - x - width
         self.clocks = spec.samples + self.lag
         self.drain = spec.levels * (_LEVEL_CLOCKS + 2 * (spec.levels - 1))
         lanes: dict[str, int] = {}
-        self.places = []
+        self.locations = []
         for one, span in zip(spec.features, spec.total_ranges, strict=True):
             lanes[one.band] = max(lanes.get(one.band, 0), span.bits)
-            zone = one.row << self._column_bits | one.column
-            self.places.append(Place(one.band, zone << self._level_bits | max(one.level - 1, 0)))
-        address_bits = max(self._level_bits + self._column_bits + row_bits, 1)
-        super().__init__(word_bits=PIXEL.bits, address_bits=address_bits, lanes=lanes)
+            zone = one.row << column_bits | one.column
+            self.locations.append(Location(one.band, zone << self._level_bits | max(one.level - 1, 0)))
+        self.lanes, self.address_bits = lanes, max(self._level_bits + column_bits + row_bits, 1)
+        self.settings = {"linear": [0] * len(spec.features)}  # of no bits, but named in stored core.v files
+        super().__init__(spec)
 
     @staticmethod
     def cost(front: ImageFront, target: Target) -> tuple[float, int]:
@@ -72,27 +74,19 @@ class ImageSums(Front):
         return cells, buffers + (target.block_rams(SUM_WORDS, sum(lanes)) if lanes else 0)
 
     def elaborate(self, platform: Any) -> Module:
-        m, spec = Module(), self._spec
+        m, spec = Module(), self.spec
         accepted = self.i.valid & self.i.ready
         pixel = Signal(PIXEL.bits, reset_less=True)
         held, ends_line, sound = Signal(), Signal(reset_less=True), Signal()
         new_line = self.first | ends_line
-        x = _follow(m, "x", accepted, new_line, spec.width, spec.region.x, spec.region.width, spec.zone_width)
-        y = _follow(
-            m,
-            "y",
-            accepted & new_line,
-            self.first,
-            spec.height,
-            spec.region.y,
-            spec.region.height,
-            spec.zone_height,
-        )
+        left, top, width, height = spec.region
+        x = _follow(m, "x", accepted, new_line, spec.width, left, width, spec.zone_width)
+        y = _follow(m, "y", accepted & new_line, self.first, spec.height, top, height, spec.zone_height)
         ending = register(m, "ending", accepted & self.last & y.ends_frame)
         counts = held & sound & x.inside & y.inside
         m.d.comb += [
             self.i.ready.eq(~self.hold & ~ending & ~ResetSignal(allow_reset_less=True)),
-            self.stray.eq(self.i.valid & ~self.first),
+            self.overrun.eq(self.i.valid & ~self.first),
             self.ended.eq(ending & sound & x.ends_frame),
             self.measured.eq(counts & x.ends_region & y.ends_region),
         ]
@@ -114,10 +108,8 @@ class ImageSums(Front):
         return m
 
     def _transform(self, m: Module, pixel: Signal, counts: Value, x: _Axis, y: _Axis) -> None:
-        levels, slot_bits = (
-            self._spec.levels,
-            max((self._spec.region.width - 1).bit_length() - 1, self._spec.levels - 1),
-        )
+        levels = self.spec.levels
+        slot_bits = max((self.spec.region.width - 1).bit_length(), levels) - 1
         tag: Any = data.StructLayout(
             {
                 "level": self._level_bits,  # from 0
@@ -191,8 +183,8 @@ class ImageSums(Front):
     def _queue(
         self, m: Module, pair: Any, mean: Value, tag: Any, valid: Value, taken: Value
     ) -> tuple[Value, Value]:
-        """Pairs each level's means for the next. Gives whether a pair is waiting, and that pair."""
-        lefts = [Signal(PIXEL.bits, name=f"left{n}", reset_less=True) for n in range(self._spec.levels - 1)]
+        """Pairs each level's means for the next. Returns whether a pair is waiting, and that pair."""
+        lefts = [Signal(PIXEL.bits, name=f"left{n}", reset_less=True) for n in range(self.spec.levels - 1)]
         m.submodules.queue = queue = Memory(shape=pair, depth=_QUEUE_DEPTH, init=[], attrs=BLOCK_RAM)
         head: Any = queue.read_port()
         tail: Any = queue.write_port()
@@ -219,7 +211,7 @@ class ImageSums(Front):
 def _follow(
     m: Module, name: str, step: Value, anew: Value, size: int, start: int, length: int, zone_size: int
 ) -> _Axis:
-    """On each `step` the position moves on, or with `anew` returns to the frame's edge."""
+    """Returns a position that moves on at each `step`, or with `anew` goes back to the frame's edge."""
     position = Signal(range(size), name=name, reset_less=True)
 
     def at(place: int) -> Value:

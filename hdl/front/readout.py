@@ -1,4 +1,4 @@
-"""From a front end's totals to the classifier's input codes: one logarithm and one clamp, a feature a clock.
+"""Turns a front end's totals into the classifier's input codes: compressed, rescaled and clamped in turn.
 
 A ROM has a word for each clock. Every setting stands in the word of the clock in which its stage needs it,
 so no register only delays one.
@@ -7,26 +7,21 @@ so no register only delays one.
 from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Shape, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...spec.chain import Chain
 from ...spec.formats import Range
-from ...spec.front.logarithm import MANTISSA_BITS
-from ...spec.front.signal import SignalFront
 from ..rom import add_rom
-from ..serial.program import shape_of
-from ..values import register, select
-from .sums import Front
-
-_KEPT_BITS = MANTISSA_BITS + 1
+from ..values import register, select, shape_of
+from .circuit import FrontCircuit
 
 
-class Readout(wiring.Component):
-    """`latency` clocks after `begin`, `start` is high and `code` is that of the first of `order`.
+class FeatureReadout(wiring.Component):
+    """Gives the codes of the model's inputs that `order` lists, one a clock.
 
-    The others follow in the clocks after it. `order` counts the model's inputs.
+    The first is on `code`, with `start` high, `latency` clocks after `begin`.
     """
 
     begin: Signal
@@ -37,13 +32,9 @@ class Readout(wiring.Component):
     start: Signal
     code: Signal
 
-    def __init__(self, chain: Chain, front: Front, order: Sequence[int]) -> None:
+    def __init__(self, chain: Chain, front: FrontCircuit, order: Sequence[int]) -> None:
         spec, numbers = chain.built, [chain.used.index(index) for index in order]
-        self._lanes, rescales = list(front.lanes), [chain.rescales[n] for n in numbers]
-        self._total_bits = max(front.lanes.values(), default=0)
-        self._halvings = max(self._total_bits - _KEPT_BITS, 0).bit_length()
-        linear = [isinstance(spec, SignalFront) and spec.features[n].band == "mean" for n in numbers]
-        self._mean_shift = spec.mean_shift if isinstance(spec, SignalFront) else 0
+        self._front, rescales = front, [chain.rescales[n] for n in numbers]
         self._feature_bits = max((span.bits for span in spec.ranges), default=0)
 
         # Every feature is shifted up by the most that any needs, and then down by the rest.
@@ -58,19 +49,19 @@ class Readout(wiring.Component):
         code_shape = shape_of(one.codes for one in rescales)
         self._scaled_bits = max(self._sum_shape.width - self._downs[0], code_shape.width + 1)
 
-        logged = 2 + self._halvings  # clocks from an address to its total's leading bits
-        self._depth = logged + 5
-        columns = {
+        ready = 2 + front.compress_clocks  # clocks from an address to its feature
+        depth = ready + 5
+        columns = {  # for each field of a word, its stage and its value for each feature
             "reading": (0, [1] * len(numbers)),
-            "address": (0, [front.places[n].address for n in numbers]),
-            "lane": (1, [self._lanes.index(front.places[n].lane) for n in numbers]),
-            "linear": (logged, [*map(int, linear)]),
-            "add": (logged + 1, adds),
-            "down": (logged + 2, [*map(self._downs.index, downs)]),
-            "sign": (logged + 3, [int(one.codes.signed) for one in rescales]),
-            "below": (logged + 3, [one.codes.high for one in rescales]),  # ones, in the bits below the sign
-            "start": (self._depth, [1]),
-            "end": (self._depth + len(numbers), [1]),
+            "address": (0, [front.locations[n].address for n in numbers]),
+            "lane": (1, [[*front.lanes].index(front.locations[n].lane) for n in numbers]),
+            **{name: (ready, [values[n] for n in numbers]) for name, values in front.settings.items()},
+            "add": (ready + 1, adds),
+            "down": (ready + 2, [*map(self._downs.index, downs)]),
+            "sign": (ready + 3, [int(one.codes.signed) for one in rescales]),
+            "below": (ready + 3, [one.codes.high for one in rescales]),  # ones, in the bits below the sign
+            "start": (depth, [1]),
+            "end": (depth + len(numbers), [1]),
         }
         self._layout: Any = data.StructLayout(
             {
@@ -78,12 +69,12 @@ class Readout(wiring.Component):
                 for name, (_, values) in columns.items()
             }
         )
-        lead = max(front.drain, 1)  # word 0 is also on the ROM's output while it waits
-        self._words: list[dict[str, int]] = [{} for _ in range(lead + self._depth + len(numbers) + 2)]
+        wait = max(front.drain, 1)  # word 0 is also on the ROM's output while it waits
+        self._words: list[dict[str, int]] = [{} for _ in range(wait + depth + len(numbers) + 2)]
         for name, (stage, values) in columns.items():
-            for clock, value in enumerate(values, lead + stage):
+            for clock, value in enumerate(values, wait + stage):
                 self._words[clock][name] = value
-        self.latency = 2 + lead + self._depth
+        self.latency = 2 + wait + depth
         super().__init__(
             {
                 "begin": In(1),
@@ -106,18 +97,12 @@ class Readout(wiring.Component):
             port.addr.eq(Mux(running & ~word.end & ~self.cancel, port.addr + 1, 0)),
         ]
         m.d.comb += [self.reading.eq(word.reading), self.address.eq(word.address), self.start.eq(word.start)]
-        if not self._lanes:
+        if not self._front.lanes:
             return m
 
-        lanes = [getattr(self.totals, lane) for lane in self._lanes]
-        total = register(m, "total", select(word.lane, lanes), self._total_bits)
-        feature = self._logarithm(m, total)
-        if len(word.linear):
-            mean = total[self._mean_shift :][: self._feature_bits]
-            for stage in range(self._halvings):
-                mean = register(m, f"mean{stage}", mean)
-            feature = Mux(word.linear, mean, feature)
-        feature = register(m, "feature", feature, self._feature_bits)
+        lanes = [getattr(self.totals, lane) for lane in self._front.lanes]
+        total = register(m, "total", select(word.lane, lanes), max(map(len, lanes)))
+        feature = register(m, "feature", self._front.compress(m, total, word), self._feature_bits)
         moved = register(m, "moved", (feature << self._up) + word.add, self._sum_shape)
         shifts = [moved >> down for down in self._downs]
         scaled = register(m, "scaled", select(word.down, shifts), self._scaled_bits)
@@ -131,13 +116,3 @@ class Readout(wiring.Component):
         )
         m.d.sync += self.code.eq(Mux(outside, limit, unclamped))
         return m
-
-    def _logarithm(self, m: Module, value: Value) -> Value:
-        """Each stage settles one bit of the shift, from the highest."""
-        shift: Value = Const(0, 0)
-        for stage in reversed(range(self._halvings)):
-            by = 1 << stage
-            large = value[_KEPT_BITS + by - 1 :].any()
-            value = register(m, f"mantissa{stage}", Mux(large, value >> by, value), _KEPT_BITS + by - 1)
-            shift = register(m, f"shift{stage}", Cat(large, shift))
-        return Cat(value[:MANTISSA_BITS], shift + value[MANTISSA_BITS:])

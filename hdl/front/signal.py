@@ -8,51 +8,45 @@ the swing grows by as much as an extreme moves, and the mean is the distance fro
 from math import log2
 from typing import Any
 
-from amaranth import Cat, Module, Mux, ResetSignal, Signal
+from amaranth import Cat, Module, Mux, ResetSignal, Signal, Value
 from amaranth.lib.memory import Memory
 
 from ...quantize.circuit.target import Target
 from ...spec.front.signal import SignalFront
 from ...spec.packing import Packing
 from ..values import magnitude, register, select
-from .sums import BLOCK_RAM, SUM_WORDS, Front, Place
+from .circuit import Location
+from .sums import BLOCK_RAM, SUM_WORDS, LogSums
 
 _STEP_CLOCKS = 3  # read, subtract, decide
 _LANE = "channel"
 
 
-class SignalSums(Front):
-    """It reads the channels one by one while a sample is on offer, and accepts it with the last."""
+class SignalSums(LogSums):
+    """Reads the channels one by one while a sample is on offer, and accepts it with the last."""
 
-    drain = 0
+    spec: SignalFront
 
     def __init__(self, spec: SignalFront) -> None:
-        self._spec, self._packing = spec, Packing(spec.inputs)
         self._channels = [n for n, field in enumerate(spec.inputs) if field.bits]
         bands = {one.band for one in spec.features}
         self._steps = ["least", "greatest"] * ("swing" in bands) + ["mean"] * ("mean" in bands or not bands)
         self._first_level = len(self._steps)
         self._steps += ["detail"] * spec.levels
         self._step_bits = max((len(self._steps) - 1).bit_length(), 1)
-        self.sample_clocks = _STEP_CLOCKS * len(self._channels) * len(self._steps)
-        """The most that one sample takes."""
-        self.lag = _STEP_CLOCKS * self._steps_for(spec.window - 1) - 1
-        self.clocks = _STEP_CLOCKS * len(self._channels) * sum(map(self._steps_for, range(spec.window)))
-        self.places = []
+        # A sample climbs the levels for as long as it completes a pair.
+        steps = [self._first_level + min((n ^ n + 1).bit_length(), spec.levels) for n in range(spec.window)]
+        self.lag = _STEP_CLOCKS * steps[-1] - 1
+        self.clocks = _STEP_CLOCKS * len(self._channels) * sum(steps)
+        self.locations = []
         for one in spec.features:
-            step = {"swing": 0, "mean": self._first_level - 1}.get(
-                one.band, self._first_level + one.level - 1
-            )
-            self.places.append(Place(_LANE, self._channels.index(one.channel) << self._step_bits | step))
-        super().__init__(
-            word_bits=self._packing.width,
-            address_bits=self._step_bits + (len(self._channels) - 1).bit_length(),
-            lanes={_LANE: max((span.bits for span in spec.total_ranges), default=1)},
-        )
-
-    def _steps_for(self, index: int) -> int:
-        """A sample climbs the levels for as long as it completes a pair."""
-        return self._first_level + min((index ^ index + 1).bit_length(), self._spec.levels)
+            step = 0 if one.band == "swing" else self._first_level + one.level - 1
+            address = self._channels.index(one.channel) << self._step_bits | step
+            self.locations.append(Location(_LANE, address))
+        self.address_bits = self._step_bits + (len(self._channels) - 1).bit_length()
+        self.lanes = {_LANE: max((span.bits for span in spec.total_ranges), default=1)}
+        self.settings = {"linear": [int(one.band == "mean") for one in spec.features]}
+        super().__init__(spec)
 
     @staticmethod
     def cost(front: SignalFront, target: Target) -> tuple[float, int]:
@@ -64,8 +58,18 @@ class SignalSums(Front):
         cells += 18 * any(one.band == "mean" for one in front.features)
         return cells, 1 + target.block_rams(SUM_WORDS, sum_bits)
 
+    def compress(self, m: Module, total: Value, settings: Any) -> Value:
+        """A mean is shifted, and takes no logarithm."""
+        logarithm = super().compress(m, total, settings)
+        if not len(settings.linear):
+            return logarithm
+        mean = total[self.spec.mean_shift :][: max(span.bits for span in self.spec.ranges)]
+        for stage in range(self.compress_clocks):
+            mean = register(m, f"mean{stage}", mean)
+        return Mux(settings.linear, mean, logarithm)
+
     def elaborate(self, platform: Any) -> Module:
-        m, spec = Module(), self._spec
+        m, spec = Module(), self.spec
         index, channel, step = (
             Signal(range(spec.window)),
             Signal(range(len(self._channels))),
@@ -83,10 +87,8 @@ class SignalSums(Front):
         )
         read, write = held.read_port(), held.write_port()
         difference = register(m, "difference", value - read.data)
-        is_first, is_level = (
-            register(m, "is_first", place[1:] == 0) & (is_step("detail") | ~place[0]),
-            is_step("detail"),
-        )
+        is_first = register(m, "is_first", place[1:] == 0) & (is_step("detail") | ~place[0])
+        is_level = is_step("detail")
         last_channel = channel == len(self._channels) - 1
         last_sample = register(m, "last_sample", index == spec.window - 1)
         loading = ~subtracting & ~deciding & (step == 0)
@@ -115,7 +117,7 @@ class SignalSums(Front):
             deciding.eq(subtracting),
         ]
         with m.If(loading):
-            codes = [self.i.payload[self._packing.lsbs[n] :][: spec.bits] for n in self._channels]
+            codes = [self.i.payload[Packing(spec.inputs).lsbs[n] :][: spec.bits] for n in self._channels]
             m.d.sync += [value.eq(select(channel, codes) ^ 1 << spec.bits - 1), place.eq(index)]
         with m.If(deciding):
             m.d.sync += step.eq(Mux(finished, 0, step + 1))

@@ -1,77 +1,42 @@
-"""What both front ends share: their ports, and running sums in block RAM."""
+"""The base of both Haar circuits: running sums in block RAM, and their logarithm."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value, unsigned
-from amaranth.lib import stream, wiring
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib.memory import Memory
-from amaranth.lib.wiring import In, Out
 
-from ...quantize.circuit.target import Target
+from ...spec.front.logarithm import MANTISSA_BITS
 from ..values import register
+from .circuit import FrontCircuit
 
 # No result depends on a read that meets a write, so synthesis need not order the two.
 BLOCK_RAM = {"ram_style": "block", "no_rw_check": 1}
 SUM_WORDS = 256  # every zone and level fits in this depth
+_KEPT_BITS = MANTISSA_BITS + 1
 
 
-class Place(NamedTuple):
-    """Where a feature's total is: on this lane of `Front.totals`, a clock after this address."""
+class LogSums(FrontCircuit):
+    """A front end whose features are the `log_code` of its totals."""
 
-    lane: str
-    address: int = 0
+    def __init__(self, spec: Any) -> None:
+        self.compress_clocks = max(max(self.lanes.values(), default=0) - _KEPT_BITS, 0).bit_length()
+        super().__init__(spec)
 
-
-class Front(wiring.Component):
-    """Adds up a frame or a window. It takes no transfer while `hold` is high.
-
-    `restart` marks the start of one. `measured` comes with the last transfer that counts, and `ended` with
-    the last of a sound frame or window; both are `lag` clocks after it was accepted. From `drain` clocks
-    after `measured`, the totals can be read. `stray` says that the transfer on offer cannot start a frame.
-    """
-
-    lag: int
-    drain: int
-    trailing: int = 0
-    """Transfers after the last that counts."""
-    clocks: int
-    """From the first transfer's offer to `ended`, both included, at the full rate."""
-    places: list[Place]
-
-    i: Any
-    first: Signal
-    last: Signal
-    hold: Signal
-    restart: Signal
-    measured: Signal
-    ended: Signal
-    stray: Signal
-    reading: Signal
-    address: Signal
-    totals: Any
-
-    def __init__(self, *, word_bits: int, address_bits: int, lanes: Mapping[str, int]) -> None:
-        self.lanes = dict(lanes)
-        super().__init__(
-            {
-                "i": In(stream.Signature(unsigned(word_bits))),
-                **dict.fromkeys(("first", "last", "hold", "reading"), In(1)),
-                **dict.fromkeys(("restart", "measured", "ended", "stray"), Out(1)),
-                "address": In(address_bits),
-                "totals": Out(wiring.Signature({lane: Out(bits) for lane, bits in lanes.items()})),
-            }
-        )
-
-    @staticmethod
-    def cost(front: Any, target: Target) -> tuple[float, int]:
-        """Returns an estimate of the logic cells and the block RAMs for the specification `front`."""
-        raise NotImplementedError
+    def compress(self, m: Module, total: Value, settings: Any) -> Value:
+        """Each clock settles one bit of the logarithm's shift, from the highest."""
+        shift: Value = Const(0, 0)
+        for stage in reversed(range(self.compress_clocks)):
+            by = 1 << stage
+            large = total[_KEPT_BITS + by - 1 :].any()
+            total = register(m, f"mantissa{stage}", Mux(large, total >> by, total), _KEPT_BITS + by - 1)
+            shift = register(m, f"shift{stage}", Cat(large, shift))
+        return Cat(total[:MANTISSA_BITS], shift + total[MANTISSA_BITS:])
 
     def accumulate(
         self, m: Module, terms: Mapping[Any, Value], *, at: Value, valid: Value, fresh: Value
     ) -> None:
-        """Add each lane's term to its sum `at` an address, or if `fresh` start that sum with it.
+        """Adds each lane's term to its sum `at` an address, or if `fresh` starts that sum with it.
 
         One address may come at most every other clock.
         """

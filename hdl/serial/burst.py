@@ -6,8 +6,9 @@ from amaranth.lib.data import View
 from ...spec.formats import InputFormat
 from ...spec.model import FixedModel
 from ..core import Core
+from ..values import shape_of
 from .core import SerialCore
-from .program import BITS_A_STAGE, Program, shape_of
+from .program import BITS_A_STAGE, Program
 
 
 class BurstCore(SerialCore):

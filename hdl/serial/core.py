@@ -11,8 +11,8 @@ from ...spec.model import FixedModel
 from ...spec.ops import Lookup
 from ..core import Core
 from ..rom import add_rom
-from ..values import select
-from .program import MULTIPLY_STEP, Program, Row, TermWord, shape_of
+from ..values import select, shape_of
+from .program import MULTIPLY_STEP, Program, Row, TermWord
 
 
 class SerialCore(Core):

@@ -2,8 +2,9 @@
 
 from ...quantize.circuit.target import ICE40, Cost, Target
 from ...spec.model import FixedModel
+from ..values import shape_of
 from .core import lane_shapes, padded_entries
-from .program import Program, shape_of
+from .program import Program
 
 # These are fitted to nextpnr's counts.
 _CONTROL_CELLS = 150

@@ -5,26 +5,22 @@ complete only some steps into the next job, so each row also says how to finish 
 overlaps the jobs without any register that only delays.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 from amaranth import Shape
 from amaranth.lib.data import StructLayout
 
 from ...quantize.circuit.target import ICE40
-from ...spec.formats import Range
+from ...spec.formats import Range, union
 from ...spec.model import FixedModel
 from ...spec.ops import Lookup
-from .schedule import Job, schedule, union
+from ..values import shape_of
+from .schedule import Job, schedule
 
 MULTIPLY_STEP = 2  # a term's address is made in its own step, read in the next, then multiplied
 BITS_A_STAGE = 2  # of a weight, in a staged multiplier: two adders in a row suit a slow chip at 48 MHz
 _TABLE_STEPS = 2  # subtract the table's first argument; clamp and read
-
-
-def shape_of(ranges: Iterable[Range]) -> Shape:
-    span = union(ranges)
-    return Shape(max(span.bits, 1), span.signed)
 
 
 @dataclass(frozen=True, kw_only=True)

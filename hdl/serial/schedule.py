@@ -1,6 +1,6 @@
 """A fixed-point model as a list of jobs for one multiply-accumulate unit."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,12 +9,6 @@ from ...spec.dispatch import rule_for
 from ...spec.formats import Range, interval_sum
 from ...spec.model import FixedModel
 from ...spec.ops import Dense, Lookup, Op, Relu, Requantize, Square
-
-
-def union(ranges: Iterable[Range]) -> Range:
-    """The least range that holds zero and all of `ranges`."""
-    ends = [end for span in ranges for end in span]
-    return Range(min([0, *ends]), max([0, *ends]))
 
 
 @dataclass(frozen=True)

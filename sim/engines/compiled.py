@@ -12,7 +12,7 @@ from ...common.core_name import MODULE
 from ...common.errors import CheckError
 from ...common.progress import Progress, silent
 from ...fpga.families import FAMILIES
-from ...spec.chain import Reference, pack_transfers, transfer_marks
+from ...spec.chain import Reference, pack_transfers
 from ...spec.packing import Packing
 from ..native.cxxrtl import compile_design
 from ..native.gates import load_gates
@@ -47,7 +47,7 @@ class CompiledEngine:
         self._read = ["read_verilog core.v", f"hierarchy -check -top {module}", "rename -top top"]
         self.model, self.vcd, self._characters = model, vcd, len(verilog)
         self._inputs, self._outputs = Packing(model.inputs), Packing(model.outputs)
-        self._marks = transfer_marks(model)
+        self._marks = model.front.marks
         self._bench = self._load(verilog, vcd is not None, progress)
         sizes = self._bench.call("sample_size"), self._bench.call("result_size")
         if sizes != (self._inputs.size, self._outputs.size):

@@ -23,8 +23,7 @@ from amaranth.sim.pysim import PySimEngine
 from ...common.arrays import Ints
 from ...common.progress import Progress, silent
 from ...hdl.core import Core
-from ...hdl.front.core import ChainCore
-from ...spec.chain import pack_transfers, transfer_marks
+from ...spec.chain import pack_transfers
 from ..stalls import Breach, StallFault, StallTrial
 from ..waveform import name_signals
 from .engine import Engine, StoppedError, output_codes
@@ -124,13 +123,12 @@ class AmaranthEngine(Engine):
 
         async def source(ctx: SimulatorContext) -> None:
             ctx.set(core.i.valid, 1)
-            marks = transfer_marks(core.reference).tolist()
+            marks = core.reference.front.marks.tolist()
             for start in range(0, len(codes), step := max(_PACKED_WORDS // len(marks), 1)):
                 words = pack_transfers(core.reference, codes[start : start + step])
                 for word, mark in zip(words.reshape(-1, words.shape[2]), cycle(marks)):
                     ctx.set(core.i.payload, int.from_bytes(word.tobytes(), "little"))
-                    if isinstance(core, ChainCore):
-                        ctx.set(Cat(core.first, core.last), mark)
+                    ctx.set(core.marks, mark)
                     await transfer(ctx, core.i.ready, core.i.payload)
             ctx.set(core.i.valid, 0)
 
@@ -170,8 +168,7 @@ class AmaranthEngine(Engine):
 async def _stall(ctx: SimulatorContext, core: Core, trial: StallTrial) -> StallFault | None:
     """Does as `bench_stall` in native/resources/harness.h does, clock for clock."""
     marks, rows, transfers = trial.marks.tolist(), len(trial.results), len(trial.words)
-    framing = Cat(core.first, core.last) if isinstance(core, ChainCore) else Cat()
-    inputs, width = Cat(core.i.valid, core.o.ready, core.i.payload, framing), len(core.i.payload)
+    inputs, width = Cat(core.i.valid, core.o.ready, core.i.payload, core.marks), len(core.i.payload)
     outputs: list[Any] = [core.i.ready, core.o.valid, core.o.payload]
     sent = idle = taken = waited = quiet = 0
     driven = None

@@ -1,9 +1,11 @@
-"""What every front end provides, and the two media that one can read: images and recordings."""
+"""What every front end provides, and the media that one can read: tables, images and recordings."""
 
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from ...common.arrays import Floats, Ints
 from ...common.errors import InputError
@@ -15,24 +17,36 @@ PIXEL = InputFormat("pixel", 8, signed=False, offset=0.0, frac=0)
 MAX_CHANNEL_BITS = 16
 
 
+class Pattern(NamedTuple):
+    """Values to add to some samples of one channel, in proportion to a height, so as to move a feature."""
+
+    samples: Ints
+    channel: int
+    signs: np.ndarray
+    linear: bool = False
+    """The feature follows the height, of either sign, and not its logarithm."""
+
+
 class FrontEnd(msgspec.Struct, frozen=True, dict=True, tag_field="kind", forbid_unknown_fields=True):
     """The specification of a circuit that turns `samples` transfers of raw codes into integer features.
 
-    A subclass has a `tag`, its name in front.json, and a field `features` with an entry for each feature.
+    A new one derives from `FrameFront` or `WindowFront`. It needs a `tag`, which is its name in front.json, a
+    field `features` with an entry for each feature, `names`, `ranges` and `extract`. The last three methods
+    here make test inputs: their defaults suit any front end, and one that knows better overrides them.
     """
 
     medium: ClassVar[Medium]
-    """What it reads. Files, sensors and ports depend on this alone."""
+    """The kind of input. Files, sensors and ports depend on this alone."""
 
     if TYPE_CHECKING:  # subclasses give these as fields or as properties
 
         @property
         def inputs(self) -> tuple[InputFormat, ...]:
-            """What one transfer carries."""
+            """The fields that one transfer carries."""
 
         @property
         def samples(self) -> int:
-            """Transfers for each result."""
+            """The number of transfers for each result."""
 
         @property
         def features(self) -> tuple[Any, ...]: ...
@@ -42,7 +56,17 @@ class FrontEnd(msgspec.Struct, frozen=True, dict=True, tag_field="kind", forbid_
 
         @property
         def ranges(self) -> tuple[Range, ...]:
-            """What each feature can be, for any codes."""
+            """The range of each feature, from 0 up, for any codes."""
+
+    @property
+    def marks(self) -> NDArray[np.uint8]:
+        """For each transfer of one result: 1 if it starts a frame, or 2 if it ends a line."""
+        return np.zeros(self.samples, dtype=np.uint8)
+
+    @property
+    def coordinates(self) -> Ints:
+        """The position of each sample, with a row for each dimension."""
+        return np.arange(self.samples)[None]
 
     def extract(self, codes: np.ndarray) -> Ints:
         """Returns a row of features for each result, from codes of shape (results, samples, inputs)."""
@@ -51,6 +75,36 @@ class FrontEnd(msgspec.Struct, frozen=True, dict=True, tag_field="kind", forbid_
     def keeping(self, indices: list[int]) -> Self:
         """Returns the front end that computes only the features with these indices."""
         return msgspec.structs.replace(self, features=tuple(self.features[index] for index in indices))
+
+    def extreme_patterns(self) -> Iterator[np.ndarray]:
+        """Yields patterns of 0 and 1, for the lowest and highest codes, that take every sum to its limit."""
+        return stripes(self.coordinates, int(self.coordinates.max()).bit_length())
+
+    def feature_patterns(self) -> list[Pattern]:
+        """Returns patterns whose heights a search can vary to move the features, ideally one for each."""
+        channels = [n for n, field in enumerate(self.inputs) if field.bits]
+        signs = [(1 - 2 * one).astype(np.int8) for one in self.extreme_patterns()]
+        return [Pattern(np.arange(self.samples), channel, one) for channel in channels for one in signs]
+
+    def overflow_samples(
+        self, outputs: Callable[[Ints], Ints], rng: np.random.Generator
+    ) -> Iterator[np.ndarray]:
+        """Yields frames or windows on which `outputs`, a function of the features, shows a sum that wraps."""
+        return iter(())
+
+
+def stripes(coordinates: Ints, levels: int) -> Iterator[np.ndarray]:
+    """Yields stripes of 0 and 1 along each dimension, and checks in two, at `levels` doubling widths."""
+    waves = [*coordinates, *(coordinates[:1] ^ coordinates[1:])]
+    return (wave >> level & 1 for level in range(levels) for wave in waves)
+
+
+class IdentityFront(FrontEnd, frozen=True):
+    """The front end of a table, which takes no hardware: one transfer carries all of a row's features."""
+
+    medium = "table"  # type: ignore[assignment]
+    samples = 1
+    inputs: tuple[InputFormat, ...]
 
 
 class Region(NamedTuple):
@@ -82,6 +136,18 @@ class FrameFront(FrontEnd, frozen=True):
     @property
     def samples(self) -> int:
         return self.width * self.height
+
+    @property
+    def marks(self) -> NDArray[np.uint8]:
+        marks = super().marks
+        marks[0], marks[self.width - 1 :: self.width] = 1, 2
+        return marks
+
+    @property
+    def coordinates(self) -> Ints:
+        """The x and the y of each pixel, from the region's corner."""
+        y, x = np.divmod(np.arange(self.samples), self.width)
+        return np.array([x - self.region.x, y - self.region.y])
 
 
 class WindowFront(FrontEnd, frozen=True):

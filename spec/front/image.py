@@ -11,7 +11,7 @@ gives nothing. A square belongs to the zone that holds its last pixel, at its bo
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Literal
+from typing import ClassVar, Literal
 
 import msgspec
 import numpy as np
@@ -19,8 +19,8 @@ import numpy as np
 from ...common.arrays import Ints
 from ...common.errors import InputError
 from ..formats import Range
-from .base import PIXEL, FrameFront
-from .logarithm import log_code
+from .base import PIXEL, FrameFront, Pattern
+from .haar import HaarFront
 
 MAX_LEVELS = 5
 
@@ -34,12 +34,13 @@ class ImageFeature(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     band: Band
     level: int = 0
-    """From 1. The extremes have 0 here, and for their zone."""
+    """Counted from 1. The extremes have 0 here, and for their zone."""
     row: int = 0
     column: int = 0
+    channel: ClassVar[int] = 0
 
 
-class ImageFront(FrameFront, frozen=True, tag="image"):
+class ImageFront(HaarFront, FrameFront, frozen=True, tag="image"):
     zone_width: int
     zone_height: int
     """In pixels. Zones start at the region's corner, and its edges may cut the last ones short."""
@@ -54,17 +55,13 @@ class ImageFront(FrameFront, frozen=True, tag="image"):
                 raise InputError(f"the region has no such feature as {one}")
 
     @property
-    def levels(self) -> int:
-        return max((one.level for one in self.features), default=0)
-
-    @property
     def zones(self) -> tuple[int, int]:
-        """Rows and columns."""
+        """The numbers of rows and of columns of zones."""
         return -(-self.region.height // self.zone_height), -(-self.region.width // self.zone_width)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        """Such as `across2`, and with several zones `across2_r0c3`."""
+        """Names such as `across2`, and with several zones `across2_r0c3`."""
         zoned = self.zones != (1, 1)
         return tuple(
             f"{one.band}{one.level or ''}" + (f"_r{one.row}c{one.column}" if zoned and one.level else "")
@@ -72,7 +69,7 @@ class ImageFront(FrameFront, frozen=True, tag="image"):
         )
 
     def squares(self, feature: ImageFeature) -> int:
-        """How many terms a feature's sum has."""
+        """Returns the number of terms in a feature's sum."""
         if not 0 < feature.level <= MAX_LEVELS or min(feature.row, feature.column) < 0:
             return 0
         rows, columns = self._spans(feature)
@@ -80,19 +77,14 @@ class ImageFront(FrameFront, frozen=True, tag="image"):
 
     @cached_property
     def total_ranges(self) -> tuple[Range, ...]:
-        """For each feature, what goes into the logarithm, for any image. A partial sum is never larger."""
         top = PIXEL.range.high
         return tuple(
             Range(0, top * (2 if one.band in DETAILS else 1) * max(self.squares(one), 1))
             for one in self.features
         )
 
-    @cached_property
-    def ranges(self) -> tuple[Range, ...]:
-        return tuple(Range(0, int(log_code(span.high))) for span in self.total_ranges)
-
     def totals(self, pixels: np.ndarray) -> Ints:
-        """What goes into the logarithm: a row for each frame, whose pixels are in raster order."""
+        """`pixels` may have the shape (results, samples, 1) or (results, height, width)."""
         x, y, width, height = self.region
         frames = pixels.reshape(len(pixels), self.height, self.width)[:, y : y + height, x : x + width]
         bands = dict(_bands(frames, self.levels))
@@ -105,12 +97,24 @@ class ImageFront(FrameFront, frozen=True, tag="image"):
                 totals[:, index] = bands[one.band, one.level][:, rows, columns].sum((1, 2), dtype=np.int64)
         return totals
 
-    def extract(self, pixels: np.ndarray) -> Ints:
-        """The features, for codes of shape (results, samples, 1) or (results, height, width)."""
-        return log_code(self.totals(pixels))
+    def feature_patterns(self) -> list[Pattern]:
+        left, top, width, height = self.region
+        y, x = np.indices((height, width)).reshape(2, -1)
+        pixels = (top + y) * self.width + left + x
+
+        def pattern(one: ImageFeature) -> Pattern:
+            if one.band in EXTREMES:  # one pixel, at either end of the region, is the least or the greatest
+                end, sign = (0, -2) if one.band == "least" else (-1, 2)
+                return Pattern(pixels[[end]], 0, np.array([sign]))
+            last = (1 << one.level) - 1  # a square belongs to the zone of its last pixel
+            zone = ((y | last) // self.zone_height == one.row) & ((x | last) // self.zone_width == one.column)
+            wave = {"across": x, "down": y, "diagonal": x ^ y, "mean": 0 * x}[one.band][zone] >> one.level - 1
+            return Pattern(pixels[zone], 0, (1 - 2 * (wave & 1)).astype(np.int8), one.band == "mean")
+
+        return [*map(pattern, self.features)]
 
     def _spans(self, feature: ImageFeature) -> tuple[slice, slice]:
-        """The rows and the columns of the level's squares that end in the feature's zone."""
+        """Returns the rows and the columns of the level's squares that end in the feature's zone."""
 
         def span(zone: int, size: int, edge: int) -> slice:
             return slice(*(min(size * end, edge) >> feature.level for end in (zone, zone + 1)))

@@ -9,7 +9,7 @@ MANTISSA_BITS = 4
 
 
 def log_code(values: ArrayLike) -> Ints:
-    """`(shift << 4) + (value >> shift)`, with the least shift that leaves five bits.
+    """Returns `(shift << 4) + (value >> shift)`, with the least shift that leaves five bits.
 
     A value below 32 is its own code, and from there each doubling adds 16.
     """

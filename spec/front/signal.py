@@ -5,6 +5,7 @@ Level 1 cuts a channel's window into pairs of codes `a, b`, from its first sampl
 A pair that the window's end cuts gives nothing.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
 
@@ -14,8 +15,8 @@ import numpy as np
 from ...common.arrays import Ints
 from ...common.errors import InputError
 from ..formats import Range
-from .base import WindowFront
-from .logarithm import log_code
+from .base import Pattern, WindowFront
+from .haar import HaarFront
 
 MAX_LEVELS = 8
 MEAN_BITS = 8
@@ -32,10 +33,10 @@ class SignalFeature(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     band: Literal["detail", "swing", "mean"]
     channel: int
     level: int = 0
-    """From 1 for a detail, and otherwise 0."""
+    """Counted from 1 for a detail, and otherwise 0."""
 
 
-class SignalFront(WindowFront, frozen=True, tag="signal"):
+class SignalFront(HaarFront, WindowFront, frozen=True, tag="signal"):
     features: tuple[SignalFeature, ...]
 
     def __post_init__(self) -> None:
@@ -47,34 +48,23 @@ class SignalFront(WindowFront, frozen=True, tag="signal"):
                 raise InputError(f"the window has no such feature as {one}")
 
     @property
-    def levels(self) -> int:
-        return max((one.level for one in self.features), default=0)
-
-    @property
     def mean_shift(self) -> int:
         return max((self.window * ((1 << self.bits) - 1)).bit_length() - MEAN_BITS, 0)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        """Such as `x_detail2` and `x_swing`."""
+        """Names such as `x_detail2` and `x_swing`."""
         return tuple(f"{self.inputs[one.channel].name}_{one.band}{one.level or ''}" for one in self.features)
 
     @cached_property
     def total_ranges(self) -> tuple[Range, ...]:
-        """For each feature, its sum or swing, for any codes. A partial sum is never larger."""
         widest = (1 << self.bits) - 1
         return tuple(
             Range(0, widest * (1 if one.band == "swing" else self.window >> one.level))
             for one in self.features
         )
 
-    @cached_property
-    def ranges(self) -> tuple[Range, ...]:
-        highs = self._narrowed(np.array([span.high for span in self.total_ranges], dtype=np.int64))
-        return tuple(Range(0, high) for high in highs.tolist())
-
     def totals(self, codes: np.ndarray) -> Ints:
-        """The sums and swings: a row for each window."""
         means = windows = codes.reshape(len(codes), self.window, len(self.inputs)).astype(np.int64)
         bands = {
             ("swing", 0): np.ptp(windows, axis=1),
@@ -88,12 +78,12 @@ class SignalFront(WindowFront, frozen=True, tag="signal"):
             totals[:, index] = bands[one.band, one.level][:, one.channel]
         return totals
 
-    def extract(self, codes: np.ndarray) -> Ints:
-        """The features, for codes of shape (results, samples, channels)."""
-        return self._narrowed(self.totals(codes))
+    def compress(self, totals: Ints) -> Ints:
+        is_mean = np.array([one.band == "mean" for one in self.features], dtype=bool)
+        return np.where(is_mean, totals >> self.mean_shift, super().compress(totals))
 
     def keeping(self, indices: list[int]) -> "SignalFront":
-        """With only these features. A channel that none of them reads has 0 bits."""
+        """Also gives 0 bits to each channel that none of the kept features reads."""
         features = tuple(self.features[index] for index in indices)
         read = {one.channel for one in features or self.features[:1]}
         inputs = tuple(
@@ -102,6 +92,14 @@ class SignalFront(WindowFront, frozen=True, tag="signal"):
         )
         return SignalFront(inputs, self.window, features)
 
-    def _narrowed(self, totals: Ints) -> Ints:
-        is_mean = np.array([one.band == "mean" for one in self.features], dtype=bool)
-        return np.where(is_mean, totals >> self.mean_shift, log_code(totals))
+    def extreme_patterns(self) -> Iterator[np.ndarray]:
+        yield from super().extreme_patterns()
+        yield np.arange(self.window) >= self.window // 2  # a step
+
+    def feature_patterns(self) -> list[Pattern]:
+        time, patterns = np.arange(self.window), []
+        for one in self.features:
+            wave = {"detail": 2 * time >> one.level, "swing": 2 * time // self.window, "mean": 0 * time}
+            signs = (1 - 2 * (wave[one.band] & 1)).astype(np.int8)
+            patterns.append(Pattern(time, one.channel, signs, one.band == "mean"))
+        return patterns

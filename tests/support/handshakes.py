@@ -3,7 +3,6 @@
 import re
 
 from amaranth import Cat, Module, Signal
-from gatemint.hdl.front.core import ChainCore
 
 
 def _tied_high(m, outer, inner):
@@ -87,9 +86,8 @@ def rewired(make_core, fault):
             Cat(outer.o.valid, outer.o.payload).eq(Cat(inner.o.valid, inner.o.payload)),
             outer.i.ready.eq(inner.i.ready),
             inner.o.ready.eq(outer.o.ready),
+            inner.marks.eq(outer.marks),
         ]
-        if isinstance(inner, ChainCore):
-            m.d.comb += [inner.first.eq(outer.first), inner.last.eq(outer.last)]
         (FAULTS[fault] if fault else _buffered)(m, outer, inner)
         return m
 

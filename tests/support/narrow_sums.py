@@ -17,12 +17,13 @@ def mask_sums(monkeypatch):
 
 def narrow_lane(monkeypatch, lane):
     """One band's sums, and the RAM that holds them, lack their top bit."""
-    right = sums.Front.__init__
+    right = sums.LogSums.__init__
 
-    def narrowed(self, *, lanes, **rest):
-        right(self, lanes={**lanes, lane: lanes[lane] - 1}, **rest)
+    def narrowed(self, spec):
+        self.lanes[lane] -= 1
+        right(self, spec)
 
-    monkeypatch.setattr(sums.Front, "__init__", narrowed)
+    monkeypatch.setattr(sums.LogSums, "__init__", narrowed)
 
 
 def narrow_register(monkeypatch, wanted):

@@ -6,7 +6,7 @@ from amaranth import Cat
 from amaranth.sim import Simulator
 from gatemint.sim.engines.interpreted import AmaranthEngine
 from gatemint.sim.vectors import extreme_samples
-from gatemint.spec.chain import Chain, pack_transfers, transfer_marks
+from gatemint.spec.chain import Chain, pack_transfers
 from gatemint.spec.formats import InputFormat
 from gatemint.spec.model import FixedModel, Readout
 from gatemint.spec.ops import Dense, Relu, Requantize
@@ -22,7 +22,7 @@ def all_extremes(front):
 
 def transfers_of(chain, codes):
     """A (word, mark) for each transfer of each result."""
-    marks = transfer_marks(chain).tolist()
+    marks = chain.front.marks.tolist()
     words = (
         [int.from_bytes(word.tobytes(), "little") for word in one] for one in pack_transfers(chain, codes)
     )

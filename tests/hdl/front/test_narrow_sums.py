@@ -13,7 +13,6 @@ from gatemint.hdl.front.core import ChainCore
 from gatemint.hdl.parallel import ParallelCore
 from gatemint.sim.compare import compare
 from gatemint.sim.engines.interpreted import AmaranthEngine
-from gatemint.sim.overflows import overflow_samples
 from gatemint.spec.chain import Chain, extract
 from gatemint.spec.formats import InputFormat
 from gatemint.spec.front.base import Region
@@ -86,7 +85,7 @@ def test_a_masked_or_narrow_sum_is_a_mismatch(kind, fault, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", seeds(6, 40))
-def test_any_front_end_gets_clips_that_pass_the_top_bit_of_its_widest_sum(seed):
+def test_any_front_end_gets_inputs_that_pass_the_top_bit_of_its_widest_sum(seed):
     rng = np.random.default_rng(seed)
     if seed % 2:
         front = signal_front(1 + seed % 3, int(rng.integers(1, 17)), int(rng.integers(2, 300)), 1 + seed, rng)
@@ -95,5 +94,6 @@ def test_any_front_end_gets_clips_that_pass_the_top_bit_of_its_widest_sum(seed):
         zone = [int(rng.integers(1, side + 1)) for side in size]
         front = image_front(size[0] + 3, size[1] + 1, (3, 1, *size), zone, 5, 1 + seed, rng)
     chain = revealing_chain(front, rng, exact=True)
-    clips = chain.check_codes(np.concatenate([*overflow_samples(chain, rng)]))
-    assert int(front.totals(clips).max()).bit_length() == max(span.bits for span in front.total_ranges)
+    found = chain.built.overflow_samples(lambda rows: chain.model.predict(chain.encode_features(rows)), rng)
+    codes = chain.check_codes(np.concatenate([*found]))
+    assert int(front.totals(codes).max()).bit_length() == max(span.bits for span in front.total_ranges)

@@ -1,24 +1,24 @@
-"""Frames and windows on which a front end's output would change if one of its sums were too narrow.
+"""Frames and windows on which a Haar front end's output would change if one of its sums were too narrow.
 
 Filling a sum is not enough. A full sum that loses its top bit is still large, the classifier's input clamps
-both values alike, and the output stays right. So each clip here takes a sum only just past a bit, where it
+both values alike, and the output stays right. So each input here takes a sum only just past a bit, where it
 would wrap to almost nothing, and is kept only if the reference then gives another output.
 
-A clip is a level plus stripes and checks. Each pattern adds to one band of one level alone, so one sets the
+An input is a level plus stripes and checks. Each pattern adds to one band of one level alone, so one sets the
 sum that is aimed at, while the others move the remaining features to where the classifier heeds it.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..common.arrays import Ints
-from ..spec.chain import Chain
-from ..spec.front.image import ImageFront
-from ..spec.front.logarithm import log_code
-from ..spec.front.signal import SignalFront
-from .vectors import extreme_samples
+from ...common.arrays import Ints
+from ..formats import field_ends
+from .base import stripes
+
+if TYPE_CHECKING:
+    from .haar import HaarFront
 
 _MOST_TRIES = 1000  # about a second's work; it ends the search for a sum that no output depends on
 _MOST_SAMPLES = 1 << 27  # in all the tries together, which bounds the work for large frames
@@ -40,24 +40,28 @@ class _Overflow(NamedTuple):
 
 
 class _Mixer:
-    """Makes clips in which one feature's sum has a chosen size."""
+    """Makes frames or windows in which one feature's sum has a chosen size."""
 
-    def __init__(self, front: ImageFront | SignalFront) -> None:
+    def __init__(self, front: "HaarFront") -> None:
         self._front = front
-        self._low, high = np.array([field.range for field in front.inputs]).T
+        self._low, high = field_ends(front.inputs)
         self._used = high > self._low
         self.span = int((high - self._low).max())
-        """From the lowest code to the highest."""
-        self._places, self._patterns = _patterns(front)
-        full = (self._clip(self.span * np.outer(one, self._used)) for one in self._patterns)
+        """The distance from the lowest code to the highest."""
+        # The patterns repeat, so they are mixed in one tile. The first of them is flat.
+        levels, coordinates = max(front.levels, 1), front.coordinates[::-1]
+        shape = (1 << levels,) * len(coordinates)
+        self._places = np.ravel_multi_index(tuple(coordinates), shape, mode="wrap")
+        tile = np.indices(shape).reshape(len(shape), -1)[::-1]
+        self._patterns = np.array([np.ones_like(tile[0]), *stripes(tile, levels)])
+        full = (self._tiled(self.span * np.outer(one, self._used)) for one in self._patterns)
         self._best = np.argmax(totals := np.concatenate([front.totals(one) for one in full]), axis=0)
         self.gains = np.maximum(totals.max(axis=0) // self.span, 1)
-        """What each feature's sum grows by for each code of its pattern's height."""
+        """The growth of each feature's sum for each code of its pattern's height."""
 
     def mix(self, feature: int, height: int, rng: np.random.Generator) -> np.ndarray:
-        """Returns a clip in which the pattern of `feature` has this `height`, and the rest is random."""
-        front, best = self._front, self._best[feature]
-        aimed = 0 if isinstance(front, ImageFront) else front.features[feature].channel
+        """Returns an input in which the pattern of `feature` has this `height`, and the rest is random."""
+        best, aimed = self._best[feature], self._front.features[feature].channel
         tile = np.zeros((self._patterns.shape[1], len(self._used)), dtype=np.int64)
         for channel in np.flatnonzero(self._used):
             heights = np.zeros(len(self._patterns), dtype=np.int64)
@@ -74,25 +78,10 @@ class _Mixer:
                 -(heights[1:].sum() // 2) if channel == aimed and not best else rng.integers(room + 1)
             )
             tile[:, channel] = (heights @ self._patterns).clip(0, self.span)
-        return self._clip(tile)
+        return self._tiled(tile)
 
-    def _clip(self, tile: Ints) -> np.ndarray:
+    def _tiled(self, tile: Ints) -> np.ndarray:
         return (self._low + tile).astype(np.int16)[None, self._places]
-
-
-def _patterns(front: ImageFront | SignalFront) -> tuple[np.ndarray, Ints]:
-    """Returns each sample's place in a tile, and patterns of 0 and 1 over that tile. The first is flat."""
-    levels = max(front.levels, 1)
-    side = 1 << levels
-    if isinstance(front, ImageFront):
-        rows, columns = np.arange(front.height) - front.region.y, np.arange(front.width) - front.region.x
-        places = np.add.outer(rows % side * side, columns % side).reshape(-1)
-        y, x = np.divmod(np.arange(side * side), side)
-        waves = [x, y, x ^ y]
-    else:
-        places, waves = np.arange(front.samples) % side, [np.arange(side)]
-    stripes = (wave >> level & 1 for level in range(levels) for wave in waves)
-    return places, np.array([np.ones_like(waves[0]), *stripes])
 
 
 def _any_size(most: int, rng: np.random.Generator) -> int:
@@ -100,7 +89,7 @@ def _any_size(most: int, rng: np.random.Generator) -> int:
     return int((most + 2) ** rng.random()) - 1
 
 
-def _overflows(front: ImageFront | SignalFront, mixer: _Mixer) -> list[_Overflow]:
+def _overflows(front: "HaarFront", mixer: _Mixer) -> list[_Overflow]:
     """Returns the faults of all features together and of each band's, those of the highest bits first."""
     bands = np.array([one.band for one in front.features])
     masks = np.unique([np.ones(len(bands), dtype=bool), *(bands == one for one in bands)], axis=0)[::-1]
@@ -115,20 +104,11 @@ def _overflows(front: ImageFront | SignalFront, mixer: _Mixer) -> list[_Overflow
     return [*short_by(1), *terms, *(one for bits in range(2, max(tops)) for one in short_by(bits))]
 
 
-def _outputs(chain: Chain, totals: Ints) -> Ints:
-    """Returns the reference's outputs for rows of sums, as if the front end had found those."""
-    front, values = chain.built, log_code(totals)
-    if isinstance(front, SignalFront):
-        values = np.where([one.band == "mean" for one in front.features], totals >> front.mean_shift, values)
-    features = np.zeros((len(totals), len(chain.model.inputs)))
-    features[:, chain.used] = values
-    return chain.model.predict(chain.model.encode(features)[0])
-
-
-def overflow_samples(chain: Chain, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Yields clips that each show, at the outputs, an overflow that none of the earlier ones shows."""
-    front = chain.built
-    if not (isinstance(front, ImageFront | SignalFront) and front.features):
+def overflow_samples(
+    front: "HaarFront", outputs: Callable[[Ints], Ints], rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Yields inputs that each show, in `outputs`, an overflow that none of the earlier ones shows."""
+    if not front.features:
         return
     mixer = _Mixer(front)
     unseen = _overflows(front, mixer)
@@ -138,18 +118,12 @@ def overflow_samples(chain: Chain, rng: np.random.Generator) -> Iterator[np.ndar
         reaching = np.flatnonzero(aim.features & (mixer.gains * mixer.span >= aim.limits))
         feature = int(rng.choice(reaching))
         least = -(-int(aim.limits[feature]) // int(mixer.gains[feature]))
-        excess = _any_size(mixer.span - least, rng)
-        clip = mixer.mix(feature, mixer.span - excess if aim.folds else least + excess, rng)
-        totals = front.totals(clip)[0]
-        right, *wrong = _outputs(chain, np.array([totals, *(one.apply(totals) for one in unseen)]))
+        spare = _any_size(mixer.span - least, rng)
+        codes = mixer.mix(feature, mixer.span - spare if aim.folds else least + spare, rng)
+        totals = front.totals(codes)[0]
+        right, *wrong = outputs(front.compress(np.array([totals, *(one.apply(totals) for one in unseen)])))
         hidden = [one for one, output in zip(unseen, wrong, strict=True) if (output == right).all()]
         if len(hidden) < len(unseen):
-            yield clip
+            yield codes
         if not (unseen := hidden):
             return
-
-
-def worst_samples(chain: Chain, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Yields the clips that show overflows, and then those that fill every sum."""
-    yield from overflow_samples(chain, rng)
-    yield from extreme_samples(chain.front)

@@ -4,7 +4,6 @@ A small network learns from all that a layout offers. It then loses the feature 
 again and again, and is retrained and judged at each of `_COUNTS`.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -18,10 +17,11 @@ from ..common.progress import Progress
 from ..spec.front.base import FrontEnd
 from ..spec.front.image import EXTREMES, ImageFront
 from ..spec.front.signal import SignalFront
-from ..train.fitting import Rows
-from ..train.network.backprop import CrossEntropy, Perceptron, as_targets
+from ..train.fitting import ScaledRows
+from ..train.network.backprop import Perceptron
 from ..train.network.descent import Adam
 from ..train.scaling import Scaling
+from ..train.task import Task
 
 HIDDEN = 16
 """Neurons in the network that chooses, and by default in the one that is trained on its choice."""
@@ -75,7 +75,9 @@ def _options(
 ) -> list[_Option]:
     scaling = Scaling.fit(parts[0][0].astype(np.float64))
     varying = np.flatnonzero(scaling.gain)
-    train, held = (Rows.of(scaling.apply(x)[:, varying], labels, weights) for x, labels, weights in parts)
+    train, held = (
+        ScaledRows.of(scaling.apply(x)[:, varying], labels, weights) for x, labels, weights in parts
+    )
     options = []
     with threadpool_limits(1):  # the order of a threaded sum could change the result
         for kept, error in (
@@ -87,39 +89,39 @@ def _options(
     return options
 
 
-def _eliminate(train: Rows, held: Rows, rng: np.random.Generator) -> Iterator[tuple[Ints, float]]:
+def _eliminate(train: ScaledRows, held: ScaledRows, rng: np.random.Generator) -> Iterator[tuple[Ints, float]]:
     """Ever fewer columns, each time with their error, which is mostly that on `held`."""
-    classes = int(max(train.labels.max(), held.labels.max())) + 1
+    task = Task(int(max(train.labels.max(), held.labels.max())) + 1)
     kept = np.arange(train.x.shape[1])
-    network = Perceptron([len(kept), HIDDEN, classes if classes > 2 else 1])
+    network = Perceptron([len(kept), HIDDEN, task.scores])
     network.initialise("he", rng.standard_normal)
-    _descend(network, train, _STEPS[0], rng)
+    _descend(network, task, train, _STEPS[0], rng)
     # Past the most that may be kept, halve the features between retrainings.
     halves = [len(kept) >> n for n in range(1, len(kept).bit_length()) if len(kept) >> n > _COUNTS[0]]
     for count in [len(kept), *halves, *(count for count in _COUNTS if count < len(kept))]:
         if count < len(kept):
             network, left = _without_weakest(network, train.x[:, kept], count)
             kept = kept[left]
-            _descend(network, train._replace(x=train.x[:, kept]), _STEPS[1], rng)
+            _descend(network, task, train._replace(x=train.x[:, kept]), _STEPS[1], rng)
         if count <= _COUNTS[0]:
-            errors = [_expected_error(network, rows._replace(x=rows.x[:, kept])) for rows in (held, train)]
+            errors = [_expected_error(network.scores(rows.x[:, kept]), task, rows) for rows in (held, train)]
             yield kept, errors[0] + _TRAINING_SHARE * errors[1]
 
 
-def _expected_error(network: Perceptron, rows: Rows) -> float:
-    """The probability that is not given to the right class, which is steadier than a count of errors."""
-    scores = network.scores(rows.x)
-    targets = as_targets(rows.labels, scores.shape[1])
-    missed = np.abs(CrossEntropy.slope(scores, targets) * (targets if scores.shape[1] > 1 else 1)).sum(axis=1)
+def _expected_error(scores: Floats, task: Task, rows: ScaledRows) -> float:
+    """Returns the mean probability given to wrong classes, which is steadier than a count of errors."""
+    missed = task.loss.expected_errors(scores, task.targets(rows.labels))
     return float(np.average(missed, weights=rows.weights))
 
 
-def _descend(network: Perceptron, train: Rows, steps: int, rng: np.random.Generator) -> None:
-    adam, targets = Adam(len(network.parameters)), as_targets(train.labels, network.sizes[-1])
+def _descend(
+    network: Perceptron, task: Task, train: ScaledRows, steps: int, rng: np.random.Generator
+) -> None:
+    adam, targets = Adam(len(network.parameters)), task.targets(train.labels)
     for step, rows in enumerate(rng.integers(len(targets), size=(steps, _BATCH))):
         weights = None if train.weights is None else train.weights[rows]
-        gradient = network.gradient(train.x[rows], targets[rows], CrossEntropy, _PENALTY, weights)
-        network.parameters -= _RATE * math.cos(step / steps * math.pi / 2) ** 2 * adam.direction(gradient)
+        gradient = network.gradient(train.x[rows], targets[rows], task.loss, _PENALTY, weights)
+        network.parameters -= adam.step(gradient, _RATE, step / steps)
 
 
 def _without_weakest(network: Perceptron, x: Floats, count: int) -> tuple[Perceptron, Ints]:

@@ -1,54 +1,52 @@
 """The kinds of model that can be trained. Nothing else in training or tuning tells them apart."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
 
 from ..common.errors import InputError
 from ..common.progress import Progress
-from .fitting import Fit, Problem
+from .fitting import Fit, FitProblem
 from .kernel.fit import fit_rbf, rbf_defaults
-from .network.backprop import CrossEntropy, Hinge
-from .network.descent import descent_defaults, fit_network, mlp_defaults
+from .network.descent import descent_defaults, fit_mlp, fit_svm, mlp_defaults
 from .options import ModelKind, Shape, TrainOptions, flag
 from .trees.boosting import fit_trees, tree_defaults
 
 
-class Family(NamedTuple):
-    fit: Callable[[Problem, TrainOptions, Progress], Fit]
+class ModelFamily(NamedTuple):
+    fit: Callable[[FitProblem, TrainOptions, Progress], Fit]
     reads: tuple[str, ...]
     """The fields of `TrainOptions` that are its settings."""
     defaults: Callable[[TrainOptions, Shape], TrainOptions]
     multiples: Mapping[str, tuple[float, ...]]
     """What tuning tries for a setting left open, as multiples of its default."""
     choices: Mapping[str, tuple[Any, ...]] = {}
-    """As `multiples`, but the values themselves."""
+    """The values that tuning tries for a setting left open, whatever its default."""
     step: str = "epoch"
     """What an entry of its history counts."""
     usual: bool = True
-    """Whether tuning tries it unasked."""
+    """Whether tuning tries it by default."""
 
 
 _DESCENT = ("optimizer", "rate", "epochs", "batch_size", "patience", "regularization")
-FAMILIES: dict[ModelKind, Family] = {
-    "mlp": Family(
-        partial(fit_network, CrossEntropy),
+FAMILIES: dict[ModelKind, ModelFamily] = {
+    "mlp": ModelFamily(
+        fit_mlp,
         ("hidden", "init", *_DESCENT),
         mlp_defaults,
         {"rate": (1, 0.25), "regularization": (1, 0.1), "epochs": (1, 0.25)},
         {"hidden": ((4,), (10,))},
     ),
-    "svm": Family(partial(fit_network, Hinge), _DESCENT, descent_defaults, {"regularization": (10, 1, 0.1)}),
-    "rbf": Family(
+    "svm": ModelFamily(fit_svm, _DESCENT, descent_defaults, {"regularization": (10, 1, 0.1)}),
+    "rbf": ModelFamily(
         fit_rbf,
         ("regularization", "gamma", "support_vectors"),
         rbf_defaults,
         {"regularization": (3, 1)},
         step="SMO round",
     ),
-    "trees": Family(
+    "trees": ModelFamily(
         fit_trees,
         ("trees", "depth", "rate", "patience", "regularization"),
         tree_defaults,
@@ -61,7 +59,7 @@ FAMILIES: dict[ModelKind, Family] = {
 
 
 def complete(options: TrainOptions, shape: Shape) -> TrainOptions:
-    """`options` with a value for everything that its model reads."""
+    """Returns `options` with a value for everything that its model reads."""
     model = options.model or "mlp"
     for name in options.given():
         if name not in FAMILIES[model].reads:

@@ -8,14 +8,13 @@ import numpy as np
 
 from ..common.arrays import Floats, Ints
 from ..common.notices import Notice
-from ..spec.decision import decide
+from .losses import Head, LossFunction
 from .model import Layer
-from .network.backprop import Loss, as_targets
 from .scaling import Scaling
-from .task import Head
+from .task import Task
 
 
-class Rows(NamedTuple):
+class ScaledRows(NamedTuple):
     """Scaled feature values, and a class index for each row."""
 
     x: Floats
@@ -24,31 +23,26 @@ class Rows(NamedTuple):
     """What each row counts for in the loss, with a mean of 1. None counts all alike."""
 
     @classmethod
-    def of(cls, x: Floats, labels: Ints, weights: Floats | None) -> "Rows":
+    def of(cls, x: Floats, labels: Ints, weights: Floats | None) -> "ScaledRows":
         return cls(x, labels, None if weights is None or not weights.any() else weights / weights.mean())
 
-    def take(self, rows: Ints) -> "Rows":
-        return Rows(self.x[rows], self.labels[rows], None if self.weights is None else self.weights[rows])
+    def take(self, rows: Ints) -> "ScaledRows":
+        return ScaledRows(
+            self.x[rows], self.labels[rows], None if self.weights is None else self.weights[rows]
+        )
 
 
-class Standing(NamedTuple):
-    """A model's weighted mean loss and its plain accuracy on some rows."""
+class Performance(NamedTuple):
+    """A model's mean loss and its accuracy on some rows."""
 
     loss: float
     accuracy: float
 
-    @classmethod
-    def of(cls, scores: Floats, labels: Ints, loss: Loss, weights: Floats | None = None) -> "Standing":
-        total = loss.value(scores, as_targets(labels, scores.shape[1]), weights)
-        return cls(total / len(labels), int(np.count_nonzero(decide(scores) == labels)) / len(labels))
 
-
-class Entry(NamedTuple):
-    """A model after one epoch, as `History` describes it."""
-
+class HistoryEntry(NamedTuple):
     cost: float
-    train: Standing
-    validation: Standing | None
+    train: Performance
+    validation: Performance | None
 
 
 class History(msgspec.Struct, frozen=True):
@@ -67,29 +61,42 @@ class History(msgspec.Struct, frozen=True):
     """The entry that describes the model returned."""
 
     @classmethod
-    def of(cls, entries: list[Entry], kept_epoch: int) -> "History":
+    def of(cls, entries: list[HistoryEntry], kept_epoch: int) -> "History":
         costs, trained, validated = zip(*entries, strict=True)
         losses, accuracies = zip(*trained, strict=True)
         held_losses, held_accuracies = zip(*validated, strict=True) if validated[0] else ((), ())
         return cls(costs, losses, accuracies, held_losses, held_accuracies, kept_epoch)
 
 
-class Problem(NamedTuple):
-    train: Rows
-    validation: Rows
+class FitProblem(NamedTuple):
+    train: ScaledRows
+    validation: ScaledRows
     raw: Floats
     """The training rows before `scaling`."""
     scaling: Scaling
-    scores: int
-    """One for two classes, else one for each class."""
+    task: Task
     rng: np.random.Generator
     normal: Callable[[tuple[int, ...]], Floats]
-    """The source of first weights, which a recipe may bring."""
+    """The source of the first weights. A recipe has its own."""
+
+    def evaluate(
+        self, loss: LossFunction, scores: Floats, held_scores: Floats, penalty: float
+    ) -> HistoryEntry:
+        """Returns the entry of a model that gives these scores to the training and the validation rows."""
+
+        def performance(scores: Floats, rows: ScaledRows) -> Performance:
+            total = loss.value(scores, self.task.targets(rows.labels), rows.weights)
+            right = int(np.count_nonzero(self.task.decision.apply(scores) == rows.labels))
+            return Performance(total / len(scores), right / len(scores))
+
+        trained = performance(scores, self.train)
+        held = performance(held_scores, self.validation) if len(held_scores) else None
+        return HistoryEntry(trained.loss + penalty, trained, held)
 
 
 class Fit(NamedTuple):
     layers: tuple[Layer, ...]
-    """Over raw values."""
+    """The layers, which take raw feature values."""
     head: Head
     history: History
     support: Sequence[int] = ()

@@ -10,8 +10,11 @@ from numpy.typing import ArrayLike
 from ..common.arrays import Floats, Ints, as_rows
 from ..common.errors import InputError
 from ..datasets.outliers import Bound
-from ..spec.decision import decide
-from .task import Head, Task
+from ..datasets.split import Split
+from ..datasets.table import Table
+from .losses import Head
+from .metrics import Metrics, ranking
+from .task import Task
 from .trees.layer import TreeLayer
 
 _CHUNK_ROWS = 1 << 15  # bounds the memory of a wide layer's values
@@ -50,13 +53,13 @@ class DenseLayer(msgspec.Struct, frozen=True, eq=False, tag="dense", forbid_unkn
         return np.maximum(sums, 0.0) if self.relu else sums
 
     def folded(self, mean: Floats, gain: Floats) -> "DenseLayer":
-        """The layer that does to `x` what this one does to `(x - mean) * gain`."""
+        """Returns the layer that does to `x` what this one does to `(x - mean) * gain`."""
         weights = self.weights * gain + 0.0  # adding 0 turns -0 into 0
         return type(self)(weights, self.bias - weights @ mean, self.relu)
 
 
 class TanhLayer(DenseLayer, frozen=True, tag="tanh"):
-    """`tanh(weights @ x + bias)`. A sigmoid is one too, between two linear maps that fold into the layers."""
+    """`tanh(weights @ x + bias)`. A sigmoid layer becomes one of these, with rescaled weights around it."""
 
     def apply(self, x: Floats) -> Floats:
         return np.tanh(x @ self.weights.T + self.bias)
@@ -105,9 +108,9 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
     layers: tuple[Layer, ...]
     head: Head
     threshold: float | None = None
-    """Of two classes, the probability or margin from which the label is the second. Scores do not change."""
+    """The probability or margin from which the label is the second of two classes. It changes no score."""
     bounds: tuple[Bound, ...] = ()
-    """Features that had stray cells in training. The model clamps them, as a circuit's inputs do."""
+    """The features that had outliers in training. The model clamps them, as a circuit's inputs do."""
 
     def __post_init__(self) -> None:
         if len(self.classes) < 2 or len(set(self.classes)) != len(self.classes):
@@ -129,13 +132,11 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
             raise InputError(f"a {self.head!r} head does not suit {len(self.classes)} classes")
         if not all(0 <= index < len(self.features) and low <= high for index, low, high in self.bounds):
             raise InputError("each bound needs a feature's index, and a low end no greater than its high end")
-        if self.threshold is not None and not self.task.binary:
+        if self.threshold is None:
+            return
+        if not self.task.binary:
             raise InputError(f"--threshold is for two classes, not {len(self.classes)}: use --class-weight")
-        if (
-            self.threshold is not None
-            and (self.head == "sigmoid" or self.is_forest)
-            and not 0 < self.threshold < 1
-        ):
+        if (self.head == "sigmoid" or self.is_forest) and not 0 < self.threshold < 1:
             raise InputError(f"--threshold is a probability, above 0 and below 1, not {self.threshold:g}")
 
     @property
@@ -144,7 +145,7 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
 
     @property
     def cut(self) -> float:
-        """The value from which a lone score gives the second class."""
+        """The threshold as a score: the least that gives the second of two classes."""
         if self.threshold is None:
             return 0.0
         if self.is_forest:
@@ -158,7 +159,7 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
 
     @property
     def is_forest(self) -> bool:
-        """Its scores are mean probabilities; a lone one is the second class's, less one half."""
+        """Whether the scores are trees' mean probabilities. A lone one is the second class's, less 0.5."""
         return self.family == "trees" and self.head == "margin"
 
     @property
@@ -166,14 +167,14 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
         return any(isinstance(layer, TanhLayer) for layer in self.layers)
 
     def clamp(self, rows: Floats) -> Floats:
-        """`rows` within `bounds`."""
+        """Returns `rows`, clamped to `bounds`."""
         clamped = rows.copy() if self.bounds else rows
         for feature, low, high in self.bounds:
             clamped[:, feature] = rows[:, feature].clip(low, high)
         return clamped
 
     def scores(self, rows: ArrayLike) -> Floats:
-        """Logits or margins, with shape (rows, scores)."""
+        """Returns the logits or margins, with shape (rows, scores)."""
         x = as_rows(rows, len(self.features))
         result = np.empty((len(x), self.layers[-1].shape[0]))
         for start in range(0, len(x), _CHUNK_ROWS):
@@ -184,12 +185,16 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
         return result
 
     def decide(self, scores: Floats) -> Ints:
-        """The labels for the model's own `scores`."""
-        return decide(scores - self.cut)
+        """Returns the labels for the model's own `scores`."""
+        return self.task.decision.apply(scores - self.cut)
 
     def predict(self, rows: ArrayLike) -> Ints:
-        """An index into `classes` for each row."""
+        """Returns an index into `classes` for each row."""
         return self.decide(self.scores(rows))
+
+    def measure(self, table: Table, split: Split) -> dict[str, Metrics]:
+        scores = self.scores(table.values)
+        return self.task.measure_parts(table, split, self.decide(scores), ranking(self.head, scores))
 
 
 def encode_array(value: Any) -> Any:

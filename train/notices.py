@@ -1,8 +1,7 @@
-"""What the user should know about a split, and about a model that has been measured on it."""
+"""The warnings of classification, about a split and about a model that has been measured on it."""
 
 import numpy as np
 
-from ..common.arrays import Ints
 from ..common.errors import InputError
 from ..common.notices import Notice, warning
 from ..common.text import listed, quoted
@@ -17,27 +16,27 @@ _RARE = 1 / 3  # of the commonest class's rows; so few that an unweighted loss g
 
 
 def split_unit(table: Table) -> str:
-    """What a split keeps whole, in the plural."""
+    """Returns the plural name of what a split keeps whole."""
     if table.groups is None:
         return "distinct rows"
     return f"groups ({table.grouped_by or '--group'})"
 
 
-def check_split(table: Table, labels: Ints, split: Split) -> list[Notice]:
-    """Notices about classes that a part lacks. A split that can neither train nor test is an error."""
+def missing_classes(table: Table, split: Split) -> list[Notice]:
+    assert table.labels is not None
 
     def names(indices: np.ndarray) -> str:
         return ", ".join(repr(table.classes[index]) for index in indices)
 
     everything = np.arange(len(table.classes))
-    trained, tested = np.unique(labels[split.train]), np.unique(labels[split.test])
+    trained, tested = np.unique(table.labels[split.train]), np.unique(table.labels[split.test])
     unit = split_unit(table)
     if not len(tested):
         raise InputError(
             f"the classes of {table.source} ({names(everything)}) are too small to split into training, "
             f"validation and test rows: a class needs 3 {unit} or more"
         )
-    if len(trained) < 2:
+    if len(trained) <= 1:
         raise InputError(
             f"the training rows of {table.source} hold fewer than two classes: "
             "it needs more rows, or shuffled ones"
@@ -55,11 +54,10 @@ def check_split(table: Table, labels: Ints, split: Split) -> list[Notice]:
     return [warning("class-missing", text) for text in notices]
 
 
-def model_notices(
-    classes: tuple[str, ...], metrics: dict[str, Metrics], options: TrainOptions
+def no_better_than_guessing(
+    classes: tuple[str, ...], metrics: dict[str, Metrics], *, imbalanced: bool
 ) -> list[Notice]:
-    """Whether a trained model gives one answer, misses a rare class, or is no better than guessing."""
-    notices = imbalance_notices(classes, metrics, options)
+    """Returns a warning if the model always gives one answer, and one if it is near chance."""
     answers = np.sum(metrics["train"].confusion, axis=0)
     held_out = np.sum([one.confusion for part, one in metrics.items() if part != "train"], axis=0)
     counts, right = held_out.sum(axis=1), np.diag(held_out)
@@ -67,8 +65,9 @@ def model_notices(
     chance, commonest = 1 / np.count_nonzero(counts), counts.max() / counts.sum()
     auc = (metrics.get("test") or metrics["validation"]).auc
     # A model that ranks the rows well has learned, whatever its labels: the imbalance is then the one cause.
-    if notices and auc is not None and not is_near(auc, 0.5):
-        return notices
+    if imbalanced and auc is not None and not is_near(auc, 0.5):
+        return []
+    notices = []
     if np.count_nonzero(answers) == 1:
         text = (
             f"The model answers {classes[answers.argmax()]!r} for every training row. "
@@ -85,10 +84,10 @@ def model_notices(
     return notices
 
 
-def imbalance_notices(
-    classes: tuple[str, ...], metrics: dict[str, Metrics], options: TrainOptions
+def missed_rare_classes(
+    classes: tuple[str, ...], metrics: dict[str, Metrics], options: TrainOptions, *, can_threshold: bool
 ) -> list[Notice]:
-    """Rare classes of which most rows are missed, unless the user has already said what they are worth."""
+    """Returns a warning if a rare class is mostly missed, unless the user has said what it is worth."""
     if not metrics or options.class_weight is not None or options.threshold is not None:
         return []
     confusion = np.sum([one.confusion for one in metrics.values()], axis=0)
@@ -97,12 +96,19 @@ def imbalance_notices(
     if not len(missed):
         return []
     found = listed(f"{right[n]:,} of the {counts[n]:,} rows of {quoted(classes[n])}" for n in missed)
-    remedy = ", or move the decision with --threshold" if len(classes) == 2 else ""
+    remedy = ", or move the decision with --threshold" if can_threshold else ""
     text = (
         f"The classes are imbalanced, so accuracy flatters the model: it finds only {found}. "
         f"Train with --class-weight balanced{remedy}."
     )
     return [warning("imbalance", text)]
+
+
+# TRANSITION
+def imbalance_notices(
+    classes: tuple[str, ...], metrics: dict[str, Metrics], options: TrainOptions
+) -> list[Notice]:
+    return missed_rare_classes(classes, metrics, options, can_threshold=len(classes) == 2)
 
 
 def is_near(score: float, chance: float) -> bool:

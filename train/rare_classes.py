@@ -1,4 +1,4 @@
-"""Weighing up the classes that an unweighted model gives up, unless the user has set weights."""
+"""Class weights for the rare classes that an unweighted model gives up, unless the user has set weights."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -20,14 +20,12 @@ _GIVEN_UP = 0.25  # a recall below this is a few lucky rows, which the circuit o
 _FAIR_RECALL = 0.5
 _ENOUGH_ROWS = 10  # to judge a recall on the validation rows alone, which overfitting does not flatter
 _POWER_STEP = 0.25
-"""A weight is a power of the one that would make its class count as much as the commonest, and rises so."""
+"""A class's weight is (the commonest class's rows / its own) ** power. The power rises by this, up to 1."""
 _MOST_FITS = 6  # one class's weight can silence another, so a few more than the four steps
 
-Fitter = Callable[[TrainOptions], "Training"]
 
-
-def fit_every_class(fit: Fitter, options: TrainOptions) -> "Training":
-    """Fit a model, and fit it again with class weights if it gives up a rare class. Test rows play no part.
+def fit_every_class(fit: Callable[[TrainOptions], "Training"], options: TrainOptions) -> "Training":
+    """Fits a model, and fits it again with class weights if it gives up a rare class. No test row counts.
 
     A rare class is made to count as much as the commonest. Among several classes that can crowd out others,
     and then the least weights are used with which every class is predicted at all.
@@ -35,7 +33,7 @@ def fit_every_class(fit: Fitter, options: TrainOptions) -> "Training":
     plain = fit(options)
     if options.class_weight is not None or options.threshold is not None or options.recipe:
         return plain
-    classes, confusion = plain.model.classes, _confusion(plain)
+    classes, binary, confusion = plain.model.classes, plain.model.task.binary, _confusion(plain)
     counts = confusion.sum(axis=1)
     rare = (np.sum(plain.metrics["train"].confusion, axis=1) > 0) & (counts < _RARE * counts.max())
     missed = rare & (_recalls(plain) < _GIVEN_UP)
@@ -45,10 +43,10 @@ def fit_every_class(fit: Fitter, options: TrainOptions) -> "Training":
     def weighed(powers: Floats) -> "Training":
         chosen = np.flatnonzero(powers)
         weights = {classes[n]: float(f"{(counts.max() / counts[n]) ** powers[n]:.3g}") for n in chosen}
-        asked: ClassWeight = "balanced" if len(classes) == 2 else weights
+        asked: ClassWeight = "balanced" if binary else weights
         training = fit(msgspec.structs.replace(options, class_weight=asked))
         found = (f"{confusion[n, n]:,} of the {counts[n]:,} rows of {quoted(classes[n])}" for n in chosen)
-        how = listed(f"{name}={weight:g}" for name, weight in weights.items()) if classes[2:] else "balanced"
+        how = "balanced" if binary else listed(f"{name}={weight:g}" for name, weight in weights.items())
         text = (
             f"The classes are imbalanced: unweighted, the model found {listed(found)} outside the test "
             f"rows. So the classes were weighed ({how}), which gives up some accuracy for that recall; "
@@ -56,9 +54,9 @@ def fit_every_class(fit: Fitter, options: TrainOptions) -> "Training":
         )
         return replace(training, notices=(note("weighed", text), *training.notices))
 
-    level = weighed(missed.astype(np.float64))
-    if len(classes) == 2 or (_recalls(level)[counts > 0] >= _FAIR_RECALL).all():
-        return level
+    balanced = weighed(missed.astype(np.float64))
+    if binary or (_recalls(balanced)[counts > 0] >= _FAIR_RECALL).all():
+        return balanced
     powers, training = np.zeros(len(classes)), plain
     for _ in range(_MOST_FITS):
         silent = rare & (_confusion(training).sum(axis=0) == 0) & (powers < 1)

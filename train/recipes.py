@@ -19,14 +19,14 @@ class Recipe:
 
     options: TrainOptions
     shuffle_seed: int | None
-    """For NumPy's legacy generator, which shuffles the rows and then draws the weights. None: no shuffle."""
+    """The seed of NumPy's legacy generator, which shuffles the rows and then draws the weights, or None."""
     train_share: float
     validation_share: float
     standardize: bool
-    """Over all rows, test rows included, as published."""
+    """Whether to standardise the features, by all rows, test rows included, as was published."""
 
-    def deal(self, rows: int) -> tuple[Split, np.random.RandomState]:
-        """The split, and the generator from which the weights are then drawn."""
+    def split(self, rows: int) -> tuple[Split, np.random.RandomState]:
+        """Returns the split, and the generator from which the weights are then drawn."""
         generator = np.random.RandomState(self.shuffle_seed or 0)
         order = np.arange(rows) if self.shuffle_seed is None else generator.permutation(rows)
         sizes = [int(self.train_share * rows), int(self.validation_share * rows)]
@@ -34,9 +34,8 @@ class Recipe:
 
     def scaling(self, table: Table) -> Scaling:
         features = len(table.features)
-        return (
-            Scaling.fit(table.values) if self.standardize else Scaling(np.zeros(features), np.ones(features))
-        )
+        unscaled = Scaling(np.zeros(features), np.ones(features))
+        return Scaling.fit(table.values) if self.standardize else unscaled
 
 
 _BASELINE = TrainOptions(
@@ -52,7 +51,7 @@ _BASELINE = TrainOptions(
 
 
 def _swanlow(options: TrainOptions) -> Recipe:
-    """S. Swanlow, "Detecting Forged Bank Notes", 2019."""
+    """Returns a recipe with the split of S. Swanlow, "Detecting Forged Bank Notes", 2019."""
     return Recipe(options=options, shuffle_seed=700, train_share=0.6, validation_share=0.2, standardize=False)
 
 
@@ -73,7 +72,7 @@ RECIPES = {
 
 
 def apply_recipe(options: TrainOptions) -> tuple[TrainOptions, list[Notice]]:
-    """`options` with its gaps filled from its recipe, and notices about where the two differ."""
+    """Returns `options` with its gaps filled from its recipe, and notices about where the two differ."""
     if options.recipe is None:
         return options, []
     if options.recipe not in RECIPES:

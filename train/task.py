@@ -1,24 +1,22 @@
 """What a model is asked to predict. Code that differs from one task to the next belongs here."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..common.arrays import Floats, Ints
+from ..common.errors import InputError
+from ..common.notices import Notice
+from ..datasets.split import Split
+from ..datasets.table import Table
 from ..spec.decision import Argmax, Sign, decision_for
+from .losses import BinaryCrossEntropy, CrossEntropy, Head, Hinge, LogitLoss, LossFunction, sigmoid, softmax
+from .metrics import Metrics, mean_auc
+from .notices import missed_rare_classes, missing_classes, no_better_than_guessing
+from .options import TrainOptions
 
-Head = Literal["sigmoid", "softmax", "margin"]
-"""What the scores mean: one logit, a logit for each class, or SVM margins (one, or one for each class)."""
-
-
-def sigmoid(scores: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(0.5 * scores)
-
-
-def softmax(scores: Floats) -> Floats:
-    powers = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return powers / powers.sum(axis=-1, keepdims=True)
+__all__ = ["Head", "Task", "measure", "sigmoid", "softmax"]  # TRANSITION
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,10 @@ class Task:
     """Classification among this many classes. Two share one score, which is that of the second."""
 
     classes: int
+
+    @classmethod
+    def of(cls, table: Table) -> "Task":
+        return cls(len(table.classes))
 
     @property
     def decision(self) -> Sign | Argmax:
@@ -45,9 +47,17 @@ class Task:
         return range(self.classes - self.scores, self.classes)
 
     @property
+    def loss(self) -> LogitLoss:
+        """The loss that networks and trees minimise."""
+        return BinaryCrossEntropy() if self.binary else CrossEntropy()
+
+    @property
     def head(self) -> Head:
         """The head of a model whose scores are logits."""
-        return "sigmoid" if self.binary else "softmax"
+        return self.loss.head
+
+    def loss_for(self, head: Head) -> LossFunction:
+        return Hinge() if head == "margin" else self.loss
 
     def targets(self, labels: Ints) -> Floats:
         """Returns a column for each score, with 1 where that score stands for the row's class."""
@@ -55,4 +65,47 @@ class Task:
 
     def probabilities(self, logits: Floats) -> Floats:
         """Returns the probability of the class that each score stands for."""
-        return sigmoid(logits) if self.binary else softmax(logits)
+        return self.loss.probabilities(logits)
+
+    def measure(self, true: ArrayLike, predicted: ArrayLike, scores: ArrayLike | None = None) -> Metrics:
+        labels, guessed = np.asarray(true, dtype=np.int64), np.asarray(predicted, dtype=np.int64)
+        if labels.ndim != 1 or labels.shape != guessed.shape:
+            raise InputError(
+                f"true classes of shape {labels.shape} do not match predictions of {guessed.shape}"
+            )
+        if any(((indices < 0) | (indices >= self.classes)).any() for indices in (labels, guessed)):
+            raise InputError(f"class indices must be from 0 to {self.classes - 1}")
+        confusion = np.bincount(labels * self.classes + guessed, minlength=self.classes**2)
+        auc = None if scores is None else mean_auc(labels, np.asarray(scores, dtype=np.float64), self.scored)
+        return Metrics.of(confusion.reshape(self.classes, -1), self.scored, auc)
+
+    def measure_parts(
+        self, table: Table, split: Split, predicted: Ints, scores: Floats | None = None
+    ) -> dict[str, Metrics]:
+        """Returns the metrics of each part that has rows, by its name. A table without labels has none."""
+        return {
+            part: self.measure(table.labels[rows], predicted[rows], None if scores is None else scores[rows])
+            for part, rows in vars(split).items()
+            if len(rows) and table.labels is not None
+        }
+
+    def check_split(self, table: Table, split: Split) -> list[Notice]:
+        """Returns warnings about a split, and refuses one that cannot both train and test a model."""
+        return missing_classes(table, split)
+
+    def warnings(
+        self, names: tuple[str, ...], metrics: dict[str, Metrics], options: TrainOptions, *, trained: bool
+    ) -> list[Notice]:
+        """Returns warnings about a model with these class names, which was `trained` here or imported."""
+        found = missed_rare_classes(names, metrics, options, can_threshold=self.binary)
+        return found + no_better_than_guessing(names, metrics, imbalanced=bool(found)) if trained else found
+
+
+def measure(
+    true: ArrayLike, predicted: ArrayLike, n_classes: int, scores: ArrayLike | None = None
+) -> Metrics:
+    """Returns the metrics of predicted class indices. With no rows every figure is 0, as is `Metrics.rows`.
+
+    `scores` rank the rows for `auc`: a column for each class or, of two classes, one for the second.
+    """
+    return Task(n_classes).measure(true, predicted, scores)

@@ -15,16 +15,16 @@ from ..datasets.split import Split, split_rows, with_relations
 from ..datasets.split_notices import split_doubts
 from ..datasets.table import Relations, Table
 from .families import FAMILIES, complete
-from .fitting import History, Problem, Rows
-from .metrics import Metrics, measure_model
+from .fitting import FitProblem, History, ScaledRows
+from .metrics import Metrics
 from .model import FloatModel
-from .notices import check_split, model_notices
 from .options import Shape, TrainOptions
 from .rare_classes import fit_every_class
 from .recipes import RECIPES, apply_recipe
 from .scaling import Scaling
+from .task import Task
 
-_FEW_STRAYS = 0.01
+_FEW_OUTLIERS = 0.01
 """A clamped cell may put its row among another class. Up to this share of rows, they count for nothing in the
 loss, as the model would bend round each one; more are a kind of row that it must learn."""
 
@@ -34,94 +34,93 @@ class Training:
     model: FloatModel
     history: History
     options: TrainOptions
-    """As used: nothing that the model reads is left open."""
+    """The options as they were used, with every default filled in."""
     support_rows: tuple[int, ...]
     """Indices into the table of an SVM's support vectors; empty for an MLP."""
     notices: tuple[Notice, ...]
     split: Split
     metrics: dict[str, Metrics]
-    """For "train", "validation" and "test"; a part with no rows is left out."""
+    """The metrics of "train", "validation" and "test". A part with no rows is left out."""
     class_weights: tuple[float, ...] | None = None
     """What a row of each class counted for, if the classes were weighed."""
     table: Table | None = None
-    """The table as it was trained on and measured: with its stray cells clamped."""
+    """The table as it was trained on and measured: with its outliers clamped."""
 
 
 def train_model(
     table: Table, options: TrainOptions | None = None, *, tested: bool = True, progress: Progress = silent
 ) -> Training:
-    """Split `table`, train on it and measure the result. The same table and options give the same model.
+    """Splits `table`, trains on it and measures the result. The same table and options give the same model.
 
     Unless `tested`, the test rows join the training rows.
     """
-    labels = checked_labels(table)
+    checked_labels(table)
     options, notices = apply_recipe(options or TrainOptions())
     if options.recipe and table.groups is not None:
         raise InputError(f"--recipe {options.recipe} has its own split, so it cannot keep a --group together")
     if options.recipe and table.parts is not None:
         raise InputError(f"--recipe {options.recipe} has its own split, so it takes no --test")
     table = replace(table, relations=Relations()) if options.recipe else with_relations(table)
-    split = RECIPES[options.recipe].deal(len(table))[0] if options.recipe else split_rows(table, options.seed)
-    notices += check_split(table, labels, split)
+    recipe, task = RECIPES.get(options.recipe or ""), Task.of(table)
+    split = recipe.split(len(table))[0] if recipe else split_rows(table, options.seed)
+    notices += task.check_split(table, split)
     if not tested:
         # In order of time the last block validates, so that no training row is later than it.
-        first, last = (
-            (split.validation, split.test)
-            if find_relations(table).order is not None
-            else (split.test, split.validation)
-        )
+        in_order = find_relations(table).order is not None
+        first, last = (split.validation, split.test) if in_order else (split.test, split.validation)
         split = Split(np.concatenate([split.train, first]), last, split.test[:0])
     notices += split_doubts(table, split)
     training = fit_every_class(lambda asked: fit_model(table, split, asked, progress), options)
-    notices += model_notices(table.classes, training.metrics, training.options)
+    notices += task.warnings(table.classes, training.metrics, training.options, trained=True)
     return replace(training, notices=(*notices, *training.notices))
 
 
 def fit_model(table: Table, split: Split, options: TrainOptions, progress: Progress = silent) -> Training:
-    """Train on `split.train`, stopping early by `split.validation`; the test rows are only measured."""
+    """Trains on `split.train`, and stops early by `split.validation`. The test rows are only measured."""
     labels, given = table.labels, table.values
     assert labels is not None
-    table, bounds, strays = clamp_outliers(table, split.fitting, options.ranges)
+    table, bounds, clamped = clamp_outliers(table, split.fitting, options.ranges)
     class_weights = options.class_weights(table.classes, labels[split.train])
     weights = None if class_weights is None else class_weights[labels]
     changed = (table.values != given).any(axis=1)
-    if 0 < changed[split.fitting].mean() <= _FEW_STRAYS:
+    if 0 < changed[split.fitting].mean() <= _FEW_OUTLIERS:
         weights = np.where(changed, 0.0, 1.0 if weights is None else weights)
     raw, recipe = table.values[split.train], RECIPES.get(options.recipe or "")
     scaling = recipe.scaling(table) if recipe else Scaling.fit(raw)
     train, validation = (
-        Rows.of(scaling.apply(table.values[rows]), labels[rows], None if weights is None else weights[rows])
+        ScaledRows.of(
+            scaling.apply(table.values[rows]), labels[rows], None if weights is None else weights[rows]
+        )
         for rows in (split.train, split.validation)
     )
-    varying, classes = int(np.count_nonzero(scaling.gain)), len(table.classes)
+    varying, task = int(np.count_nonzero(scaling.gain)), Task.of(table)
     if not varying:
         raise InputError(f"every feature of {table.source} is constant over the training rows")
-    options = complete(options, Shape(len(raw), varying, classes))
+    options = complete(options, Shape(len(raw), varying, task.classes))
     assert options.model
     rng = np.random.default_rng([options.seed, 1])  # a stream apart from the split's
-    normal = (recipe.deal(len(table))[1] if recipe else rng).standard_normal
-    problem = Problem(train, validation, raw, scaling, classes if classes > 2 else 1, rng, normal)
+    normal = (recipe.split(len(table))[1] if recipe else rng).standard_normal
+    problem = FitProblem(train, validation, raw, scaling, task, rng, normal)
     # Threads change the order in which BLAS adds, and training magnifies the last bit.
     with threadpool_limits(1):
         fit = FAMILIES[options.model].fit(problem, options, progress)
         model = FloatModel(table.features, table.classes, fit.layers, fit.head, options.threshold, bounds)
-        metrics = measure_model(model, table, split)
+        metrics = model.measure(table, split)
     support = tuple(split.train[list(fit.support)].tolist())
     worth = None if class_weights is None else tuple(class_weights.tolist())
-    return Training(model, fit.history, options, support, strays + fit.notices, split, metrics, worth, table)
+    return Training(model, fit.history, options, support, clamped + fit.notices, split, metrics, worth, table)
 
 
 def checked_labels(table: Table) -> Ints:
-    """The table's labels, once it is known to be fit for training."""
+    """Returns the table's labels, and refuses a table that cannot be trained on."""
     if table.labels is None:
         raise InputError(f"{table.source} has no labels to train on")
     if not len(table) or not table.features:
         raise InputError(f"{table.source} has no {'features' if len(table) else 'rows'} to train on")
     as_rows(table.values, len(table.features))
-    present = np.unique(table.labels)
-    if len(present) < 2:
+    if not np.ptp(table.labels):
         raise InputError(
-            f"every row of {table.source} has the label {table.classes[present[0]]!r}; "
+            f"every row of {table.source} has the label {table.classes[table.labels[0]]!r}; "
             "training needs two classes or more"
         )
     return table.labels

@@ -17,12 +17,12 @@ from ..common.progress import Progress, silent
 from ..datasets.split import SHARES, Split, divide, split_rows, with_relations
 from ..datasets.table import Table
 from .families import FAMILIES, complete
-from .fitting import Rows, Standing
-from .network.backprop import CrossEntropy, Hinge
+from .fitting import Performance, ScaledRows
 from .network.descent import DivergenceError
-from .notices import check_split, split_unit
+from .notices import split_unit
 from .options import ClassWeight, ModelKind, Ranges, Shape, TrainOptions, flag
 from .rare_classes import fit_every_class, has_rare_class
+from .task import Task
 from .trainer import Training, checked_labels, fit_model, train_model
 
 MAX_FOLDS = 100
@@ -46,9 +46,9 @@ class Grid:
 class Trial:
     options: TrainOptions
     accuracies: tuple[float, ...]
-    """On each held-out fold. Class weights weigh its rows, here and in `loss`."""
+    """The accuracy on each held-out fold. Class weights weigh its rows, here and in `loss`."""
     loss: float
-    """The mean over held-out folds: cross-entropy for an MLP, hinge for an SVM."""
+    """The mean loss over the held-out folds: cross-entropy for an MLP, hinge for an SVM."""
     training: Training
     """The candidate trained on the ordinary split. Its test figures play no part in the ranking."""
 
@@ -69,7 +69,7 @@ class Trial:
 @dataclass(frozen=True, eq=False)
 class Selection:
     trials: tuple[Trial, ...]
-    """By mean accuracy; of equals, the one with fewer weights comes first, then the one with less loss."""
+    """The trials, best mean accuracy first. Ties go to fewer weights, and then to less loss."""
     folds: int
     notices: tuple[str, ...]
 
@@ -88,7 +88,7 @@ def cross_validate(
     ranges: Ranges | None = None,
     progress: Progress = silent,
 ) -> Selection:
-    """Rank the grid's candidates on the training and validation rows of `split_rows(table, seed)`.
+    """Ranks the grid's candidates on the training and validation rows of `split_rows(table, seed)`.
 
     The folds run through joblib, and give the same results under every backend.
     """
@@ -96,9 +96,10 @@ def cross_validate(
 
     shared = TrainOptions(seed=seed, class_weight=class_weight, ranges=ranges)
     seed = shared.seed
-    labels, table = checked_labels(table), with_relations(table)
+    checked_labels(table)
+    table = with_relations(table)
     split = split_rows(table, seed)
-    check_split(table, labels, split)
+    Task.of(table).check_split(table, split)
     splits = fold_splits(table, split, folds, seed)
     found = candidates(grid or Grid(), table, rows=len(split.train), seed=seed)
     # Ranked by plain accuracy, the candidate that gives up a rare class would win.
@@ -114,27 +115,24 @@ def cross_validate(
 
     trials, failures = [], []
     for number, each in enumerate(options):
-        *standings, training = outcomes = results[number * (folds + 1) : (number + 1) * (folds + 1)]
+        *scored, training = outcomes = results[number * (folds + 1) : (number + 1) * (folds + 1)]
         errors = [outcome for outcome in outcomes if isinstance(outcome, DivergenceError)]
         if errors:
             failures.append(f"Left out {describe(each)}: {errors[0]}.")
             continue
-        loss = math.fsum(standing.loss for standing in standings) / folds
-        trials.append(Trial(each, tuple(standing.accuracy for standing in standings), loss, training))
+        loss = math.fsum(one.loss for one in scored) / folds
+        training = replace(training, notices=weighing + training.notices)
+        trials.append(Trial(each, tuple(one.accuracy for one in scored), loss, training))
     if not trials:
         raise DivergenceError(f"every candidate diverged. {failures[0]}")
     trials.sort(key=lambda trial: (-trial.mean, trial.weights, trial.loss))
-    weighed = (
-        replace(one, training=replace(one.training, notices=weighing + one.training.notices))
-        for one in trials
-    )
-    return Selection(tuple(weighed), folds, tuple(failures))
+    return Selection(tuple(trials), folds, tuple(failures))
 
 
 def _with_needed_weights(
     table: Table, split: Split, shared: TrainOptions, first: TrainOptions
 ) -> tuple[TrainOptions, tuple[Notice, ...]]:
-    """`shared` with the class weights that the first candidate's kind of model needs, and their notice."""
+    """Returns `shared` with the class weights that the model of `first` needs, and their notice."""
     if shared.class_weight is not None or not has_rare_class(checked_labels(table)[split.fitting]):
         return shared, ()
     usual = msgspec.structs.replace(shared, model=first.model)
@@ -144,7 +142,7 @@ def _with_needed_weights(
 
 
 def fold_splits(table: Table, split: Split, folds: int, seed: int) -> list[Split]:
-    """Splits of `split.fitting` whose test parts are the folds.
+    """Returns splits of `split.fitting` whose test parts are the folds.
 
     Each has validation rows of its own, so that early stopping never sees the fold that it is scored on.
     """
@@ -157,7 +155,7 @@ def fold_splits(table: Table, split: Split, folds: int, seed: int) -> list[Split
     splits = []
     for fold in range(folds):
         held, rest = rows[parts == fold], rows[parts != fold]
-        if not len(held) or len(np.unique(labels[rest])) < 2:
+        if not len(held) or len(np.unique(labels[rest])) <= 1:
             raise InputError(
                 f"{table.source} has too few {split_unit(table)} for {folds} folds: lower --folds"
             )
@@ -167,7 +165,7 @@ def fold_splits(table: Table, split: Split, folds: int, seed: int) -> list[Split
 
 
 def candidates(grid: Grid, table: Table, *, rows: int, seed: int) -> list[TrainOptions]:
-    """Every distinct combination in `grid`. `rows` counts the training rows."""
+    """Returns every distinct combination in `grid`. `rows` counts the training rows."""
     kinds = grid.models or [kind for kind, one in FAMILIES.items() if one.usual or grid.trees or grid.depths]
     shape = Shape(rows, len(table.features), len(table.classes))
     defaults = {kind: complete(TrainOptions(model=kind), shape) for kind in kinds}
@@ -195,7 +193,7 @@ def candidates(grid: Grid, table: Table, *, rows: int, seed: int) -> list[TrainO
 
 
 def describe(options: TrainOptions) -> str:
-    """A candidate as the options of `gatemint train`."""
+    """Returns a candidate as the options of `gatemint train`."""
     words = [f"--model {options.model}"]
     for name, value in options.given().items():
         words.append(f"{flag(name)} {','.join(map(str, value)) if isinstance(value, tuple) else value}")
@@ -222,8 +220,8 @@ def _open_axis(default: TrainOptions, name: str) -> tuple[Any, ...]:
 
 def _attempt(
     table: Table, fold: Split | None, options: TrainOptions
-) -> Standing | Training | DivergenceError:
-    """Score a candidate on a fold; with no fold, train it on the ordinary split."""
+) -> Performance | Training | DivergenceError:
+    """Returns a candidate's performance on a fold or, with no fold, its training on the ordinary split."""
     try:
         if fold is None:
             return train_model(table, options)
@@ -233,8 +231,9 @@ def _attempt(
     assert training.table and table.labels is not None
     model, labels = training.model, table.labels[fold.test]
     weights = None if training.class_weights is None else np.take(training.class_weights, labels)
-    held = Rows.of(training.table.values[fold.test], labels, weights)
+    held = ScaledRows.of(training.table.values[fold.test], labels, weights)
     with threadpool_limits(1):
         scores = model.scores(held.x)
-    loss = Standing.of(scores, labels, Hinge if model.head == "margin" else CrossEntropy, held.weights).loss
-    return Standing(loss, float(np.average(model.decide(scores) == labels, weights=held.weights)))
+    loss = model.task.loss_for(model.head).value(scores, model.task.targets(labels), held.weights)
+    accuracy = np.average(model.decide(scores) == labels, weights=held.weights)
+    return Performance(loss / len(labels), float(accuracy))

@@ -1,19 +1,22 @@
 import numpy as np
 import pytest
-from gatemint.train.network.backprop import CrossEntropy, Hinge, Perceptron, as_targets
+from gatemint.train.losses import BinaryCrossEntropy, CrossEntropy, Hinge, sigmoid, softmax
+from gatemint.train.network.backprop import Perceptron
 from gatemint.train.network.descent import Adam
-from gatemint.train.task import sigmoid, softmax
+from gatemint.train.task import Task
 from sklearn.metrics import hinge_loss, log_loss
 
 
-@pytest.mark.parametrize("loss", [CrossEntropy, Hinge])
+@pytest.mark.parametrize("hinge", [False, True])
 @pytest.mark.parametrize("sizes", [(4, 1), (3, 4), (4, 10, 1), (3, 5, 4, 3), (2, 3, 3, 3, 1)])
-def test_gradients_match_finite_differences(sizes, loss):
+def test_gradients_match_finite_differences(sizes, hinge):
+    task = Task(max(sizes[-1], 2))
+    loss = Hinge() if hinge else task.loss
     rng = np.random.default_rng(0)
     network = Perceptron(sizes)
     network.parameters[:] = rng.normal(size=len(network.parameters))
     x = rng.normal(size=(20, sizes[0]))
-    targets = as_targets(rng.integers(max(sizes[-1], 2), size=20), sizes[-1])
+    targets = task.targets(rng.integers(task.classes, size=20))
     weights = rng.uniform(0, 2, 20) if len(sizes) % 2 else None
     gradient = network.gradient(x, targets, loss, 0.3, weights).copy()
 
@@ -30,17 +33,19 @@ def test_gradients_match_finite_differences(sizes, loss):
 def test_losses_equal_scikit_learns():
     rng = np.random.default_rng(1)
     scores, labels = rng.normal(size=(30, 3)), np.arange(30) % 3
-    assert CrossEntropy.value(scores, as_targets(labels, 3)) / 30 == pytest.approx(
+    assert CrossEntropy().value(scores, Task(3).targets(labels)) / 30 == pytest.approx(
         log_loss(labels, softmax(scores))
     )
-    lone, targets = scores[:, :1], as_targets(labels % 2, 1)
-    assert CrossEntropy.value(lone, targets) / 30 == pytest.approx(log_loss(labels % 2, sigmoid(lone)))
-    assert Hinge.value(lone, targets) / 30 == pytest.approx(hinge_loss(labels % 2, lone[:, 0]))
+    lone, targets = scores[:, :1], Task(2).targets(labels % 2)
+    assert BinaryCrossEntropy().value(lone, targets) / 30 == pytest.approx(
+        log_loss(labels % 2, sigmoid(lone))
+    )
+    assert Hinge().value(lone, targets) / 30 == pytest.approx(hinge_loss(labels % 2, lone[:, 0]))
 
 
 def test_cross_entropy_is_exact_for_huge_scores():
-    assert CrossEntropy.value(np.array([[5000.0], [-5000.0]]), np.zeros((2, 1))) == 5000
-    assert CrossEntropy.value(np.array([[5000.0, 0, 0]]), np.array([[0.0, 1, 0]])) == 5000
+    assert BinaryCrossEntropy().value(np.array([[5000.0], [-5000.0]]), np.zeros((2, 1))) == 5000
+    assert CrossEntropy().value(np.array([[5000.0, 0, 0]]), np.array([[0.0, 1, 0]])) == 5000
 
 
 @pytest.mark.parametrize(("init", "deviations"), [("he", [0.1, 0.2]), ("small", [0.01, 0.01])])

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...common.arrays import Floats
 from ...common.errors import InputError
+from ..losses import Head, sigmoid, softmax
 from ..model import DenseLayer, FloatModel, Layer, RbfLayer, TanhLayer
-from ..task import Head, sigmoid, softmax
 from .origin import Origin
 from .transformers import as_dense, dropped, fold, is_a, steps_of
 from .trees.libraries import tree_reader

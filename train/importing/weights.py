@@ -10,8 +10,8 @@ from ...common.errors import InputError
 from ...common.limits import MAX_CLASSES, MAX_COLUMNS, check_limit, check_weights
 from ...datasets.labels import spell
 from ...datasets.table import default_names
+from ..losses import Head
 from ..model import DenseLayer, FloatModel, Layer
-from ..task import Head
 from .origin import ImportedModel, Origin, with_origin
 
 _TIE_BREAK = 2.0**-60

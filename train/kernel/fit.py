@@ -1,5 +1,7 @@
 """The RBF kernel SVM: one SMO problem for each score, over support vectors that all scores share."""
 
+from functools import partial
+
 import numpy as np
 
 from ...common.arrays import Floats, Ints
@@ -7,9 +9,9 @@ from ...common.errors import InputError
 from ...common.limits import check_weights
 from ...common.notices import note, warning
 from ...common.progress import Progress
-from ..fitting import Entry, Fit, History, Problem, Standing
+from ..fitting import Fit, FitProblem, History
+from ..losses import Hinge
 from ..model import DenseLayer, RbfLayer
-from ..network.backprop import Hinge, as_targets
 from ..options import Shape, TrainOptions
 from .smo import Smo
 from .support_vectors import choose_columns, neighbourhoods, refit
@@ -35,34 +37,30 @@ def _usual_budget(classes: int) -> int:
     return min(16 * classes, 64)  # the serial core's cycles and memory grow with it
 
 
-def fit_rbf(problem: Problem, options: TrainOptions, progress: Progress) -> Fit:
-    """Solve the SVM, move each support vector off its row, keep the best within the budget and refit them.
+def fit_rbf(problem: FitProblem, options: TrainOptions, progress: Progress) -> Fit:
+    """Solves the SVM, keeps its best support vectors within the budget, and refits their weights.
 
-    A circuit holds its centres, and so would give away training rows to whoever is handed it.
+    Each is first averaged with its neighbours: a circuit holds them, and would give away training rows.
     """
-    train, validation, scores, rng = problem.train, problem.validation, problem.scores, problem.rng
+    train, validation, task, rng = problem.train, problem.validation, problem.task, problem.rng
     gamma, regularization, budget = options.gamma, options.regularization, options.support_vectors
     assert gamma and regularization and budget
-    check_weights(min(budget, len(train.x)) * (train.x.shape[1] + scores))
+    check_weights(min(budget, len(train.x)) * (train.x.shape[1] + task.scores))
     used = _sample(train.labels, SMO_ROWS, rng)
     seen, watched = train.take(used), validation.take(_sample(validation.labels, SMO_ROWS // 2, rng))
     x, labels = seen.x, seen.labels
     kernel, held_kernel = _kernel(x, x, gamma), _kernel(watched.x, x, gamma)
     worth = np.ones(len(train.x)) if train.weights is None else train.weights
-
-    def entry(own_scores: Floats, held_scores: Floats, squared_norm: float) -> Entry:
-        """From the scores of the rows that SMO sees, and of some validation rows."""
-        held = Standing.of(held_scores, watched.labels, Hinge, watched.weights) if len(watched.x) else None
-        trained = Standing.of(own_scores, labels, Hinge, seen.weights)
-        return Entry(trained.loss + regularization / 2 * squared_norm, trained, held)
+    evaluate = partial(problem._replace(train=seen, validation=watched).evaluate, Hinge())
 
     log = []
     bound = 1 / (regularization * len(train.x))
-    solvers = [Smo(kernel, signs, bound * worth[used]) for signs in 2 * as_targets(labels, scores).T - 1]
+    solvers = [Smo(kernel, signs, bound * worth[used]) for signs in 2 * task.targets(labels).T - 1]
     for epoch in range(_MAX_EPOCHS + 1):
         weights, bias = np.array([s.coefficients for s in solvers]), np.array([s.bias for s in solvers])
         sums = np.column_stack([solver.sums for solver in solvers])
-        log.append(entry(sums + bias, held_kernel @ weights.T + bias, float((weights.T * sums).sum())))
+        penalty = regularization / 2 * float((weights.T * sums).sum())
+        log.append(evaluate(sums + bias, held_kernel @ weights.T + bias, penalty))
         if epoch == _MAX_EPOCHS or all(solver.converged for solver in solvers):
             break
         progress("Training", epoch, 0)
@@ -75,12 +73,12 @@ def fit_rbf(problem: Problem, options: TrainOptions, progress: Progress) -> Fit:
         notices.append(warning("not-converged", text))
     support = np.flatnonzero(weights.any(axis=0))
     whole = len(support) <= budget and len(used) == len(train.x)
-    if whole and budget > _usual_budget(max(scores, 2)):  # the user has asked for the SVM itself
+    if whole and budget > _usual_budget(task.classes):  # the user has asked for the SVM itself
         raw, weights = problem.raw[support], weights[:, support]
     else:
-        crowds = neighbourhoods(x, labels, support)
+        groups = neighbourhoods(x, labels, support)
         centres, raw = (
-            np.array([rows[crowd].mean(axis=0) for crowd in crowds]) for rows in (x, problem.raw[used])
+            np.array([rows[group].mean(axis=0) for group in groups]) for rows in (x, problem.raw[used])
         )
         if len(support) > budget:
             text = (
@@ -91,17 +89,12 @@ def fit_rbf(problem: Problem, options: TrainOptions, progress: Progress) -> Fit:
             chosen = np.sort(choose_columns(_kernel(x, centres, gamma), sums, budget))
             support, centres, raw = support[chosen], centres[chosen], raw[chosen]
         rows = _sample(train.labels, _REFIT_CELLS // len(support), rng)
-        signs, gram = 2 * as_targets(train.labels[rows], scores) - 1, _kernel(centres, centres, gamma)
-        weights, bias = refit(
-            _kernel(train.x[rows], centres, gamma),
-            gram,
-            signs,
-            regularization,
-            largest=2 * bound,
-            weights=worth[rows],
-        )
+        signs, gram = 2 * task.targets(train.labels[rows]) - 1, _kernel(centres, centres, gamma)
+        columns = _kernel(train.x[rows], centres, gamma)
+        weights, bias = refit(columns, gram, signs, regularization, largest=2 * bound, weights=worth[rows])
         sums, held_sums = (_kernel(points, centres, gamma) @ weights.T for points in (x, watched.x))
-        log.append(entry(sums + bias, held_sums + bias, float((weights @ gram * weights).sum())))
+        penalty = regularization / 2 * float((weights @ gram * weights).sum())
+        log.append(evaluate(sums + bias, held_sums + bias, penalty))
     progress("Training", 1, 1)
     layers = RbfLayer(raw, gamma * problem.scaling.gain**2), DenseLayer(weights, bias)
     return Fit(layers, "margin", History.of(log, len(log) - 1), used[support].tolist(), tuple(notices))
@@ -116,13 +109,12 @@ def _kernel(rows: Floats, centres: Floats, gamma: float) -> Floats:
 
 
 def _sample(labels: Ints, limit: int, rng: np.random.Generator) -> Ints:
-    """All the rows, or about `limit` of them with each class in proportion; a rare class keeps a few more."""
+    """Returns all the rows, or about `limit` with each class in proportion. A rare class gets a few more."""
     if len(labels) <= limit:
         return np.arange(len(labels))
     shuffled = rng.permutation(len(labels))
     classes, counts = np.unique(labels, return_counts=True)
     quotas = np.maximum(counts * limit // len(labels), limit // (16 * len(classes)) + 1)
     in_order = labels[shuffled]
-    return np.sort(
-        np.concatenate([shuffled[in_order == c][:n] for c, n in zip(classes, quotas, strict=True)])
-    )
+    drawn = [shuffled[in_order == label][:quota] for label, quota in zip(classes, quotas, strict=True)]
+    return np.sort(np.concatenate(drawn))

@@ -1,4 +1,4 @@
-"""A dense ReLU network in training, its losses and gradients. A linear SVM is one with no hidden layer."""
+"""A dense ReLU network in training, and its gradients. A linear SVM is one with no hidden layer."""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -7,51 +7,14 @@ import numpy as np
 
 from ...common.arrays import Floats, Ints
 from ...common.limits import check_weights
+from ..losses import LossFunction
 from ..model import DenseLayer
 from ..options import Init
-from ..task import sigmoid, softmax
 
 _CHUNK_ROWS = 1 << 12  # keeps a small network's values in the processor's cache
 
 
-class CrossEntropy:
-    """Of a sigmoid over one score, or of a softmax over several."""
-
-    @staticmethod
-    def value(scores: Floats, targets: Floats, weights: Floats | None = None) -> float:
-        """The loss summed over rows."""
-        if scores.shape[1] == 1:
-            against = (1 - 2 * targets) * scores
-            return _total(np.maximum(against, 0.0) + np.log1p(np.exp(-np.abs(against))), weights)
-        shifted = scores - scores.max(axis=1, keepdims=True)
-        return _total(np.log(np.exp(shifted).sum(axis=1)), weights) - _total(shifted * targets, weights)
-
-    @staticmethod
-    def slope(scores: Floats, targets: Floats) -> Floats:
-        """The derivative of `value` by each score."""
-        return (sigmoid(scores) if scores.shape[1] == 1 else softmax(scores)) - targets
-
-
-class Hinge:
-    """Several scores are each one class against the rest, and their losses add."""
-
-    @staticmethod
-    def value(scores: Floats, targets: Floats, weights: Floats | None = None) -> float:
-        return _total(np.maximum(1 - (2 * targets - 1) * scores, 0.0), weights)
-
-    @staticmethod
-    def slope(scores: Floats, targets: Floats) -> Floats:
-        signs = 2 * targets - 1
-        return -signs * (signs * scores < 1)
-
-
-Loss = type[CrossEntropy] | type[Hinge]
-
-
-def _total(losses: Floats, weights: Floats | None) -> float:
-    return float(np.sum(losses if weights is None else weights @ losses))
-
-
+# TRANSITION
 def as_targets(labels: Ints, scores: int) -> Floats:
     """1 where a score stands for the row's class, else 0; a lone score stands for class 1."""
     classes = np.arange(scores) if scores > 1 else np.array([1])
@@ -59,10 +22,10 @@ def as_targets(labels: Ints, scores: int) -> Floats:
 
 
 class Perceptron:
-    """`weights` and `biases` are views into one vector, `parameters`, so that a step is one operation."""
+    """A network whose `weights` and `biases` are views into `parameters`, so that a step is one operation."""
 
     def __init__(self, sizes: Sequence[int]) -> None:
-        """All zeros. `sizes` counts the features, each hidden layer's neurons, and the scores."""
+        """Starts at all zeros. `sizes` counts the features, each hidden layer's neurons, and the scores."""
         self.sizes = tuple(sizes)
         self.weight_count = sum(inputs * outputs for inputs, outputs in pairwise(sizes))
         check_weights(self.weight_count)
@@ -79,13 +42,13 @@ class Perceptron:
         return weights, pieces[len(shapes) :]
 
     def initialise(self, init: Init, normal: Callable[[tuple[int, ...]], Floats]) -> None:
-        """Draw the weights, first layer first, from `normal(shape)`."""
+        """Draws the weights, first layer first, from `normal(shape)`."""
         for weights in self.weights:
             deviation = np.sqrt(2 / weights.shape[1]) if init == "he" else 0.01
             weights[:] = normal(weights.shape) * deviation
 
     def _forward(self, x: Floats) -> list[Floats]:
-        """What goes into each layer, and then the scores."""
+        """Returns the input of each layer, and then the scores."""
         values = [x]
         for weights, bias in zip(self.weights, self.biases, strict=True):
             sums = values[-1] @ weights.T
@@ -96,22 +59,22 @@ class Perceptron:
         return values
 
     def scores(self, x: Floats) -> Floats:
-        chunks = [x[start : start + _CHUNK_ROWS] for start in range(0, len(x), _CHUNK_ROWS)]
+        chunks = [x[start : start + _CHUNK_ROWS] for start in range(0, len(x) or 1, _CHUNK_ROWS)]
         return np.concatenate([self._forward(chunk)[-1] for chunk in chunks])
 
     def penalty(self, regularization: float) -> float:
-        """`regularization / 2 * |weights|**2`. Biases are free."""
+        """Returns the L2 penalty, which leaves the biases out."""
         weights = self.parameters[: self.weight_count]
         return regularization / 2 * float(weights @ weights)
 
     def gradient(
-        self, x: Floats, targets: Floats, loss: Loss, regularization: float, row_weights: Floats | None = None
+        self, x: Floats, targets: Floats, loss: LossFunction, regularization: float, weights: Floats | None
     ) -> Floats:
-        """Of the mean loss plus the penalty, laid out as `parameters`. The next call overwrites it."""
+        """Returns the gradient of the mean loss plus the penalty. The next call overwrites it."""
         values = self._forward(x)
         slope = loss.slope(values.pop(), targets) / len(x)
-        if row_weights is not None:
-            slope *= row_weights[:, None]
+        if weights is not None:
+            slope *= weights[:, None]
         for layer in reversed(range(len(self.weights))):
             np.matmul(slope.T, values[layer], out=self._weight_slopes[layer])
             slope.sum(axis=0, out=self._bias_slopes[layer])

@@ -9,9 +9,10 @@ import numpy as np
 from ...common.arrays import Floats
 from ...common.errors import InputError
 from ...common.progress import Progress
-from ..fitting import Entry, Fit, History, Problem, Rows, Standing
+from ..fitting import Fit, FitProblem, History, HistoryEntry
+from ..losses import Hinge, LossFunction
 from ..options import Shape, TrainOptions
-from .backprop import Hinge, Loss, Perceptron, as_targets
+from .backprop import Perceptron
 
 _GROWTH = 2.0  # a model that costs this many times the untrained one has diverged
 _ON_MARGIN = 1e-2  # descent leaves the rows that pin the margin this close to it, on either side
@@ -48,19 +49,18 @@ def mlp_defaults(options: TrainOptions, shape: Shape) -> TrainOptions:
     return msgspec.structs.replace(descent_defaults(options, shape), hidden=(10,), init="he")
 
 
-def fit_network(loss: Loss, problem: Problem, options: TrainOptions, progress: Progress) -> Fit:
-    """An MLP, or with the hinge loss and no hidden layer a linear SVM."""
-    train = problem.train
-    network = Perceptron([train.x.shape[1], *(options.hidden or ()), problem.scores])
-    if options.init:
-        network.initialise(options.init, problem.normal)
-    history = _descend(network, loss, problem, options, progress)
-    first, *rest = network.layers()
-    layers = (problem.scaling.fold(first), *rest)
-    if loss is not Hinge:
-        return Fit(layers, "softmax" if problem.scores > 1 else "sigmoid", history)
-    margins = (2 * as_targets(train.labels, problem.scores) - 1) * network.scores(train.x)
-    return Fit(layers, "margin", history, np.flatnonzero(margins.min(axis=1) <= 1 + _ON_MARGIN).tolist())
+def fit_mlp(problem: FitProblem, options: TrainOptions, progress: Progress) -> Fit:
+    assert options.hidden is not None and options.init
+    network = Perceptron([problem.train.x.shape[1], *options.hidden, problem.task.scores])
+    network.initialise(options.init, problem.normal)
+    return _descend(network, problem.task.loss, problem, options, progress)
+
+
+def fit_svm(problem: FitProblem, options: TrainOptions, progress: Progress) -> Fit:
+    network = Perceptron([problem.train.x.shape[1], problem.task.scores])
+    fit = _descend(network, Hinge(), problem, options, progress)
+    margins = (2 * problem.task.targets(problem.train.labels) - 1) * network.scores(problem.train.x)
+    return fit._replace(support=np.flatnonzero(margins.min(axis=1) <= 1 + _ON_MARGIN).tolist())
 
 
 class Adam:
@@ -76,28 +76,29 @@ class Adam:
         spread = np.sqrt(self._square / (1 - 0.999**self._steps))
         return self._mean / (1 - 0.9**self._steps) / (spread + 1e-8)
 
+    def step(self, gradient: Floats, rate: float, done: float) -> Floats:
+        """Returns the step to subtract, when the share `done` of the training is over."""
+        # Adam's steps do not shrink near a minimum, so its rate falls along half a cosine.
+        return rate * math.cos(done * math.pi / 2) ** 2 * self.direction(gradient)
+
 
 def _descend(
-    network: Perceptron, loss: Loss, problem: Problem, options: TrainOptions, progress: Progress
-) -> History:
-    """Train `network` in place. With early stopping it ends at the epoch of the best validation loss."""
+    network: Perceptron, loss: LossFunction, problem: FitProblem, options: TrainOptions, progress: Progress
+) -> Fit:
+    """Trains `network` in place. With early stopping, it ends as it was at the best validation loss."""
     assert options.epochs and options.regularization is not None
-
-    def standing(rows: Rows) -> Standing:
-        return Standing.of(network.scores(rows.x), rows.labels, loss, rows.weights)
-
-    log: list[Entry] = []
+    log: list[HistoryEntry] = []
     kept, kept_parameters, best = 0, network.parameters.copy(), math.inf
     with np.errstate(all="ignore"):  # overflow is reported as divergence
-        for epoch in _epochs(network, loss, problem.train, options, problem.rng):
+        for epoch in _epochs(network, loss, problem, options):
             progress("Training", epoch, options.epochs)
-            held = standing(problem.validation) if len(problem.validation.x) else None
-            trained, penalty = standing(problem.train), network.penalty(options.regularization)
-            log.append(Entry(trained.loss + penalty, trained, held))
+            scores, held_scores = network.scores(problem.train.x), network.scores(problem.validation.x)
+            penalty = network.penalty(options.regularization)
+            log.append(problem.evaluate(loss, scores, held_scores, penalty))
             if not math.isfinite(log[-1].cost):
                 raise _diverged(options, f"the loss overflowed in epoch {epoch}")
             # Without early stopping, each epoch counts as better than the one before.
-            watched = held.loss + penalty if held and options.patience else -epoch
+            watched = held.loss + penalty if (held := log[-1].validation) and options.patience else -epoch
             if epoch <= 1 or watched < best:
                 kept, kept_parameters, best = epoch, network.parameters.copy(), watched
             elif options.patience and epoch - kept >= options.patience:
@@ -106,35 +107,31 @@ def _descend(
         raise _diverged(options, f"the loss rose from {log[0].cost:.3g} to {log[kept].cost:.3g}")
     network.parameters[:] = kept_parameters
     progress("Training", options.epochs, options.epochs)
-    return History.of(log, kept)
+    first, *rest = network.layers()
+    return Fit((problem.scaling.fold(first), *rest), loss.head, History.of(log, kept))
 
 
 def _epochs(
-    network: Perceptron, loss: Loss, train: Rows, options: TrainOptions, rng: np.random.Generator
+    network: Perceptron, loss: LossFunction, problem: FitProblem, options: TrainOptions
 ) -> Iterator[int]:
-    """Update `network`, pausing before the first epoch and after each with the number done."""
+    """Updates `network`, and yields the number of epochs done: 0 at first, and then after each."""
     assert options.rate and options.epochs and options.regularization is not None
-    targets = as_targets(train.labels, network.sizes[-1])
+    train, targets = problem.train, problem.task.targets(problem.train.labels)
     adam = Adam(len(network.parameters)) if options.optimizer == "adam" else None
     batches = math.ceil(len(targets) / options.batch_size) if options.batch_size else 1
     yield 0
     for epoch in range(options.epochs):
         shuffled, y = train, targets
         if batches > 1:
-            order = rng.permutation(len(y))
+            order = problem.rng.permutation(len(y))
             shuffled, y = train.take(order), y[order]
         for batch in range(batches):
             # Even batches: a last one of a row or two would jolt the model just before it is judged.
             rows = slice(batch * len(y) // batches, (batch + 1) * len(y) // batches)
             weights = None if shuffled.weights is None else shuffled.weights[rows]
             gradient = network.gradient(shuffled.x[rows], y[rows], loss, options.regularization, weights)
-            if adam:
-                # Adam's steps do not shrink near a minimum, so its rate falls along half a cosine.
-                done = (epoch + batch / batches) / options.epochs
-                rate = options.rate * math.cos(done * math.pi / 2) ** 2
-                network.parameters -= rate * adam.direction(gradient)
-            else:
-                network.parameters -= options.rate * gradient
+            done = (epoch + batch / batches) / options.epochs
+            network.parameters -= adam.step(gradient, options.rate, done) if adam else options.rate * gradient
         yield epoch + 1
 
 

@@ -9,11 +9,10 @@ import numpy as np
 from ...common.arrays import Floats
 from ...common.limits import check_weights
 from ...common.progress import Progress
-from ..fitting import Entry, Fit, History, Problem, Rows, Standing
+from ..fitting import Fit, FitProblem, History
+from ..losses import BinaryCrossEntropy, CrossEntropy, LogitLoss
 from ..model import DenseLayer
-from ..network.backprop import CrossEntropy, as_targets
 from ..options import Shape, TrainOptions
-from ..task import sigmoid, softmax
 from .growing import Growth, grow
 from .layer import Tree, TreeLayer
 
@@ -23,14 +22,13 @@ _ROWS_A_TREE = 100_000  # more are sampled: they would hardly move a split
 
 
 def tree_defaults(options: TrainOptions, shape: Shape) -> TrainOptions:
-    """Few trees at a high rate, because each tree takes cells. The penalty is 1 on the summed loss."""
+    """Returns few trees at a high rate, because each tree takes cells. The penalty is 1 on the total loss."""
     return TrainOptions(trees=40, depth=4, rate=0.3, patience=10, regularization=1 / shape.rows)
 
 
+# TRANSITION
 def prior(targets: Floats, weights: Floats) -> Floats:
-    """The best constant scores. Half a row of each class keeps them finite."""
-    hits = weights @ targets + 0.5
-    return np.log(hits / (weights.sum() + 1 - hits) if targets.shape[1] == 1 else hits / hits.mean())
+    return (BinaryCrossEntropy() if targets.shape[1] == 1 else CrossEntropy()).prior(targets, weights)
 
 
 def boost(
@@ -41,14 +39,16 @@ def boost(
     prices: Floats,
     rng: np.random.Generator,
     shape: Callable[[Floats], Floats],
+    loss: LogitLoss | None = None,  # TRANSITION
 ) -> Iterator[tuple[list[Tree], Floats]]:
-    """Round after round from the `prior`: the new trees, and the scores so far.
+    """Yields each round's new trees and the scores so far, which start from the loss's prior.
 
     `shape` turns a tree's Newton steps into its leaves. If it rounds them, later trees make up for that.
     """
-    columns, scores = np.ascontiguousarray(bins.T), np.tile(prior(targets, weights), (len(bins), 1))
+    loss = loss or (BinaryCrossEntropy() if targets.shape[1] == 1 else CrossEntropy())  # TRANSITION
+    columns, scores = np.ascontiguousarray(bins.T), np.tile(loss.prior(targets, weights), (len(bins), 1))
     while True:
-        chances = sigmoid(scores) if scores.shape[1] == 1 else softmax(scores)
+        chances = loss.probabilities(scores)
         trees = []
         for output, (chance, target) in enumerate(zip(chances.T, targets.T, strict=True)):
             rows = np.flatnonzero(np.abs(chance - target) > _SETTLED)
@@ -64,7 +64,7 @@ def boost(
 
 
 def _limits(values: Floats) -> Floats:
-    """Where a feature may be split: between neighbouring values, at even steps of rank if they are many."""
+    """Returns where a feature may be split: between its values, or at even steps of rank if they are many."""
     distinct, counts = np.unique(values, return_counts=True)
     gaps = np.arange(len(distinct) - 1)
     if len(distinct) > _BINS:
@@ -73,24 +73,22 @@ def _limits(values: Floats) -> Floats:
     return np.maximum(distinct[gaps] / 2 + distinct[gaps + 1] / 2, np.nextafter(distinct[gaps], np.inf))
 
 
-def fit_trees(problem: Problem, options: TrainOptions, progress: Progress) -> Fit:
+def fit_trees(problem: FitProblem, options: TrainOptions, progress: Progress) -> Fit:
     """Keeps the rounds up to the one with the best validation loss."""
     assert options.trees and options.depth and options.rate and options.regularization is not None
-    train, validation = problem.train, problem.validation
-    check_weights(options.trees * problem.scores * min(2**options.depth, len(train.x)))
+    train, validation, task, loss = problem.train, problem.validation, problem.task, problem.task.loss
+    check_weights(options.trees * task.scores * min(2**options.depth, len(train.x)))
     limits = [_limits(column) for column in train.x.T]
-    bins = np.column_stack(
-        [
-            np.searchsorted(*pair, side="right").astype(np.uint8)
-            for pair in zip(limits, train.x.T, strict=True)
-        ]
-    )
-    targets = as_targets(train.labels, problem.scores)
+    columns = zip(limits, train.x.T, strict=True)
+    bins = np.column_stack([np.searchsorted(*pair, side="right").astype(np.uint8) for pair in columns])
+    targets = task.targets(train.labels)
     weights = np.ones(len(bins)) if train.weights is None else train.weights
     # A small table's classes could not fill a leaf of the usual curvature, 1.
     growth = Growth(options.depth, options.regularization * len(bins), min(1, len(bins) / 200))
     free = np.zeros((len(limits), max(2, 1 + max(map(len, limits)))))
-    rounds = boost(bins, targets, weights, growth, free, problem.rng, partial(np.multiply, options.rate))
+    rounds = boost(
+        bins, targets, weights, growth, free, problem.rng, partial(np.multiply, options.rate), loss
+    )
 
     def over_values(tree: Tree) -> Tree:
         splits = (
@@ -98,30 +96,21 @@ def fit_trees(problem: Problem, options: TrainOptions, progress: Progress) -> Fi
         )
         return Tree(tuple(splits), tree.leaves, tree.outputs)
 
-    def entry(scores: Floats, held_scores: Floats, squares: float) -> Entry:
-        standing = _standing(scores, train)
-        held = _standing(held_scores, validation) if len(held_scores) else None
-        return Entry(standing.loss + growth.l2 / len(bins) / 2 * squares, standing, held)
-
     trees: list[Tree] = []
-    base, squares, kept = prior(targets, weights), 0.0, 0
+    base, squares, kept = loss.prior(targets, weights), 0.0, 0
     held_scores = np.tile(base, (len(validation.x), 1))
-    entries = [entry(np.tile(base, (len(bins), 1)), held_scores, squares)]
+    entries = [problem.evaluate(loss, np.tile(base, (len(bins), 1)), held_scores, 0.0)]
     for done, (grown, scores) in enumerate(islice(rounds, options.trees), 1):
         trees += map(over_values, grown)
-        held_scores += TreeLayer(len(limits), problem.scores, tuple(trees[-len(grown) :])).apply(validation.x)
+        held_scores += TreeLayer(len(limits), task.scores, tuple(trees[-len(grown) :])).apply(validation.x)
         squares += sum(float((tree.leaves**2).sum()) for tree in grown)
-        entries.append(entry(scores, held_scores, squares))
+        entries.append(problem.evaluate(loss, scores, held_scores, growth.l2 / len(bins) / 2 * squares))
         progress("Training", done, options.trees)
         now, best = entries[done].validation, entries[kept].validation
         if not (options.patience and kept and now and best) or now.loss < best.loss:
             kept = done
         elif done - kept >= options.patience:
             break
-    layer = TreeLayer(len(limits), problem.scores, tuple(trees[: kept * problem.scores]))
-    layers = problem.scaling.fold(layer), DenseLayer(np.eye(problem.scores), base)
-    return Fit(layers, "sigmoid" if problem.scores == 1 else "softmax", History.of(entries, kept))
-
-
-def _standing(scores: Floats, rows: Rows) -> Standing:
-    return Standing.of(scores, rows.labels, CrossEntropy, rows.weights)
+    layer = TreeLayer(len(limits), task.scores, tuple(trees[: kept * task.scores]))
+    layers = problem.scaling.fold(layer), DenseLayer(np.eye(task.scores), base)
+    return Fit(layers, loss.head, History.of(entries, kept))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.arrays import Floats, Ints
-from .layer import Split, Tree
+from .layer import Tree, TreeSplit
 
 
 class Growth(NamedTuple):
@@ -72,5 +72,5 @@ def grow(
             halves[smaller] = counted = histogram(sides[smaller])
             halves[1 - smaller] = sums - counted
         below, above = (add_node(side, half, depth) for side, half in zip(sides, halves, strict=True))
-        splits.append(Split(feature, limit, below, above))
+        splits.append(TreeSplit(feature, limit, below, above))
     return Tree(tuple(splits), np.array(leaves)[:, None], (output,))

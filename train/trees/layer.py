@@ -18,7 +18,7 @@ MAX_DEPTH = 200
 FAR = 1e38  # past any value in a table, and still a float32
 
 
-class Split(NamedTuple):
+class TreeSplit(NamedTuple):
     """A row goes to `above` if `x[feature] >= limit`, else to `below`. A child under 0 is leaf `~child`."""
 
     feature: int
@@ -27,10 +27,13 @@ class Split(NamedTuple):
     above: int
 
 
+Split = TreeSplit  # TRANSITION
+
+
 class Tree(msgspec.Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=True):
     """Each split comes before its children, so the first is the root. With none, there is one leaf."""
 
-    splits: tuple[Split, ...]
+    splits: tuple[TreeSplit, ...]
     leaves: np.ndarray
     """Shape (leaves, len(outputs)): what each leaf adds to each of `outputs`."""
     outputs: tuple[int, ...]
@@ -67,7 +70,7 @@ class Tree(msgspec.Struct, frozen=True, eq=False, dict=True, forbid_unknown_fiel
         return descend(self.splits, self.root, columns, np.arange(columns.shape[1]))
 
 
-def descend(splits: Sequence[Split], start: int, columns: np.ndarray, rows: Ints) -> Ints:
+def descend(splits: Sequence[TreeSplit], start: int, columns: np.ndarray, rows: Ints) -> Ints:
     """The leaf in which each of `rows` ends, from the node `start`. `columns` has a row for each feature."""
     found = np.empty(columns.shape[1], dtype=np.int64)
     waiting = [(start, rows)]
@@ -108,7 +111,8 @@ def make_tree(root: Any, read: Callable[[Any], Branch | ArrayLike], outputs: Seq
     number(root)
     # `branches` grows as the loop meets their children.
     splits = [
-        Split(int(feature), limit, number(below), number(above)) for feature, limit, below, above in branches
+        TreeSplit(int(feature), limit, number(below), number(above))
+        for feature, limit, below, above in branches
     ]
     return Tree(tuple(splits), np.array(leaves), tuple(outputs))
 
@@ -169,9 +173,9 @@ class TreeLayer(msgspec.Struct, frozen=True, eq=False, tag="trees", forbid_unkno
 
         moved = dict(zip(pairs, least_passing(passed, len(pairs)).tolist(), strict=True))
 
-        def move(split: Split) -> Split:
+        def move(split: TreeSplit) -> TreeSplit:
             children = (split.above, split.below) if falls[split.feature] else (split.below, split.above)
-            return Split(int(sources[split.feature]), moved[split[:2]], *children)
+            return TreeSplit(int(sources[split.feature]), moved[split[:2]], *children)
 
         trees = (Tree(tuple(map(move, tree.splits)), tree.leaves, tree.outputs) for tree in self.trees)
         return TreeLayer(matrix.shape[1], self.outputs, tuple(trees))

@@ -4,7 +4,7 @@ from gatemint.common.errors import InputError
 from gatemint.datasets.table import table_from_arrays
 from gatemint.train import Grid, TrainOptions, cross_validate, train_model
 from gatemint.train.trees.growing import Growth, grow
-from gatemint.train.trees.layer import Split, Tree, TreeLayer
+from gatemint.train.trees.layer import Tree, TreeLayer, TreeSplit
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 RNG = np.random.default_rng(0)
@@ -105,11 +105,11 @@ def test_bad_options(options, cause):
 )
 def test_a_damaged_tree_is_refused(splits, leaves, cause):
     with pytest.raises(InputError, match=cause):
-        TreeLayer(2, 1, (Tree(tuple(Split(*split) for split in splits), leaves, (0,)),))
+        TreeLayer(2, 1, (Tree(tuple(TreeSplit(*split) for split in splits), leaves, (0,)),))
 
 
 def test_folding_a_falling_or_a_constant_feature():
-    tree = Tree((Split(0, 1.0, -1, 1), Split(1, 0.5, -2, -3)), [[1], [2], [3]], (0,))
+    tree = Tree((TreeSplit(0, 1.0, -1, 1), TreeSplit(1, 0.5, -2, -3)), [[1], [2], [3]], (0,))
     layer, rows = TreeLayer(2, 1, (tree,)), RNG.integers(-4, 5, (200, 2)).astype(float)
     for mean, gain in ([[1, 0], [-0.5, 0.25]], [[0, 1], [1, 0]]):
         folded = layer.folded(np.array(mean), np.array(gain))

@@ -7,8 +7,8 @@ import numpy as np
 
 from ....common.errors import InputError
 from ....common.text import listed, quoted
+from ...losses import Head, sigmoid
 from ...model import DenseLayer, FloatModel, TanhLayer
-from ...task import Head, sigmoid
 from ..origin import Origin
 from ..weights import favour_first, make_model
 from .heads import is_complementary

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ....common.errors import InputError
-from ...task import Head
+from ...losses import Head
 from ...trees.layer import Branch, Tree, TreeLayer, make_tree
 from ..origin import Routing
 from .nodes import Ensemble, ensemble, limit_of, refuse_categorical

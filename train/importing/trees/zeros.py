@@ -11,8 +11,8 @@ import numpy as np
 
 from ....common.arrays import Floats, Ints
 from ....common.errors import InputError
+from ...losses import sigmoid, softmax
 from ...model import DenseLayer, FloatModel
-from ...task import sigmoid, softmax
 from ...trees.layer import FAR, Tree, TreeLayer, descend
 from ..origin import Routing
 

@@ -1,0 +1,85 @@
+"""The losses that training minimises, and the heads that turn scores into probabilities."""
+
+from typing import Literal
+
+import numpy as np
+
+from ..common.arrays import Floats
+
+Head = Literal["sigmoid", "softmax", "margin"]
+"""What the scores mean: one logit, a logit for each class, or SVM margins (one, or one for each class)."""
+
+
+def sigmoid(scores: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(0.5 * scores)
+
+
+def softmax(scores: Floats) -> Floats:
+    powers = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return powers / powers.sum(axis=-1, keepdims=True)
+
+
+class BinaryCrossEntropy:
+    """The cross-entropy of a sigmoid over one score."""
+
+    head: Head = "sigmoid"
+    probabilities = staticmethod(sigmoid)
+
+    def value(self, scores: Floats, targets: Floats, weights: Floats | None = None) -> float:
+        against = (1 - 2 * targets) * scores
+        return _total(np.maximum(against, 0.0) + np.log1p(np.exp(-np.abs(against))), weights)
+
+    def slope(self, scores: Floats, targets: Floats) -> Floats:
+        return sigmoid(scores) - targets
+
+    def prior(self, targets: Floats, weights: Floats) -> Floats:
+        """Returns the best constant scores. Half a row is added to each class, to keep them finite."""
+        hits = weights @ targets + 0.5
+        return np.log(hits / (weights.sum() + 1 - hits))
+
+    def expected_errors(self, scores: Floats, targets: Floats) -> Floats:
+        """Returns the probability that each row does not give to its own class."""
+        return np.abs(self.slope(scores, targets)).sum(axis=1)
+
+
+class CrossEntropy:
+    """The cross-entropy of a softmax over a score for each class."""
+
+    head: Head = "softmax"
+    probabilities = staticmethod(softmax)
+
+    def value(self, scores: Floats, targets: Floats, weights: Floats | None = None) -> float:
+        shifted = scores - scores.max(axis=1, keepdims=True)
+        return _total(np.log(np.exp(shifted).sum(axis=1)), weights) - _total(shifted * targets, weights)
+
+    def slope(self, scores: Floats, targets: Floats) -> Floats:
+        return softmax(scores) - targets
+
+    def prior(self, targets: Floats, weights: Floats) -> Floats:
+        hits = weights @ targets + 0.5
+        return np.log(hits / hits.mean())
+
+    def expected_errors(self, scores: Floats, targets: Floats) -> Floats:
+        return np.abs(self.slope(scores, targets) * targets).sum(axis=1)
+
+
+class Hinge:
+    """An SVM's loss. Several scores each set one class against the rest, and their losses add."""
+
+    head: Head = "margin"
+
+    def value(self, scores: Floats, targets: Floats, weights: Floats | None = None) -> float:
+        return _total(np.maximum(1 - (2 * targets - 1) * scores, 0.0), weights)
+
+    def slope(self, scores: Floats, targets: Floats) -> Floats:
+        signs = 2 * targets - 1
+        return -signs * (signs * scores < 1)
+
+
+LogitLoss = BinaryCrossEntropy | CrossEntropy
+LossFunction = LogitLoss | Hinge
+"""Its `value` is the loss summed over the rows, and its `slope` is the derivative of that by each score."""
+
+
+def _total(losses: Floats, weights: Floats | None) -> float:
+    return float(np.sum(losses if weights is None else weights @ losses))

@@ -133,7 +133,7 @@ class Board:
 
 
 def _spi_pins(pins: str) -> dict[str, str]:
-    return dict(zip((lead.name for lead in spi.LEADS), pins.split(), strict=True))
+    return dict(zip((pin.name for pin in spi.PINS), pins.split(), strict=True))
 
 
 _FTDI_H: dict[str, Any] = {"max_baud": 12_000_000, "ftdi": True}  # an FT2232H or an FT232H

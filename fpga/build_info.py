@@ -7,7 +7,7 @@ import msgspec
 from ..common.errors import InputError
 from ..common.text import counted
 from ..datasets.sampling import Sampling
-from .sensors import SENSORS
+from .sensors import SENSORS, sensors_for
 
 CORES = ("auto", "parallel", "serial")
 LINKS = ("uart", "spi")
@@ -41,11 +41,11 @@ class IOConfig(msgspec.Struct, frozen=True, kw_only=True):
     link: str = "uart"
     sensor: str | None = None
     sampling: Sampling = Sampling()
-    """What an accelerometer must deliver."""
+    """The rate and the unit that a sensor of recordings must deliver."""
     view: str | None = None
     """What a model of smaller images sees of a camera's frame."""
     pins: dict[str, str] = {}
-    """Those that the user named, by lead."""
+    """The user's choice of a pin for some of the wires, by the wire's name."""
 
     def __post_init__(self) -> None:
         if self.link not in LINKS:
@@ -56,8 +56,8 @@ class IOConfig(msgspec.Struct, frozen=True, kw_only=True):
             raise InputError("a design with --sensor reports on its UART, so --link spi does not apply")
         if self.view not in (None, *VIEWS):
             raise InputError(f"--view must be one of {', '.join(VIEWS)}, not {self.view!r}")
-        if self.view and self.sensor != "hm01b0":
-            raise InputError("--view is for a camera, and goes with --sensor hm01b0")
+        if self.view and self.sensor not in (cameras := sensors_for("image")):
+            raise InputError(f"--view is for a camera, and goes with --sensor {' or '.join(cameras)}")
 
 
 class Resources(msgspec.Struct, frozen=True):

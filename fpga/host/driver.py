@@ -18,8 +18,8 @@ from ...hdl.ports.frames import (
     SPACING_UNIT,
     VERSION,
     Frame,
+    FrameDecoder,
     FrameKind,
-    FrameReader,
     Identity,
     payload_groups,
     request_words,
@@ -69,7 +69,7 @@ class BoardEngine:
         self.resent = 0
         self._baud, self._timeout = baud, timeout
         self._sample_groups, self._result_groups = payload_groups(model)
-        self._reader = FrameReader(OVERHEAD + max(self._result_groups, IDENTITY_GROUPS))
+        self._decoder = FrameDecoder(OVERHEAD + max(self._result_groups, IDENTITY_GROUPS))
         # A random start keeps replies to an earlier program's requests from passing for ours.
         self._sequence = secrets.randbits(SEQUENCE_BITS)
         self._flight: OrderedDict[int, int | None] = OrderedDict()  # sequence number to row, or to IDENTIFY
@@ -210,7 +210,7 @@ class BoardEngine:
             self._unreturned -= len(data)
             self._recent = (self._recent + data)[-_WINDOW_BYTES:]
             settled, answered = [], False
-            for frame in self._reader.feed(data):
+            for frame in self._decoder.feed(data):
                 if self._answers(frame):
                     settled += self._settle(frame)
                     answered = True

@@ -16,7 +16,7 @@ from ...hdl.core import Core
 from ..boards import Board
 from ..build_info import BuildInfo, IOConfig, Pinout, Resources
 from ..families import FAMILIES
-from ..io_config import check_io_config, lead_pins, prepare_top
+from ..io_config import check_io_config, package_pins, prepare_top
 from .tools import ToolError, run_placer, run_tool
 
 _REPORT = "report.json"
@@ -174,5 +174,5 @@ def _find_pins(board: Board, io_config: IOConfig, leds: list[Any]) -> Pinout:
         found.get("reset"),
         inverted=tuple(pin(port) for port in (*ports.values(), *leds) if port.invert[0]),
         leds=tuple(map(pin, leds)),
-        wires=lead_pins(board, io_config),
+        wires=package_pins(board, io_config),
     )

@@ -107,7 +107,7 @@ class Frame:
         return cls(FrameKind(kind), sequence, from_groups(payload), len(payload))
 
 
-class FrameReader:
+class FrameDecoder:
     """Finds the whole frames in a stream of bytes, and counts the damaged ones."""
 
     def __init__(self, longest: int) -> None:

@@ -12,7 +12,7 @@ from .uart import BITS_PER_BYTE, Receiver, Transmitter
 
 
 class UartLink(Gateware):
-    """At `divisor` clocks to a bit."""
+    """A bit on the UART lasts `divisor` clocks."""
 
     def __init__(self, core: Core, *, divisor: int) -> None:
         self._core, self._divisor = core, divisor
@@ -34,11 +34,11 @@ class SpiLink(Gateware):
     def __init__(self, core: Core) -> None:
         self._core = core
         self.identity = link_identity(core, spi.LEAST_BYTE_CLOCKS)
-        super().__init__(spi.LEADS, leds=core.model.outputs[0].bits)
+        super().__init__(spi.PINS, leds=core.model.outputs[0].bits)
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
-        m.submodules.target = target = spi.Target()
+        m.submodules.target = target = spi.SpiTarget()
         m.submodules.server = server = Server(self._core, self.identity)
         wiring.connect(m, target.o, server.i)
         wiring.connect(m, server.o, target.i)

@@ -1,4 +1,4 @@
-"""What a board holds, and its wires to another device, on pins that the user may choose."""
+"""The ports of a board's design, and the pins by which it is wired to a sensor or an SPI controller."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,26 +21,28 @@ class Drive(Enum):
     OPEN_DRAIN = auto()
     """Pulled low for 0 and let go for 1."""
     SELECTED = auto()
-    """An output while the lead `cs` is low, and otherwise let go."""
+    """An output while the pin `cs` is low, and otherwise let go."""
 
 
 @dataclass(frozen=True)
-class Lead:
+class Pin:
+    """A pin of the other device. `drive` says what the board does with it."""
+
     name: str
     drive: Drive
     default: str
-    """The connector's pin that it takes, unless the board or the user names another."""
+    """The connector's pin that it is wired to, unless the board or the user names another."""
     pulled_up: bool = True
     """Whether the board pulls it up to 3.3 V, so that a wire that is not there reads as 1."""
 
 
-def levels(leads: Sequence[Lead]) -> Any:
-    """The layout of a word with a bit for each lead, the first lowest."""
-    return data.StructLayout(dict.fromkeys((lead.name for lead in leads), 1))
+def levels(pins: Sequence[Pin]) -> Any:
+    """Returns the layout of a word with a bit for each pin, the first lowest."""
+    return data.StructLayout(dict.fromkeys((pin.name for pin in pins), 1))
 
 
 class Gateware(wiring.Component):
-    """All of a board's design but its pads. `sensed` and `driven` are the `levels` of its leads."""
+    """All of a board's design but its pads. `sensed` and `driven` are the `levels` of its pins."""
 
     rx: Signal
     tx: Signal
@@ -48,7 +50,7 @@ class Gateware(wiring.Component):
     sensed: Any
     driven: Any
 
-    def __init__(self, leads: Sequence[Lead], *, leds: int) -> None:
-        self.leads, word = leads, levels(leads)
+    def __init__(self, pins: Sequence[Pin], *, leds: int) -> None:
+        self.pins, word = pins, levels(pins)
         uart = {"rx": In(1, init=1), "tx": Out(1, init=1)}
         super().__init__({**uart, "leds": Out(leds), "sensed": In(word), "driven": Out(word)})

@@ -6,22 +6,22 @@ from amaranth.lib import cdc, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from .frames import FILLER
-from .pins import Drive, Lead
+from .pins import Drive, Pin
 
 LEAST_BIT_CLOCKS = 6
 """An edge of `sck` reaches `cipo` in up to four clocks, which leaves two for the wires and the controller."""
 LEAST_BYTE_CLOCKS = 8 * LEAST_BIT_CLOCKS
 
 # In the order of a PMOD's standard SPI pins.
-LEADS = (
-    Lead("cs", Drive.INPUT, "pmod_0:1"),
-    Lead("copi", Drive.INPUT, "pmod_0:2"),
-    Lead("cipo", Drive.SELECTED, "pmod_0:3"),
-    Lead("sck", Drive.INPUT, "pmod_0:4"),
+PINS = (
+    Pin("cs", Drive.INPUT, "pmod_0:1"),
+    Pin("copi", Drive.INPUT, "pmod_0:2"),
+    Pin("cipo", Drive.SELECTED, "pmod_0:3"),
+    Pin("sck", Drive.INPUT, "pmod_0:4"),
 )
 
 
-class Target(wiring.Component):
+class SpiTarget(wiring.Component):
     """Each whole byte from the controller goes to `o`, while one from `i`, or else filler, goes back.
 
     `cs` going high drops a part of a byte, and the byte that was being sent back starts again.

@@ -1,4 +1,4 @@
-"""Captures what a sensor sees, as bytes for the host."""
+"""The gateware that captures what a sensor measures, as bytes for the host."""
 
 from typing import Any
 
@@ -8,8 +8,6 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from .adxl345 import ADXL345
-from .hm01b0 import HEIGHT, HM01B0, WIDTH
 from .lines import BLOCK_SAMPLES, MAX_BLOCKS
 
 CAPTURED: Any = data.StructLayout({"byte": 8, "last": 1})
@@ -35,10 +33,7 @@ class Recorder(wiring.Component):
 
 
 class SampleRecorder(Recorder):
-    """Samples go straight through, so the UART must be faster than the accelerometer."""
-
-    def __init__(self) -> None:
-        super().__init__(ADXL345.item)
+    """Samples go straight through, so the UART must be faster than the sensor."""
 
     def elaborate(self, platform: Platform | None) -> Module:
         m, sample = Module(), self.i.payload.data.as_value()
@@ -61,17 +56,17 @@ class SampleRecorder(Recorder):
 
 
 class FrameRecorder(Recorder):
-    """The camera is thirty times as fast as the UART, so a frame is stored: with `spram`, in a UP5K's."""
+    """Stores a frame, as a camera far outruns the UART. With `spram` it uses a UP5K's single-port RAMs."""
 
-    def __init__(self, *, spram: bool) -> None:
-        self._spram = spram
-        super().__init__(HM01B0.item)
+    def __init__(self, item: Any, pixels: int, *, spram: bool) -> None:
+        self._pixels, self._store = pixels, _spram if spram else _block_ram
+        super().__init__(item)
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
-        address, write = Signal(range(WIDTH * HEIGHT)), Signal()
-        stored = (_spram if self._spram else _block_ram)(m, address, self.i.payload.data, write)
-        at_end = address == WIDTH * HEIGHT - 1
+        address, write = Signal(range(self._pixels)), Signal()
+        stored = self._store(m, self._pixels, address, self.i.payload.data, write)
+        at_end = address == self._pixels - 1
         m.d.comb += [self.i.ready.eq(1), self.o.payload.byte.eq(stored), self.o.payload.last.eq(at_end)]
         with m.FSM() as machine:
             with m.State("idle"), m.If(self.start):
@@ -98,8 +93,8 @@ class FrameRecorder(Recorder):
         return m
 
 
-def _block_ram(m: Module, address: Value, byte: Value, write: Value) -> Value:
-    m.submodules.frame = frame = Memory(shape=8, depth=WIDTH * HEIGHT, init=[])
+def _block_ram(m: Module, depth: int, address: Value, byte: Value, write: Value) -> Value:
+    m.submodules.frame = frame = Memory(shape=8, depth=depth, init=[])
     reading, writing = frame.read_port(), frame.write_port()
     m.d.comb += [
         reading.addr.eq(address),
@@ -110,10 +105,10 @@ def _block_ram(m: Module, address: Value, byte: Value, write: Value) -> Value:
     return reading.data
 
 
-def _spram(m: Module, address: Value, byte: Value, write: Value) -> Value:
-    """Yosys infers these only for a memory with no initial value, which Amaranth cannot describe."""
+def _spram(m: Module, depth: int, address: Value, byte: Value, write: Value) -> Value:
+    """Yosys infers these RAMs only for a memory with no initial value, which Amaranth cannot describe."""
     upper, word, block = address[0], address[1:][:_SPRAM_ADDRESS_BITS], address[1 + _SPRAM_ADDRESS_BITS :]
-    words = [Signal(16, name=f"spram{n}") for n in range(-(-WIDTH * HEIGHT >> 1 + _SPRAM_ADDRESS_BITS))]
+    words = [Signal(16, name=f"spram{n}") for n in range(-(-depth >> 1 + _SPRAM_ADDRESS_BITS))]
     for number, output in enumerate(words):
         m.submodules[f"frame{number}"] = Instance(
             "SB_SPRAM256KA",

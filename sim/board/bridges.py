@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from ...hdl.ports import spi
+from ...hdl.ports.device import Device, Levels
 from ...hdl.ports.uart import BITS_PER_BYTE
 from ..native.library import Bench
-from .pins import Device, Levels, Line, WiredLine
+from .pins import Line, WiredLine
 
 _HIGH = b"\x01"
-_CS, _COPI, _CIPO, _SCK = (1 << bit for bit, _ in enumerate(spi.LEADS))
+_CS, _COPI, _CIPO, _SCK = (1 << bit for bit, _ in enumerate(spi.PINS))
 _GAP_TICKS = 2  # between an edge of `cs` and the nearest of `sck`
 _LONGEST_TRANSFER = 256
 

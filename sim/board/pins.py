@@ -1,4 +1,4 @@
-"""A simulated board's pins, clock by clock: its UART's, and its leads to another device."""
+"""A simulated board's pins, clock by clock: those of its UART, and those wired to another device."""
 
 import ctypes
 from typing import Protocol, cast
@@ -8,15 +8,12 @@ from amaranth import ClockDomain, Module, Value
 from amaranth.back import rtlil
 from amaranth.hdl import ValueLike
 from amaranth.sim import Simulator, SimulatorContext
-from numpy.typing import NDArray
 
 from ...common.progress import Progress, silent
+from ...hdl.ports.device import Device
 from ...hdl.ports.pins import FAR_DOMAIN, Drive, Gateware
 from ..native.cxxrtl import compile_design
 from ..native.library import Bench
-
-Levels = NDArray[np.uint16]
-"""Words with a bit for each lead, in their order."""
 
 _FRACTION_BITS = 32
 
@@ -26,10 +23,10 @@ def compile_gateware(gateware: Gateware, progress: Progress = silent) -> Bench:
     m.domains.sync = sync = ClockDomain(reset_less=True)
     m.submodules.gateware = gateware
     ports = {"clk": sync.clk, "rx": gateware.rx, "tx": gateware.tx}
-    if gateware.leads:
+    if gateware.pins:
         ports |= {name: Value.cast(getattr(gateware, name)) for name in ("sensed", "driven", "leds")}
         flags.append("WIRED")
-    if any(lead.drive is Drive.CLOCK for lead in gateware.leads):
+    if any(pin.drive is Drive.CLOCK for pin in gateware.pins):
         m.domains += (far := ClockDomain(FAR_DOMAIN, reset_less=True))
         ports["far"] = far.clk
         flags.append("FAR")
@@ -43,7 +40,7 @@ def compile_gateware(gateware: Gateware, progress: Progress = silent) -> Bench:
 
 class Line(Protocol):
     def clock(self, rx: bytes) -> bytes:
-        """Run a clock for each level (0 or 1) in `rx`, and return the levels of `tx` before each edge."""
+        """Runs a clock for each level (0 or 1) in `rx`, and returns the levels of `tx` before each edge."""
 
     def close(self) -> None: ...
 
@@ -63,26 +60,6 @@ class CompiledLine:
         self._bench.close()
 
 
-class Device:
-    """What is on a board's leads. This one is nothing at all, so the pull-ups hold every lead high."""
-
-    tick_hz = 0.0
-    """The rate of its own clock, which also clocks the board's FAR_DOMAIN."""
-    watched = 0
-    """The leads whose changes it reacts to."""
-
-    def react(self, driven: int, seconds: float) -> int:
-        """Its levels on the leads that do not go by its clock."""
-        return 0xFFFF
-
-    def give(self, ticks: int) -> Levels:
-        """Its levels on those that do, from each of its next ticks."""
-        return np.zeros(ticks, dtype=np.uint16)
-
-    def take(self, seen: Levels) -> None:
-        """What the board drove just before each of those ticks."""
-
-
 class _Wires(ctypes.Structure):
     _fields_ = (
         *((name, ctypes.c_void_p) for name in ("rx", "tx", "given", "seen")),
@@ -92,7 +69,7 @@ class _Wires(ctypes.Structure):
 
 
 class WiredLine(CompiledLine):
-    """A compiled design that also has `sensed`, `driven` and `leds`, with `device` on its leads."""
+    """A compiled design that also has `sensed`, `driven` and `leds`, with `device` on its pins."""
 
     def __init__(self, bench: Bench, device: Device, clock_hz: float) -> None:
         super().__init__(bench)
@@ -105,10 +82,8 @@ class WiredLine(CompiledLine):
 
     def clock(self, rx: bytes) -> bytes:
         wires, device = self._wires, self.device
-        wires.rate, wires.watched = (
-            round(device.tick_hz / self._clock_hz * (1 << _FRACTION_BITS)),
-            device.watched,
-        )
+        wires.rate = round(device.tick_hz / self._clock_hz * (1 << _FRACTION_BITS))
+        wires.watched = device.watched
         ticks, phase = divmod(wires.phase + len(rx) * wires.rate, 1 << _FRACTION_BITS)
         given, seen = np.concatenate([self._last, device.give(ticks)]), np.empty(ticks, dtype=np.uint16)
         levels, tx = np.frombuffer(rx, dtype=np.uint8), np.empty(len(rx), dtype=np.uint8)

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...common.errors import InputError
 from ...common.progress import Progress
 from ...fpga.build_info import BuildInfo
-from ...fpga.io_config import leads_of
+from ...fpga.io_config import device_pins
 from ...fpga.toolchain.tools import require_program, run_program, run_tool
 from ...hdl.ports import led_driver
 from ...hdl.ports.pins import Drive
@@ -73,10 +73,10 @@ def _joints(info: BuildInfo) -> dict[str, list[str]]:
     plain = {pins.clock: "clk", pins.rx: "rx", pins.tx: "tx", pins.reset: at_rest}
     joints = {pin: [net] for pin, net in plain.items() if pin}
     joints |= {pin: [f"lit[{n}]"] for n, pin in enumerate(pins.leds[::-1])}
-    for bit, lead in enumerate(leads_of(info.link, info.sensor)):
+    for bit, wire in enumerate(device_pins(info.link, info.sensor)):
         sensed, driven = f"sensed[{bit}]", f"driven[{bit}]"
         nets = {Drive.INPUT: [sensed], Drive.CLOCK: ["far"], Drive.OPEN_DRAIN: [driven, sensed]}
-        joints[pins.wires[lead.name]] = nets.get(lead.drive, [driven])
+        joints[pins.wires[wire.name]] = nets.get(wire.drive, [driven])
     return joints
 
 

@@ -7,25 +7,22 @@ import numpy as np
 
 from ...common.progress import Progress, silent
 from ...fpga.build_info import IOConfig
-from ...fpga.io_config import feed_for, make_gateware
+from ...fpga.io_config import sensor_feed
 from ...hdl.core import Core
 from ...hdl.front.core import ChainCore
 from ...hdl.ports.frames import IDENTITY_GROUPS, OVERHEAD
 from ...hdl.ports.link import SpiLink, UartLink
 from ...hdl.ports.uart import BITS_PER_BYTE, MIN_DIVISOR, baud_divisor
-from ...hdl.sensors.adxl345 import CLOCKS_A_SAMPLE
-from ...hdl.sensors.feeds import AxisFeed
-from ...hdl.sensors.hm01b0 import HM01B0
 from ...hdl.sensors.lines import REQUEST
-from ...hdl.sensors.station import READERS
+from ...hdl.sensors.stimulus import Stimulus
+from ...hdl.sensors.top import SensorTop
 from ..native.library import find_compiler
 from .bridges import PinPort, SpiPort
 from .pins import CompiledLine, InterpretedLine, Line, WiredLine, compile_gateware
-from .sensors.scenes import CameraStage, MotionStage
 
 _STEP_BYTES = 64
 _LEDS = 8
-_CHANGE_SECONDS = 0.004  # for the last scene's samples to leave the accelerometer
+_CHANGE_SECONDS = 0.004  # for the last waveform's samples to leave a sensor's queue
 
 
 class VirtualBoard:
@@ -76,34 +73,29 @@ class LinkBoard(VirtualBoard):
 
 
 class SensorBoard(VirtualBoard):
-    """A board with a model of its sensor, on the slowest clock that suits that.
+    """A board with the pin-level model of its sensor, on the slowest clock that suits the sensor.
 
-    With a core it never rests, and judges each scene in turn. Without, each capture gets the next scene.
-    The scenes are images for a camera, and each is a `Motion` for an accelerometer.
+    `items` are images or waveforms. With a core the board judges each in turn, and never rests. Without
+    one, each capture gets the next.
     """
 
     def __init__(
-        self, core: Core | None, io_config: IOConfig, scenes: Iterator[Any], progress: Progress = silent
+        self, core: Core | None, io_config: IOConfig, items: Iterator[Any], progress: Progress = silent
     ) -> None:
-        assert io_config.sensor is not None
-        clock_hz = READERS[io_config.sensor].least_clock_hz
-        if core and isinstance(feed := feed_for(core, io_config), AxisFeed):
-            clock_hz = CLOCKS_A_SAMPLE * feed.sensor_hz
-        gateware = make_gateware(core, io_config, clock_hz=clock_hz, divisor=MIN_DIVISOR, leds=_LEDS)
-        self._stage = (CameraStage if io_config.sensor == HM01B0.name else MotionStage)(
-            scenes, still=core is None
-        )
-        self._still, self._captures = core is None, 0
-        self.line = WiredLine(compile_gateware(gateware, progress), self._stage.device, clock_hz)
+        sensor, feed = sensor_feed(core, io_config)
+        clock_hz, self._hold, self._captures = sensor.least_clock_hz(feed), core is None, 0
+        gateware = SensorTop(sensor, feed, core, clock_hz=clock_hz, divisor=MIN_DIVISOR, leds=_LEDS)
+        self._stimulus = Stimulus(items, hold=self._hold)
+        self.line = WiredLine(compile_gateware(gateware, progress), sensor.model(self._stimulus), clock_hz)
         self.port = PinPort(self.line, clock_hz=clock_hz, baud=clock_hz / MIN_DIVISOR, step_bytes=_STEP_BYTES)
         step_seconds = _STEP_BYTES * BITS_PER_BYTE * MIN_DIVISOR / clock_hz
-        super().__init__(1 / step_seconds if self._still else np.inf)
+        super().__init__(1 / step_seconds if self._hold else np.inf)
 
     def write(self, data: bytes) -> None:
-        if self._still and data[0] == REQUEST and data[1:2] != b"\0":
+        if self._hold and data[0] == REQUEST and data[1:2] != b"\0":
             self._captures += 1
             if self._captures > 1:
-                self._stage.advance()
+                self._stimulus.advance()
                 settled = self.port.now() + _CHANGE_SECONDS
                 while self.port.now() < settled:
                     self.port.read()

@@ -11,11 +11,12 @@ from gatemint.common.progress import silent
 from gatemint.fpga.boards import BOARDS, find_board
 from gatemint.fpga.build_info import IOConfig, Resources
 from gatemint.fpga.host.driver import BoardEngine
-from gatemint.fpga.io_config import check_io_config, lead_pins, leads_of, prepare_top
+from gatemint.fpga.io_config import check_io_config, device_pins, package_pins, prepare_top
 from gatemint.fpga.toolchain.build import build_bitstream
 from gatemint.hdl.parallel import ParallelCore
+from gatemint.hdl.ports.device import Device
 from gatemint.sim.board.bridges import PinPort, SpiPort
-from gatemint.sim.board.pins import Device, WiredLine
+from gatemint.sim.board.pins import WiredLine
 from gatemint.sim.board.unpacking import unpack_bitstream
 from gatemint.sim.engines.bitstream import BitstreamEngine
 from support.cases import slow
@@ -126,7 +127,7 @@ def test_leds_that_have_resistors_keep_their_plain_outputs(name):
 def test_no_wire_drives_the_upduinos_led(name, sensor, wire, pin):
     link, board = "uart" if sensor else "spi", find_board(name)
     free = map(str, (2, 3, 4, 6, 9, 10, 11, 12, 13))
-    pins = {lead.name: next(free) for lead in leads_of(link, sensor)}
+    pins = {pin.name: next(free) for pin in device_pins(link, sensor)}
     check_io_config(board, IOConfig(link=link, sensor=sensor, pins=pins))
     with pytest.raises(InputError, match=f"pin {pin} .* no resistor, which {wire}"):
         check_io_config(board, IOConfig(link=link, sensor=sensor, pins=pins | {wire: str(pin)}))
@@ -199,7 +200,7 @@ def test_a_xilinx_or_intel_board_is_answered_with_how_to_use_the_core(name):
 
 @pytest.mark.parametrize("name", BOARDS)
 def test_every_board_has_pins_for_spi(name):
-    assert len({*lead_pins(BOARDS[name], IOConfig(link="spi")).values()}) == 4
+    assert len({*package_pins(BOARDS[name], IOConfig(link="spi")).values()}) == 4
 
 
 @pytest.mark.parametrize(
@@ -208,4 +209,4 @@ def test_every_board_has_pins_for_spi(name):
 )
 def test_a_bad_pin_is_refused(pins, cause):
     with pytest.raises(InputError, match=cause):
-        lead_pins(BOARDS["icebreaker"], IOConfig(link="spi", pins=pins))
+        package_pins(BOARDS["icebreaker"], IOConfig(link="spi", pins=pins))

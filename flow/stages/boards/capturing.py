@@ -1,7 +1,7 @@
 """The stage that saves what a board's sensor sees, as files to train on."""
 
-import io
 import logging
+import math
 import re
 import tempfile
 import time
@@ -9,12 +9,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from ....common.errors import InputError
 from ....common.progress import Progress, silent
-from ....datasets.folders.recordings import UNIT_COLUMN
 from ....fpga.build_info import IOConfig
+from ....fpga.sensors import find_sensor
 from ...store.folder import StrPath
 from ...store.records import Wiring
 from ..exporting import DEFAULT_BOARD
@@ -23,7 +21,6 @@ from .sensing import announce_pins
 
 if TYPE_CHECKING:
     from ....fpga.boards import Board
-    from ....fpga.host.station import StationClient
 
 log = logging.getLogger("gatemint")
 
@@ -42,19 +39,19 @@ def capture(
     pins: Pins | None = None,
     progress: Progress = silent,
 ) -> list[Path]:
-    """Add `count` frames, or recordings of `samples` each, to one class's `folder`. Gives their paths.
+    """Adds `count` frames, or recordings of `samples` each, to one class's `folder`, and returns their paths.
 
     The board must hold a design for that sensor. `flash` first builds one that only captures, and loads it.
     `board` also gives the default `baud`.
     """
     from ....fpga.boards import find_board
     from ....fpga.host.port import SerialPort
-    from ....fpga.host.station import StationClient
+    from ....fpga.host.sensor_client import SensorClient
     from ....hdl.sensors.lines import BLOCK_SAMPLES, MAX_BLOCKS
 
     target, path = find_board(board), Path(folder)
     io_config = make_io_config(target, rewire(Wiring(), target, baud, "uart", sensor, pins))
-    if count < 1 or not 0 <= pause < np.inf or not 2 <= samples <= BLOCK_SAMPLES * MAX_BLOCKS:
+    if count < 1 or not 0 <= pause < math.inf or not 2 <= samples <= BLOCK_SAMPLES * MAX_BLOCKS:
         raise InputError(
             "--count must be 1 or more, --pause 0 or more, and --samples from 2 to "
             f"{BLOCK_SAMPLES * MAX_BLOCKS}"
@@ -65,19 +62,13 @@ def capture(
         raise InputError(f"{path} is a file, and capture fills a folder")
     if flash:
         _load_capturing_design(io_config, target, progress)
-    assert io_config.sensor is not None
-    saved: list[Path] = []
-    with closing(
-        StationClient(SerialPort(port, baud=io_config.baud), io_config.sensor, baud=io_config.baud)
-    ) as client:
+    source, saved = find_sensor(sensor.lower()), []
+    with closing(SerialPort(port, baud=io_config.baud)) as device:
+        client = SensorClient(device, source, baud=io_config.baud)
         for done in range(count):
             progress("Capturing", done, count)
             time.sleep(pause if done else 0)
-            saved.append(
-                _save(
-                    path, *(_frame(client) if io_config.sensor == "hm01b0" else _recording(client, samples))
-                )
-            )
+            saved.append(_save(path, source.suffix, source.to_file(*client.capture(samples))))
     progress("Capturing", count, count)
     return saved
 
@@ -93,21 +84,8 @@ def _load_capturing_design(io_config: IOConfig, board: "Board", progress: Progre
         log.info("%s", flash(bitstream, build.info))
 
 
-def _frame(client: "StationClient") -> tuple[str, bytes]:
-    from PIL import Image
-
-    Image.fromarray(client.capture_frame()).save(content := io.BytesIO(), "PNG")
-    return ".png", content.getvalue()
-
-
-def _recording(client: "StationClient", samples: int) -> tuple[str, bytes]:
-    rows = client.capture_samples(samples).tolist()
-    lines = (f"{x},{y},{z},{n / client.rate_hz},counts\n" for n, (x, y, z) in enumerate(rows))
-    return ".csv", "".join([f"x,y,z,time_s,{UNIT_COLUMN}\n", *lines]).encode()
-
-
 def _save(folder: Path, suffix: str, content: bytes) -> Path:
-    """Under the next free number, so that no file is replaced."""
+    """Writes a file under the next free number, so that none is replaced, and returns its path."""
     folder.mkdir(parents=True, exist_ok=True)
     taken = [int(one.stem) for one in folder.iterdir() if re.fullmatch("[0-9]+", one.stem)]
     path = folder / f"{max(taken, default=0) + 1:04}{suffix}"

@@ -72,7 +72,7 @@ def _mending_commands(run: Run, info: BuildInfo) -> str:
     export, board = run.require_export(), ["--board", info.board]
     wiring = ["--sensor", info.sensor] if info.sensor else ["--link", "spi"] * (info.link == "spi")
     wiring += ["--baud", str(info.baud)] * (info.link == "uart" and info.baud != DEFAULT_BAUD)
-    wiring += [f"--pin={lead}={pin}" for lead, pin in info.pins.wires.items()]
+    wiring += [f"--pin={wire}={pin}" for wire, pin in info.pins.wires.items()]
     building = f"`{command('build', run.folder.path, *board, *wiring)}`"
     if not run.folder.is_edited("core.v"):
         return building

@@ -2,7 +2,7 @@ import itertools
 import random
 
 import pytest
-from gatemint.hdl.ports.frames import FILLER, Frame, FrameKind, FrameReader, Identity, payload_groups
+from gatemint.hdl.ports.frames import FILLER, Frame, FrameDecoder, FrameKind, Identity, payload_groups
 from support.cores import sum_model
 
 FRAME = Frame(FrameKind.CLASSIFY, 1234, 0x12345678, 5)
@@ -31,7 +31,7 @@ def test_frames_survive_any_split(kind, groups):
     frame = Frame(kind, rng.randrange(8192), rng.randrange(128**groups), groups)
     wire = FILLER + frame.encode() * 2
     cut = rng.randint(0, len(wire))
-    reader = FrameReader(95)
+    reader = FrameDecoder(95)
     assert reader.feed(wire[:cut]) + reader.feed(wire[cut:]) == [frame, frame]
     assert reader.damaged == 0
 
@@ -44,13 +44,13 @@ def test_no_single_fault_makes_another_frame_of_the_right_length():
         faulty += [wire[:n] + bytes([byte]) + wire[n + 1 :], wire[:n] + bytes([byte]) + wire[n:]]
     after = Frame(FrameKind.CLASSIFY, 1235, 7, 5)
     for data in faulty:
-        frames = FrameReader(len(wire)).feed(data + after.encode() * 2)
+        frames = FrameDecoder(len(wire)).feed(data + after.encode() * 2)
         assert {frame for frame in frames if frame.groups == 5} <= {FRAME, after}
         assert frames[-1] == after
 
 
 def test_zeros_and_endless_noise_are_no_frames():
-    reader = FrameReader(10)
+    reader = FrameDecoder(10)
     assert reader.feed(bytes(9) + b"\x80" + bytes(100_000) + FRAME.encode()) == []
     assert reader.damaged == 2
 

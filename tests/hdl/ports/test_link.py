@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from amaranth.sim import Simulator
-from gatemint.hdl.ports.frames import FILLER, Frame, FrameKind, FrameReader, Identity
+from gatemint.hdl.ports.frames import FILLER, Frame, FrameDecoder, FrameKind, Identity
 from gatemint.hdl.ports.link import UartLink
 from gatemint.spec.packing import Packing
 from support.cores import SumCore, simulated_port, sum_model
@@ -32,7 +32,7 @@ def exchange(port, data, reads=3):
     while port.backlog:
         heard += port.read()
     heard += b"".join(port.read() for _ in range(reads))
-    frames = FrameReader(18).feed(heard)
+    frames = FrameDecoder(18).feed(heard)
     assert b"".join(frame.encode() for frame in frames) == heard
     return frames
 

@@ -9,11 +9,11 @@ from gatemint.common.errors import InputError
 from gatemint.datasets.sampling import Sampling
 from gatemint.fpga.boards import BOARDS
 from gatemint.fpga.build_info import IOConfig
-from gatemint.fpga.host.station import StationClient
-from gatemint.fpga.io_config import lead_pins, prepare_top
-from gatemint.hdl.sensors.feeds import plan_feed
-from gatemint.hdl.sensors.hm01b0 import HEIGHT, WIDTH
-from gatemint.sim.board.sensors.scenes import Motion
+from gatemint.fpga.host.sensor_client import SensorClient
+from gatemint.fpga.io_config import package_pins, prepare_top
+from gatemint.fpga.sensors import find_sensor
+from gatemint.hdl.sensors.hm01b0.reader import HEIGHT, WIDTH
+from gatemint.hdl.sensors.stimulus import Waveform
 from gatemint.sim.board.virtual import SensorBoard
 from gatemint.spec.formats import InputFormat
 from gatemint.spec.front.signal import SignalFeature, SignalFront
@@ -25,6 +25,7 @@ from support.flow_tools import needs
 COUNTS_PER_G = np.array([265, 265, 256])
 ONE_G = {"g": 1, "mg": 1000, "m/s2": 9.80665, "counts": COUNTS_PER_G}
 WINDOW = 24
+ACCELEROMETER, CAMERA = find_sensor("adxl345"), find_sensor("hm01b0")
 
 
 def axes_front(unit):
@@ -38,18 +39,18 @@ def axes_front(unit):
     return SignalFront(fields, WINDOW, tuple(SignalFeature(*one) for one in bands))
 
 
-def verdicts(chain, io_config, scenes):
-    board, packing = SensorBoard(chain_core(chain), io_config, cycle(scenes)), Packing(chain.outputs)
-    client = StationClient(board.port, io_config.sensor, baud=1, timeout=20.0)
-    words = b"".join(client.next_word().to_bytes(packing.size, "little") for _ in scenes)
-    return packing.unpack(np.frombuffer(words, dtype=np.uint8).reshape(len(scenes), -1)), client
+def verdicts(chain, io_config, items):
+    board, packing = SensorBoard(chain_core(chain), io_config, cycle(items)), Packing(chain.outputs)
+    client = SensorClient(board.port, find_sensor(io_config.sensor), baud=1, timeout=20.0)
+    words = b"".join(client.next_word().to_bytes(packing.size, "little") for _ in items)
+    return packing.unpack(np.frombuffer(words, dtype=np.uint8).reshape(len(items), -1)), client
 
 
 @pytest.mark.parametrize("unit", ONE_G)
 @pytest.mark.parametrize("rate", [100, 119])
 def test_counts_are_scaled_to_the_models_unit(unit, rate):
     front, counts = axes_front(unit), np.arange(-4096, 4096)
-    feed = plan_feed("adxl345", front, Sampling(rate, unit), None)
+    feed = ACCELEROMETER.plan_feed(front, Sampling(rate, unit), None)
     for channel, axis in zip(feed.channels, (2, 0, 1), strict=True):
         exact = channel.field.encode(counts * np.broadcast_to(ONE_G[unit] / COUNTS_PER_G, 3)[axis])[0]
         allowed = 0 if unit == "counts" else 1 + 0.002 * np.abs(counts)
@@ -58,7 +59,7 @@ def test_counts_are_scaled_to_the_models_unit(unit, rate):
 
 @pytest.mark.parametrize("rate", [0.5, 6.25, 20, 62.5, 99.5, 104, 119, 500, 800, 1000, 1500, 3200])
 def test_a_window_lasts_as_long_as_the_recordings_did(rate):
-    feed = plan_feed("adxl345", axes_front("g"), Sampling(rate, "g"), None)
+    feed = ACCELEROMETER.plan_feed(axes_front("g"), Sampling(rate, "g"), None)
     assert feed.window_seconds == pytest.approx(WINDOW / rate, rel=0.01)
     assert len(lengths := np.bincount(feed.periods)) == WINDOW and lengths.min() >= feed.summed
 
@@ -69,16 +70,17 @@ def test_a_window_lasts_as_long_as_the_recordings_did(rate):
 )
 def test_the_board_sets_the_rate_and_resamples_and_scales_as_planned(rate, unit):
     rng, front, sampling = np.random.default_rng(0), axes_front(unit), Sampling(rate, unit)
-    chain, feed = revealing_chain(front, rng, exact=True), plan_feed("adxl345", front, sampling, None)
+    chain, feed = revealing_chain(front, rng, exact=True), ACCELEROMETER.plan_feed(front, sampling, None)
     counts = np.rint(rng.normal(100, [[[8]], [[150]], [[900]]], (3, feed.sensor_samples, 3))).astype(int)
-    scenes = [Motion(one / COUNTS_PER_G, feed.sensor_hz, feed.window_seconds) for one in counts]
+    items = [Waveform(one / COUNTS_PER_G, feed.sensor_hz, feed.window_seconds) for one in counts]
     sums = np.stack(
         [counts[:, feed.periods == n][:, : feed.summed].sum(axis=1) for n in range(WINDOW)], axis=1
     )
     codes = np.stack([one.encode(sums[..., one.axis]) for one in feed.channels], axis=-1)
-    found, client = verdicts(chain, IOConfig(sensor="adxl345", sampling=sampling), scenes)
+    found, client = verdicts(chain, IOConfig(sensor="adxl345", sampling=sampling), items)
     assert np.array_equal(found, chain.predict(codes))
-    assert len(client.capture_samples(4)) == 4 and client.rate_hz == feed.sensor_hz
+    captured, rate_hz = client.capture(4)
+    assert len(captured) == 4 and rate_hz == feed.sensor_hz
 
 
 @pytest.mark.parametrize(
@@ -92,7 +94,7 @@ def test_the_board_sets_the_rate_and_resamples_and_scales_as_planned(rate, unit)
 )
 def test_what_the_accelerometer_cannot_deliver_is_refused(sampling, message):
     with pytest.raises(InputError, match=message):
-        plan_feed("adxl345", axes_front("mg"), sampling, None)
+        ACCELEROMETER.plan_feed(axes_front("mg"), sampling, None)
 
 
 def camera_front(width, height, rng):
@@ -102,8 +104,8 @@ def camera_front(width, height, rng):
 def test_a_smaller_model_needs_a_view():
     rng = np.random.default_rng(0)
     with pytest.raises(InputError, match=r"--view whole gives it the middle 320 x 240.*--view middle"):
-        plan_feed("hm01b0", camera_front(64, 48, rng), Sampling(), None)
-    whole = plan_feed("hm01b0", camera_front(WIDTH, HEIGHT, rng), Sampling(), None)
+        CAMERA.plan_feed(camera_front(64, 48, rng), Sampling(), None)
+    whole = CAMERA.plan_feed(camera_front(WIDTH, HEIGHT, rng), Sampling(), None)
     assert whole.window == (0, 0, WIDTH, HEIGHT)
 
 
@@ -130,7 +132,7 @@ def test_no_pin_of_the_camera_is_pulled_up(board):
     free = {"ulx3s": [f"gpio_0:{n // 2}{'+-'[n % 2]}" for n in range(10)], "tangnano9k": range(25, 35)}
     io_config = IOConfig(sensor="hm01b0", pins=dict(zip(wires, map(str, free.get(board, ())), strict=False)))
     platform, _ = prepare_top(None, BOARDS[board], io_config)
-    ours = [one for (name, _), one in platform.resources.items() if name in ("lead", "high_pin")]
+    ours = [one for (name, _), one in platform.resources.items() if name in ("device_pin", "high_pin")]
     pulls = {"ulx3s": {"PULLMODE": "NONE"}, "tangnano9k": {"PULL_MODE": "NONE"}}.get(board, {})
     assert [{key: value for key, value in one.attrs.items() if "PULL" in key} for one in ours] == [pulls] * 10
 
@@ -138,5 +140,5 @@ def test_no_pin_of_the_camera_is_pulled_up(board):
 def test_the_cameras_trigger_is_held_low_where_a_pin_is_free():
     board, io_config = BOARDS["icebreaker"], IOConfig(sensor="hm01b0")
     (pins,) = prepare_top(None, board, io_config)[0].resources["high_pin", 0].ios
-    assert (pins.names, pins.invert) == ([lead_pins(board, io_config)["trig"]], True)
-    assert "trig" not in lead_pins(board, IOConfig(sensor="hm01b0", pins={"scl": "pmod_0:10"}))
+    assert (pins.names, pins.invert) == ([package_pins(board, io_config)["trig"]], True)
+    assert "trig" not in package_pins(board, IOConfig(sensor="hm01b0", pins={"scl": "pmod_0:10"}))

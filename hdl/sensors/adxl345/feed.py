@@ -1,4 +1,4 @@
-"""From the accelerometer's counts to a model's channels, at the rate and in the unit of its recordings."""
+"""Converts the accelerometer's counts to a model's channels, at its recordings' rate and in their unit."""
 
 import math
 from collections.abc import Sequence
@@ -18,7 +18,9 @@ from ....spec.formats import InputFormat
 from ....spec.front.base import WindowFront
 from ...front.core import ChainCore
 from ...values import register
-from ..adxl345 import ADXL345, COUNT_BITS, RANGE_G, RATES_HZ
+from ..signals import WindowFeed
+from ..stimulus import Waveform
+from .reader import COUNT_BITS, RANGE_G, RATES_HZ
 
 _RATE_TOLERANCE = 0.02  # the sensor's own clock is no more exact than this
 _GAIN_TOLERANCE = 0.002  # half a count at one g; each halving of it takes about half an adder more
@@ -49,17 +51,9 @@ class Channel(NamedTuple):
 
 
 @dataclass(frozen=True)
-class AxisFeed:
-    """The sensor runs at `sensor_hz`, and `sensor_samples` of its samples make one window.
+class AxisFeed(WindowFeed):
+    """Where the sensor is faster, each of the model's samples averages the first `summed` in its period."""
 
-    Where those are more than the window's own, each of the window's samples is the mean of the first `summed`
-    that come in its period.
-    """
-
-    sampling: Sampling
-    window: int
-    sensor_hz: float
-    sensor_samples: int
     summed: int
     channels: tuple[Channel, ...]
 
@@ -72,16 +66,33 @@ class AxisFeed:
         )
 
     @property
-    def window_seconds(self) -> float:
-        return self.sensor_samples / self.sensor_hz
-
-    @property
     def periods(self) -> Ints:
         """For each of the sensor's samples in a window, the window's sample in whose period it comes."""
         return np.arange(self.sensor_samples) * self.window // self.sensor_samples
 
+    def deliverable(self, codes: np.ndarray) -> np.ndarray:
+        sums, nearest = self.summed * self._counts(codes), codes.copy()
+        for number, channel in enumerate(self.channels):
+            if channel.field.bits:
+                nearest[..., number] = channel.encode(sums[..., channel.axis])
+        return nearest
+
+    def stimuli(self, codes: np.ndarray) -> list[Waveform]:
+        windows = self._counts(codes)[:, self.periods] / PER_G["counts"]
+        return [Waveform(g, self.sensor_hz, self.window_seconds) for g in windows]
+
+    def _counts(self, codes: np.ndarray) -> Ints:
+        """Returns, for each sample, the counts on x, y and z that give the core its codes, or the nearest."""
+        possible = np.arange(-1 << COUNT_BITS - 1, 1 << COUNT_BITS - 1)
+        counts = np.zeros((*codes.shape[:2], len(AXES)), dtype=np.int64)
+        for number, channel in enumerate(self.channels):
+            if channel.field.bits:
+                given, firsts = np.unique(channel.encode(self.summed * possible), return_index=True)
+                nearest = np.searchsorted((given[:-1] + given[1:]) / 2, codes[..., number])
+                counts[..., channel.axis] = possible[firsts[nearest]]
+        return counts
+
     def connect(self, m: Module, samples: Any, core: ChainCore) -> Value:
-        """Returns whether a result may leave, which is always."""
         used = [one for one in self.channels if one.field.bits]
         counts = [samples.payload.data[one.axis][:COUNT_BITS].as_signed() for one in used]
         waited = Signal(2)  # scaling and clamping take a clock each
@@ -124,13 +135,13 @@ class AxisFeed:
         return sums, valid
 
 
-def plan_axes(front: WindowFront, sampling: Sampling) -> AxisFeed:
-    axes, rate, unit = find_axes([one.name for one in front.inputs]), sampling.rate, sampling.unit
+def plan_axes(name: str, front: WindowFront, sampling: Sampling) -> AxisFeed:
+    axes, rate, unit = find_axes(name, [one.name for one in front.inputs]), sampling.rate, sampling.unit
     if rate is None or unit is None:
         missing = {"sample rate": "--sample-rate HZ"} if rate is None else {}
         missing |= {"unit": UNIT_FLAG} if unit is None else {}
         raise InputError(
-            f"the {ADXL345.name} must give what the model was trained on, and its recordings do not show "
+            f"the {name} must give what the model was trained on, and its recordings do not show "
             f"their {' or their '.join(missing)}: give {' and '.join(missing.values())} to `train`, `run` "
             "or `build`"
         )
@@ -138,9 +149,9 @@ def plan_axes(front: WindowFront, sampling: Sampling) -> AxisFeed:
         if field.bits and abs(field.offset) > RANGE_G * PER_G[unit][axis]:
             raise InputError(
                 f"the channel {quoted(field.name)} lies around {field.offset:g} {unit}, beyond the "
-                f"{ADXL345.name}'s {RANGE_G} g: give its true unit, with {UNIT_FLAG}"
+                f"{name}'s {RANGE_G} g: give its true unit, with {UNIT_FLAG}"
             )
-    sensor_hz = _sensor_rate(rate)
+    sensor_hz = _sensor_rate(name, rate)
     native = rates_agree(sensor_hz, rate, _RATE_TOLERANCE)
     sensor_samples = front.window if native else round(front.window * sensor_hz / rate)
     summed = min(1 << (sensor_samples // front.window).bit_length() - 1, _MOST_AVERAGED)
@@ -148,26 +159,26 @@ def plan_axes(front: WindowFront, sampling: Sampling) -> AxisFeed:
     return AxisFeed(sampling, front.window, sensor_hz, sensor_samples, summed, tuple(channels))
 
 
-def _sensor_rate(rate: float) -> float:
-    """`rate` itself if the sensor has it, or else one to resample from."""
+def _sensor_rate(name: str, rate: float) -> float:
+    """Returns `rate` if the sensor has it, or else a rate to resample from."""
     fastest = max(RATES_HZ)
     if native := [one for one in RATES_HZ if rates_agree(one, rate, _RATE_TOLERANCE)]:
         return native[0]
     if rate > fastest / 2:
         raise InputError(
-            f"the model's recordings have {rate:g} samples a second, and the {ADXL345.name} gives "
+            f"the model's recordings have {rate:g} samples a second, and the {name} gives "
             f"{fastest:g}, or any rate up to {fastest / 2:g}: resample them to one of those, and train again"
         )
     return min((one for one in RATES_HZ if one >= _OVERSAMPLING * rate), default=fastest)
 
 
-def find_axes(channels: Sequence[str]) -> tuple[int, ...]:
-    """The axis that each channel's name gives, or else the three in their order."""
+def find_axes(name: str, channels: Sequence[str]) -> tuple[int, ...]:
+    """Returns the axis that each channel's name gives, or else x, y and z in order."""
     if axes := axes_by_name(channels):
         return axes
     if len(channels) != len(AXES):
         raise InputError(
-            f"the {ADXL345.name} gives the axes x, y and z, and the model takes "
+            f"the {name} gives the axes x, y and z, and the model takes "
             f"{counted(len(channels), 'channel')} ({listed(map(quoted, channels))}): name them after their "
             "axes, and train with --ignore for any others"
         )

@@ -1,14 +1,15 @@
-"""The HM01B0 with a 24 MHz oscillator: registers over I2C, and frames on its parallel bus.
+"""A pin-level model of the HM01B0 with a 24 MHz oscillator: registers over I2C, and frames on its bus.
 
-It sends what its registers ask for, so a design that sets them wrongly gets wrong frames, as it would from
-the camera. Exposure, gain and noise are not modelled.
+It shares no code or constant with the reader. It sends what its registers ask for, so a reader that sets them
+wrongly gets wrong frames, as it would from the camera. Exposure, gain and noise are not modelled.
 """
 
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 
 import numpy as np
 
-from ..pins import Device, Levels
+from ...ports.device import Device, Levels
+from ..stimulus import Stimulus
 
 _HREF, _VSYNC, _SCL, _SDA = (1 << bit for bit in range(5, 9))  # after d0 to d3, and pclk
 _ADDRESS = 0x24
@@ -21,17 +22,18 @@ _SIDE, _QVGA_LINES, _GREY = 324, 244, 128
 _BRIEF_TICKS = 2000  # a third of a millisecond, which outlasts the I2C transfer that starts the camera
 
 
-class Camera(Device):
-    """`scene` gives the pixels of each frame as it starts. They are centred, on grey if they are too few.
+class CameraModel(Device):
+    """Each frame shows the next image of `stimulus`, centred, and on grey if it is too small.
 
-    Where it gives None, the frame is empty and brief, which saves simulating one that nobody will look at.
+    The first `brief_frames` are empty and brief, which saves simulating frames that the reader skips.
     """
 
     watched = _SCL | _SDA
 
-    def __init__(self, scene: Callable[[], np.ndarray | None]) -> None:
+    def __init__(self, stimulus: Stimulus, *, brief_frames: int) -> None:
         self.registers = dict(_AT_RESET)
-        self._scene, self._unsent = scene, np.empty(0, dtype=np.uint16)
+        self._stimulus, self._brief_frames = stimulus, brief_frames
+        self._unsent = np.empty(0, dtype=np.uint16)
         self._bus, self._released = _SCL | _SDA, 1
         self._transfer: Generator[int, int, None] | None = None
         self._pointer = 0
@@ -55,7 +57,7 @@ class Camera(Device):
         return self._bus
 
     def _serve(self) -> Generator[int, int, None]:
-        """Gives its level on SDA for each period of SCL, and is sent the level that the line had."""
+        """Yields its level on SDA for each period of SCL, and is sent the level that the line had."""
         header = yield from _read_byte()
         if header >> 1 == _ADDRESS and header & 1:
             yield 0
@@ -89,21 +91,19 @@ class Camera(Device):
         return levels
 
     def _shifts(self) -> range:
-        """Of a pixel, for each tick that it takes."""
+        """Returns how far a pixel is shifted right in each tick that it takes."""
         shifts = range(0, 8, {0x00: 8, 0x40: 4}.get(self.registers[_BUS] & 0x60, 1))
         return shifts[::-1] if self.registers[_CLOCKS] & 0x10 else shifts
 
     def frame_levels(self) -> Levels:
-        """The next frame, and the blank lines after it."""
-        if (scene := self._scene()) is None:
+        """Returns the levels of the next frame, and of the blank lines after it."""
+        if self._brief_frames:
+            self._brief_frames -= 1
             return np.repeat(np.array([_VSYNC, 0], dtype=np.uint16), _BRIEF_TICKS)
         lines, length = (self.registers[at] << 8 | self.registers[at + 1] for at in (_LINES, _LINE_LENGTH))
-        height, early = (
-            _QVGA_LINES if self.registers.get(_QVGA, 0) & 1 else _SIDE,
-            2 * self.registers[_SYNC_SHIFT],
-        )
-        shifts = self._shifts()
-        pixels = _centred(scene, height, _SIDE)[..., None] >> np.array(shifts, dtype=np.uint8)
+        height = _QVGA_LINES if self.registers.get(_QVGA, 0) & 1 else _SIDE
+        image, shifts, early = self._stimulus.next_item(), self._shifts(), 2 * self.registers[_SYNC_SHIFT]
+        pixels = _centred(image, height, _SIDE)[..., None] >> np.array(shifts, dtype=np.uint8)
         levels = np.zeros((max(lines, height + 1), max(length, _SIDE + 4), len(shifts)), dtype=np.uint16)
         levels[:height] = _VSYNC
         levels[:height, 3 - early : 3 + _SIDE] |= _HREF

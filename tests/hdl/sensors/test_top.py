@@ -8,10 +8,11 @@ import pytest
 from gatemint.datasets.sampling import Sampling
 from gatemint.fpga.build_info import IOConfig
 from gatemint.fpga.host.port import LinkError
-from gatemint.fpga.host.station import StationClient
-from gatemint.hdl.sensors.hm01b0 import HEIGHT, WIDTH
-from gatemint.sim.board.pins import Device
-from gatemint.sim.board.sensors.scenes import Motion
+from gatemint.fpga.host.sensor_client import SensorClient
+from gatemint.fpga.sensors import find_sensor
+from gatemint.hdl.ports.device import Device
+from gatemint.hdl.sensors.hm01b0.reader import HEIGHT, WIDTH
+from gatemint.hdl.sensors.stimulus import Waveform
 from gatemint.sim.board.virtual import SensorBoard
 from gatemint.spec.packing import Packing
 from support.cases import slow
@@ -34,15 +35,15 @@ class Rig:
         )
         self.chain, self.codes = revealing_chain(front, rng), noise(front, 3, rng)
         if camera:
-            scenes, io_config = (
+            items, io_config = (
                 self.codes.reshape(-1, 16, 32).astype(np.uint8),
                 IOConfig(sensor=sensor, view="middle"),
             )
         else:
-            scenes = [Motion(window / (265, 265, 256), 800, 16 / 800) for window in self.codes]
+            items = [Waveform(window / (265, 265, 256), 800, 16 / 800) for window in self.codes]
             io_config = IOConfig(sensor=sensor, sampling=Sampling(800, "counts"))
-        self.board = SensorBoard(chain_core(self.chain), io_config, cycle(scenes))
-        self.client = StationClient(self.board.port, sensor, baud=1, timeout=2.0)
+        self.board = SensorBoard(chain_core(self.chain), io_config, cycle(items))
+        self.client = SensorClient(self.board.port, find_sensor(sensor), baud=1, timeout=2.0)
         self.device, self.expected = self.board.line.device, self.chain.predict(self.codes).tolist()
 
     def verdict(self):
@@ -104,7 +105,7 @@ def after_errors(rig):
 def test_a_capture_has_no_gap_and_verdicts_go_on_after_it():
     rig = Rig("adxl345")
     rig.verdict()
-    seen, shown = rig.client.capture_samples(300), rig.codes.reshape(-1, 3)
+    seen, shown = rig.client.capture(300)[0], rig.codes.reshape(-1, 3)
     assert any(np.array_equal(seen, np.resize(np.roll(shown, -n, 0), seen.shape)) for n in range(len(shown)))
     assert len(rig.verdict()) == len(rig.chain.outputs)
 

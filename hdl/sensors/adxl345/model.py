@@ -1,31 +1,31 @@
-"""The ADXL345 on four-wire SPI in mode 3: its registers, rates, ranges and queue.
+"""A pin-level model of the ADXL345 on four-wire SPI in mode 3: its registers, rates, ranges and queue.
 
-It has the typical gains of a 3.3 V supply, and no noise or offset.
+It shares no code or constant with the reader. It has the typical gains at 3.3 V, and no noise or offset.
 """
 
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator
 
-from ..pins import Device
+from ...ports.device import Device
+from ..stimulus import Stimulus
 
 _CS, _SDI, _SDO, _SCLK = (1 << bit for bit in range(4))
 _RATE, _POWER, _FORMAT, _DATA, _QUEUE_MODE, _QUEUE_STATUS = 0x2C, 0x2D, 0x31, 0x32, 0x38, 0x39
 _AT_RESET = {0x00: 0xE5, _RATE: 0x0A, _POWER: 0, _FORMAT: 0, _QUEUE_MODE: 0}
 _DATA_BYTES, _QUEUE_DEPTH = 6, 32
 _COUNTS_PER_G = (265, 265, 256)
+_HURRIED_HZ = 6400  # which the bus still keeps up with
+_MOST_HASTE = 8  # at which half of the queue fills between two polls
 
 
-class Accelerometer(Device):
-    """`motion` is told the rate in Hz that the sensor is set to, and gives the next x, y and z in g.
-
-    With `haste`, samples come that much sooner.
-    """
+class AccelerometerModel(Device):
+    """Measures waveforms of x, y and z in g. With `hurry`, samples come sooner than the rate that is set."""
 
     watched = _CS | _SCLK
 
-    def __init__(self, motion: Callable[[float], Sequence[float]], *, haste: float = 1.0) -> None:
+    def __init__(self, stimulus: Stimulus, *, hurry: bool) -> None:
         self.registers = dict(_AT_RESET)
-        self._motion, self._haste = motion, haste
+        self._stimulus, self._hurry = stimulus, hurry
         self._queue: deque[bytes] = deque(maxlen=_QUEUE_DEPTH)  # the oldest is lost, as in stream mode
         self._newest, self._due = bytes(_DATA_BYTES), 0.0
         self._pins, self._out, self._ahead = _CS | _SCLK, 1, 1
@@ -51,12 +51,13 @@ class Accelerometer(Device):
 
     def _measure(self, seconds: float) -> None:
         rate_hz = 3200 / 2 ** (15 - (self.registers[_RATE] & 0x0F))
-        period = 1 / (rate_hz * self._haste)
+        period = 1 / (min(_HURRIED_HZ, _MOST_HASTE * rate_hz) if self._hurry else rate_hz)
         if not self.registers[_POWER] & 0x08:
             self._due = seconds + period
         span, full_resolution = self.registers[_FORMAT] & 3, self.registers[_FORMAT] & 0x08
         while self._due <= seconds:
-            exact = (g * gain for g, gain in zip(self._motion(rate_hz), _COUNTS_PER_G, strict=True))
+            sample = self._stimulus.next_sample(rate_hz)
+            exact = (g * gain for g, gain in zip(sample, _COUNTS_PER_G, strict=True))
             counts = (min(max(round(one), -512 << span), (512 << span) - 1) for one in exact)
             words = (count >> (0 if full_resolution else span) for count in counts)
             self._newest = b"".join(word.to_bytes(2, "little", signed=True) for word in words)
@@ -66,7 +67,7 @@ class Accelerometer(Device):
             self._queue.clear()
 
     def _serve(self) -> Generator[int, int, None]:
-        """Gives its level on SDO for each bit, and is sent that of SDI."""
+        """Yields the level of SDO for each bit, and is sent the level of SDI."""
         command = yield from _exchange(0xFF)
         address = command & 0x3F
         while True:

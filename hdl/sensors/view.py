@@ -1,21 +1,27 @@
-"""From the camera's frame to a model's: a centred window, averaged down by a whole factor."""
+"""Converts a camera's frame to a model's: a centred window, averaged down by a whole factor."""
 
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import stream
+from amaranth.lib import data, stream
 from amaranth.lib.memory import Memory
 
-from ....common.errors import InputError
-from ....spec.front.base import PIXEL, FrameFront, Region
-from ...front.core import ChainCore
-from ...front.sums import BLOCK_RAM
-from ..hm01b0 import HEIGHT, HM01B0, WIDTH
+from ...common.errors import InputError
+from ...spec.front.base import PIXEL, FrameFront, Region
+from ..front.core import ChainCore
+from ..front.sums import BLOCK_RAM
+from .base import Feed
+
+PIXELS: Any = data.StructLayout({"data": 8, "first": 1, "last": 1})
+"""`first` marks the first pixel of a frame, and `last` the last of a line."""
 
 
 @dataclass(frozen=True)
-class CameraFeed:
+class ViewFeed(Feed):
+    sensor_width: int
+    sensor_height: int
     width: int
     height: int
     factor: int
@@ -25,18 +31,27 @@ class CameraFeed:
     def window(self) -> Region:
         """The part of the camera's frame that the model sees."""
         width, height = self.factor * self.width, self.factor * self.height
-        return Region((WIDTH - width) // 2, (HEIGHT - height) // 2, width, height)
+        return Region((self.sensor_width - width) // 2, (self.sensor_height - height) // 2, width, height)
 
     @property
     def summary(self) -> str:
         averaged = f", averaged down to {self.width} x {self.height}" * (self.factor > 1)
         return (
             f"The model sees the middle {self.window.width} x {self.window.height} of the camera's "
-            f"{WIDTH} x {HEIGHT} pixels{averaged}."
+            f"{self.sensor_width} x {self.sensor_height} pixels{averaged}."
         )
 
+    def filling(self, image: np.ndarray) -> np.ndarray:
+        """Returns an image of the model's size enlarged to fill the view, and any other as it is."""
+        if image.shape != (self.height, self.width):
+            return image
+        return image.repeat(self.factor, axis=0).repeat(self.factor, axis=1)
+
+    def stimuli(self, codes: np.ndarray) -> list[np.ndarray]:
+        return [self.filling(one) for one in codes.reshape(-1, self.height, self.width).astype(np.uint8)]
+
     def connect(self, m: Module, pixels: Any, core: ChainCore) -> Value:
-        """Returns whether a result may leave, which is once the camera's whole frame has proved sound."""
+        """A result may leave only once the camera's whole frame has proved sound."""
         cropped, sound = self._crop(m, pixels)
         seen = self._average(m, cropped) if self.factor > 1 else cropped
         m.d.comb += [
@@ -49,8 +64,8 @@ class CameraFeed:
         return sound
 
     def _crop(self, m: Module, pixels: Any) -> tuple[Any, Value]:
-        cropped: Any = stream.Signature(HM01B0.item).create(path=("cropped",))
-        x, y, sound = Signal(range(WIDTH)), Signal(range(HEIGHT)), Signal()
+        cropped: Any = stream.Signature(PIXELS).create(path=("cropped",))
+        x, y, sound = Signal(range(self.sensor_width)), Signal(range(self.sensor_height)), Signal()
         column, row = Mux(pixels.payload.first, 0, x), Mux(pixels.payload.first, 0, y)
         left, top, width, height = self.window
         inside = (column >= left) & (column < left + width) & (row >= top) & (row < top + height)
@@ -67,13 +82,13 @@ class CameraFeed:
                 x.eq(Mux(pixels.payload.last, 0, column + 1)),
                 y.eq(row + pixels.payload.last),
                 begun.eq(begun | pixels.payload.first),
-                sound.eq((pixels.payload.last & (row == HEIGHT - 1)) | (sound & ~cropped.valid)),
+                sound.eq((pixels.payload.last & (row == self.sensor_height - 1)) | (sound & ~cropped.valid)),
             ]
         return cropped, sound
 
     def _average(self, m: Module, pixels: Any) -> Any:
-        """A line buffer holds each square's sum so far. A broken frame resets all of this."""
-        means: Any = stream.Signature(HM01B0.item).create(path=("means",))
+        """Returns the stream of means. A line buffer holds the sums so far. A broken frame resets it all."""
+        means: Any = stream.Signature(PIXELS).create(path=("means",))
         area, last = self.factor**2, self.factor - 1
         total = Signal(range(area * PIXEL.range.high + area // 2 + 1))
         m.submodules.sums = sums = Memory(shape=len(total), depth=self.width, init=[], attrs=BLOCK_RAM)
@@ -106,7 +121,7 @@ class CameraFeed:
 
 
 def _divide(m: Module, total: Value, divisor: int, start: Value, quotients: Any) -> Value:
-    """Long division to a pixel, a bit in each clock. Returns whether it is busy, and so cannot `start`."""
+    """Divides down to a pixel, a bit in each clock. Returns whether it is busy, and so cannot `start`."""
     steps = PIXEL.bits if divisor & divisor - 1 else 0
     rest = Signal(len(total), reset_less=True)  # the quotient's bits enter it from below
     busy, left = Signal(), Signal(range(steps + 1))
@@ -125,16 +140,15 @@ def _divide(m: Module, total: Value, divisor: int, start: Value, quotients: Any)
     return busy
 
 
-def plan_view(front: FrameFront, view: str | None) -> CameraFeed:
-    sizes = f"the model takes {front.width} x {front.height} pixels, and the camera gives {WIDTH} x {HEIGHT}"
-    if front.width > WIDTH or front.height > HEIGHT:
+def plan_view(front: FrameFront, width: int, height: int, view: str | None) -> ViewFeed:
+    sizes = f"the model takes {front.width} x {front.height} pixels, and the camera gives {width} x {height}"
+    if front.width > width or front.height > height:
         raise InputError(f"{sizes}: train on its own frames, from `gatemint capture`")
-    whole = CameraFeed(front.width, front.height, min(WIDTH // front.width, HEIGHT // front.height))
-    if view is None and (front.width, front.height) != (WIDTH, HEIGHT):
-        averaged = ", averaged down" * (whole.factor > 1)
+    factor = min(width // front.width, height // front.height)
+    if view is None and (front.width, front.height) != (width, height):
         raise InputError(
             f"{sizes}: say what the model should see. --view whole gives it the middle "
-            f"{whole.window.width} x {whole.window.height}{averaged}, and --view middle gives it the middle "
-            f"{front.width} x {front.height} as they are"
+            f"{factor * front.width} x {factor * front.height}{', averaged down' * (factor > 1)}, and "
+            f"--view middle gives it the middle {front.width} x {front.height} as they are"
         )
-    return whole if view == "whole" else CameraFeed(front.width, front.height, 1)
+    return ViewFeed(width, height, front.width, front.height, factor if view == "whole" else 1)

@@ -1,20 +1,31 @@
-"""The HM01B0 camera on a four-bit bus, as Arducam's module with its own 24 MHz oscillator has it."""
+"""The gateware that reads an HM01B0."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.build import Platform
 from amaranth.lib import data, enum, fifo, wiring
 
-from ..ports.pins import FAR_DOMAIN, Drive, Lead
-from .buses.i2c import I2CController
-from .buses.registers import Expect, Pause, Setup, Step, Write
-from .lines import Fault
-from .reader import Reader
+from ...ports.pins import FAR_DOMAIN, Drive, Pin
+from ..base import Reader
+from ..buses.i2c import I2CController
+from ..buses.registers import Expect, Pause, Setup, Step, Write
+from ..lines import Fault
+from ..view import PIXELS
 
+# The pins work at 2.8 V, and the module pulls SCL and SDA up to that. The board must pull none higher.
+PINS = (
+    *(Pin(f"d{bit}", Drive.INPUT, f"pmod_0:{bit + 1}", pulled_up=False) for bit in range(4)),
+    Pin("pclk", Drive.CLOCK, "pmod_0:7", pulled_up=False),
+    Pin("href", Drive.INPUT, "pmod_0:8", pulled_up=False),
+    Pin("vsync", Drive.INPUT, "pmod_0:9", pulled_up=False),
+    Pin("scl", Drive.OPEN_DRAIN, "pmod_1:3", pulled_up=False),
+    Pin("sda", Drive.OPEN_DRAIN, "pmod_1:4", pulled_up=False),
+)
+GROUNDED = (Pin("trig", Drive.OUTPUT, "pmod_0:10", pulled_up=False),)
 WIDTH, HEIGHT = 324, 244
 SETTLING_FRAMES = 31
-"""A second's worth are passed over after each setup, while the automatic exposure finds its level."""
+"""A second of frames is skipped after each setup, while the automatic exposure finds its level."""
 
 _I2C_ADDRESS = 0x24
 _QUEUE_DEPTH = 256  # all that one block RAM holds
@@ -59,27 +70,13 @@ class _Event(enum.Enum, shape=2):
 _TOKEN: Any = data.StructLayout({"pixel": 8, "event": _Event, "after_loss": 1})
 
 
-class HM01B0(Reader):
+class CameraReader(Reader):
     """Streams frames in raster order, marking the `first` pixel of each frame and the `last` of each line.
 
     A frame's final pixel is held back until the frame has ended with the right size. `o` may stall for as
     long as 256 pixels take to arrive.
     """
 
-    name = "hm01b0"
-    # Its pins work at 2.8 V, and the module pulls SCL and SDA up to that. The board must pull none higher.
-    leads = tuple(
-        Lead(name, drive, pin, pulled_up=False)
-        for name, drive, pin in (
-            *((f"d{bit}", Drive.INPUT, f"pmod_0:{bit + 1}") for bit in range(4)),
-            ("pclk", Drive.CLOCK, "pmod_0:7"),
-            ("href", Drive.INPUT, "pmod_0:8"),
-            ("vsync", Drive.INPUT, "pmod_0:9"),
-            ("scl", Drive.OPEN_DRAIN, "pmod_1:3"),
-            ("sda", Drive.OPEN_DRAIN, "pmod_1:4"),
-        )
-    )
-    grounded = (Lead("trig", Drive.OUTPUT, "pmod_0:10", pulled_up=False),)
     _steps: tuple[Step, ...] = (
         Pause(),
         Expect(0x0000, 0x01),  # the model number
@@ -95,8 +92,9 @@ class HM01B0(Reader):
         Write(0x0104, 0x01),  # apply the timing and exposure
         Write(0x0100, 0x01),  # stream
     )
-    item: ClassVar[Any] = data.StructLayout({"data": 8, "first": 1, "last": 1})
-    least_clock_hz = 8e6  # a pixel takes two clocks
+
+    def __init__(self, *, clock_hz: float) -> None:
+        super().__init__(PINS, PIXELS, clock_hz=clock_hz)
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
@@ -116,7 +114,7 @@ class HM01B0(Reader):
         return m
 
     def _listen(self, m: Module, queue: Any) -> None:
-        """On the camera's clock: turn its pins into tokens."""
+        """Turns the camera's pins into tokens, on the camera's clock."""
         pins, far = self.sensed, m.d[FAR_DOMAIN]
         nibbles = Signal(8)
         line, frame = Signal(2), Signal(3)  # the latest levels, the newest lowest
@@ -141,7 +139,7 @@ class HM01B0(Reader):
             far += lost.eq(~queue.w_rdy)
 
     def _check(self, m: Module, queue: Any, setup: Setup) -> None:
-        """On the board's clock: pass pixels on for as long as their frame is sound."""
+        """Passes pixels on for as long as their frame is sound, on the board's clock."""
         token, o = _TOKEN(queue.r_data), self.o
         is_pixel, ends_frame = token.event == _Event.PIXEL, token.event == _Event.FRAME_END
         x, y = Signal(range(WIDTH + 1)), Signal(range(HEIGHT + 1))

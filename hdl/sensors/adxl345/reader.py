@@ -1,27 +1,31 @@
-"""The ADXL345 accelerometer, on four-wire SPI."""
+"""The gateware that reads an ADXL345."""
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, signed
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.build import Platform
-from amaranth.lib import data, wiring
+from amaranth.lib import wiring
 
-from ...common.errors import InputError
-from ...datasets.sampling import AXES
-from ..ports.pins import Drive, Lead
-from .buses.registers import Expect, Pause, Setup, Step, Write
-from .buses.spi import SPIController
-from .lines import Fault
-from .reader import Reader
+from ....datasets.sampling import AXES
+from ...ports.pins import Drive, Pin
+from ..base import Reader
+from ..buses.registers import Expect, Pause, Setup, Step, Write
+from ..buses.spi import SPIController
+from ..lines import Fault
+from ..signals import sample_layout
 
+PINS = (
+    Pin("cs", Drive.OUTPUT, "pmod_0:1"),
+    Pin("sdi", Drive.OUTPUT, "pmod_0:2"),
+    Pin("sdo", Drive.INPUT, "pmod_0:3"),
+    Pin("sclk", Drive.OUTPUT, "pmod_0:4"),
+)
 RATES_HZ = {3200 / 2**halvings: 0x0F - halvings for halvings in range(10)}
-"""Each with its code for the register BW_RATE. Slower rates only drop samples of a faster one."""
+"""The code in the register BW_RATE for each rate. Slower rates only drop samples of a faster one."""
 USUAL_HZ = 800.0
-"""The highest rate at which the lowest bit is measured. A design with no model runs at it."""
+"""The highest rate at which the lowest bit is measured."""
 RANGE_G = 16
 COUNT_BITS = 13
-CLOCKS_A_SAMPLE = 2000
-"""The least that the board must have. They give the bus the 400 kHz that the data sheet asks at 800 Hz."""
 
 _DEVID, _BW_RATE, _POWER_CTL, _DATA_FORMAT = 0x00, 0x2C, 0x2D, 0x31
 _DATA, _FIFO_CTL, _FIFO_STATUS = 0x32, 0x38, 0x39
@@ -30,36 +34,18 @@ _FIFO_DEPTH = 32
 _POLL_PERIODS = 0.4
 _BUS_HZ = 2e6  # well within its 5 MHz, for loose wires
 _FAST_BUS_HZ = 4e6  # above 800 Hz, the data sheet asks for 2 MHz or more
-_EMPTY_POLLS = 63  # in a row mean that it has stopped: they last over twenty samples
+_EMPTY_POLLS = 63  # this many in a row last over twenty samples, so the sensor has stopped
 
 
-class ADXL345(Reader):
+class AccelerometerReader(Reader):
     """Streams samples of x, y and z in counts. The sensor's own queue lets `o` stall for 31 of them.
 
     Each sample is let out only once the sensor has given its identity again, so a loose wire gives none.
     """
 
-    name = "adxl345"
-    leads = (
-        Lead("cs", Drive.OUTPUT, "pmod_0:1"),
-        Lead("sdi", Drive.OUTPUT, "pmod_0:2"),
-        Lead("sdo", Drive.INPUT, "pmod_0:3"),
-        Lead("sclk", Drive.OUTPUT, "pmod_0:4"),
-    )
-    item = data.StructLayout({"data": data.ArrayLayout(signed(16), len(AXES))})
-    least_clock_hz = CLOCKS_A_SAMPLE * USUAL_HZ
-
-    def __init__(self, *, clock_hz: float, rate_hz: float = USUAL_HZ) -> None:
-        if clock_hz < (least := CLOCKS_A_SAMPLE * rate_hz):
-            raise InputError(
-                f"at {rate_hz:g} Hz, the {self.name} needs a clock of {least / 1e6:g} MHz or more"
-            )
+    def __init__(self, *, clock_hz: float, rate_hz: float) -> None:
         self.rate_hz = rate_hz
-        super().__init__(clock_hz=clock_hz)
-
-    @property
-    def title(self) -> str:
-        return self.name if self.rate_hz == USUAL_HZ else f"{self.name} {self.rate_hz:g}"
+        super().__init__(PINS, sample_layout(AXES), clock_hz=clock_hz)
 
     @property
     def _steps(self) -> tuple[Step, ...]:

@@ -1,4 +1,4 @@
-"""A board that needs no host: a sensor, a core, and verdicts on the LEDs and the UART."""
+"""The design that needs no host: a sensor, a core, and verdicts on the LEDs and the UART."""
 
 from typing import Any
 
@@ -6,23 +6,19 @@ from amaranth import Module, Mux, ResetInserter, Signal, Value
 from amaranth.build import Platform
 from amaranth.lib import wiring
 
+from ..core import Core
 from ..front.core import ChainCore
 from ..ports.pins import Gateware
 from ..ports.uart import Receiver, Transmitter
-from .adxl345 import ADXL345
-from .feeds import Feed
-from .hm01b0 import HM01B0
+from .base import Feed, Sensor
 from .lines import REQUEST, Fault
-from .reader import Reader
-from .recorders import Recorder
 from .reporter import Reporter
 
-READERS: dict[str, type[Reader]] = {reader.name: reader for reader in (HM01B0, ADXL345)}
 _BLINK_HZ = 2
 
 
-class Station(Gateware):
-    """Without `classifier` it only captures, and without `recorder` it refuses to. Verdicts pause meanwhile.
+class SensorTop(Gateware):
+    """Without `feed` and `core` it only captures. Verdicts pause during a capture.
 
     A verdict lights its class's own LED, or if those are too few shows the label plus one in binary. After a
     fault all LEDs blink, until the next verdict.
@@ -30,22 +26,24 @@ class Station(Gateware):
 
     def __init__(
         self,
-        reader: Reader,
-        classifier: tuple[Feed, ChainCore] | None,
-        recorder: Recorder | None,
+        sensor: Sensor[Any],
+        feed: Feed | None,
+        core: Core | None,
         *,
+        clock_hz: float,
         divisor: int,
         leds: int,
+        chip: str | None = None,
     ) -> None:
-        self._reader, self._classifier, self._recorder, self._divisor = reader, classifier, recorder, divisor
-        super().__init__(reader.leads, leds=leds)
+        assert core is None or isinstance(core, ChainCore)
+        self._reader, self._recorder = sensor.reader(feed, clock_hz), sensor.recorder(feed, chip)
+        self._title, self._feed, self._core, self._divisor = sensor.title(feed), feed, core, divisor
+        super().__init__(sensor.pins, leds=leds)
 
     def elaborate(self, platform: Platform | None) -> Module:
         m, reader = Module(), self._reader
         m.submodules.reader = reader
-        m.submodules.reporter = reporter = Reporter(
-            reader.title, self._classifier and self._classifier[1].model
-        )
+        m.submodules.reporter = reporter = Reporter(self._title, self._core.model if self._core else None)
         m.submodules.transmitter = transmitter = Transmitter(divisor=self._divisor)
         wiring.connect(m, reporter.o, transmitter.i)
         m.d.comb += [
@@ -62,10 +60,11 @@ class Station(Gateware):
         return m
 
     def _classify(self, m: Module, reporter: Reporter, discard: Value) -> Any:
-        """Gives whether the sensor's item is taken."""
-        if self._classifier is None:
+        """Returns whether the sensor's item is taken."""
+        feed, core = self._feed, self._core
+        if feed is None or core is None:
             return 1
-        (feed, core), path = self._classifier, Module()
+        path = Module()
         path.submodules.core = core
         items = self._reader.o.signature.create()
         released = feed.connect(path, items, core)
@@ -108,8 +107,7 @@ class Station(Gateware):
         phase = Signal(range(round(self._reader.clock_hz / _BLINK_HZ)))
         m.d.sync += phase.eq(phase + 1)
         m.d.comb += self.leds.eq(Mux(failed, (~phase[-1]).replicate(len(shown)), shown))
-        if self._classifier:
-            core = self._classifier[1]
+        if core := self._core:
             label = core.output_field(0)
             with m.If(result.ready):
                 one_hot = len(core.model.classes) <= len(shown)

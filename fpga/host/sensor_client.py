@@ -2,12 +2,13 @@
 
 import re
 import zlib
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
-from ...datasets.sampling import AXES
-from ...hdl.sensors import adxl345, hm01b0
-from ...hdl.sensors.lines import BLOCK_SAMPLES, DATA, ERROR, REQUEST, VERDICT
+from ...hdl.sensors.base import Sensor
+from ...hdl.sensors.lines import DATA, ERROR, REQUEST, VERDICT
 from .port import LinkError, Port
 
 _CRC_BYTES = 4
@@ -15,48 +16,31 @@ _ATTEMPTS = 3
 _KEPT_BYTES = 4096  # of what came before the line that is awaited
 
 
-class StationClient:
-    """LinkError after `timeout` seconds in which the board has sent nothing of use."""
+class SensorClient:
+    """Raises LinkError after `timeout` seconds in which the board has sent nothing of use."""
 
-    def __init__(self, port: Port, sensor: str, *, baud: int, timeout: float = 20.0) -> None:
+    def __init__(self, port: Port, sensor: Sensor[Any], *, baud: int, timeout: float = 20.0) -> None:
         self._port, self._sensor, self._baud, self._timeout = port, sensor, baud, timeout
         self._heard = bytearray()
-        self.rate_hz = adxl345.USUAL_HZ
-        """Of the samples that were last captured."""
 
     def next_word(self) -> int:
-        """The output word of the next verdict. LinkError if the board reports a fault first."""
+        """Returns the output word of the next verdict, or raises LinkError if a fault is reported first."""
         return int(self._await(VERDICT)[1], 16)
 
-    def capture_frame(self) -> np.ndarray:
-        """Pixels of shape (height, width)."""
-        data = self._capture(1, hm01b0.HEIGHT * hm01b0.WIDTH)
-        return np.frombuffer(data, dtype=np.uint8).reshape(hm01b0.HEIGHT, hm01b0.WIDTH)
-
-    def capture_samples(self, count: int) -> np.ndarray:
-        """Counts of shape (samples, axes), with no gap."""
-        blocks, axes = -(-count // BLOCK_SAMPLES), len(AXES)
-        data = self._capture(blocks, 2 * axes * blocks * BLOCK_SAMPLES)
-        return np.frombuffer(data, dtype="<i2").reshape(-1, axes)[:count]
-
-    def close(self) -> None:
-        self._port.close()
-
-    def _capture(self, amount: int, size: int) -> bytes:
+    def capture(self, samples: int) -> tuple[np.ndarray, float | None]:
+        """Returns a frame, or `samples` samples with no gap; and their rate, if the board names one."""
         for _ in range(_ATTEMPTS - 1):
-            try:
-                return self._capture_once(amount, size)
-            except _FaultError:
-                continue
-        return self._capture_once(amount, size)
+            with suppress(_FaultError):
+                return self._capture_once(samples)
+        return self._capture_once(samples)
 
-    def _capture_once(self, amount: int, size: int) -> bytes:
+    def _capture_once(self, samples: int) -> tuple[np.ndarray, float | None]:
+        count, size = self._sensor.request(samples)
         self._heard.clear()
-        self._port.write(bytes([REQUEST, amount]), self._timeout)
-        name, rate = self._await(DATA).groups()
-        sensor, self.rate_hz = name.decode(), float(rate or adxl345.USUAL_HZ)
-        if sensor != self._sensor:
-            raise LinkError(f"the board on {self._port.name} reads the {sensor}, not the {self._sensor}")
+        self._port.write(bytes([REQUEST, count]), self._timeout)
+        title, rate = self._await(DATA).groups()
+        if (name := title.decode()) != self._sensor.name:
+            raise LinkError(f"the board on {self._port.name} reads the {name}, not the {self._sensor.name}")
         last = self._port.now()
         while len(self._heard) < size + _CRC_BYTES and self._port.now() < last + self._timeout:
             if data := self._port.read():
@@ -69,10 +53,10 @@ class StationClient:
             raise _FaultError(
                 f"the data from {self._port.name} came damaged: check the cable, or lower --baud"
             )
-        return data
+        return self._sensor.decode(data, samples), float(rate) if rate else None
 
     def _await(self, line: re.Pattern[bytes]) -> re.Match[bytes]:
-        """Takes all up to the end of the next such line."""
+        """Returns the next match of `line`, and discards all that came up to its end."""
         deadline, total = self._port.now() + self._timeout, 0
         while True:
             heard = bytes(self._heard)
@@ -86,8 +70,8 @@ class StationClient:
                 said = f"{total:,} bytes but no answer" if total else "nothing"
                 raise LinkError(
                     f"{self._port.name} sent {said} at {self._baud} baud: check that this is the board's "
-                    f"UART, and that it holds a design for --sensor {self._sensor}, which `capture --flash` "
-                    "loads"
+                    f"UART, and that it holds a design for --sensor {self._sensor.name}, which "
+                    "`capture --flash` loads"
                 )
             data = self._port.read()
             self._heard, total = self._heard[-_KEPT_BYTES:] + data, total + len(data)

@@ -13,18 +13,20 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..common.arrays import Floats, Ints
+from ..common.arrays import Floats
 from ..common.errors import InputError
 from ..common.limits import MAX_CLASSES, check_limit
 from ..common.progress import Progress, silent
 from ..datasets.labels import label_type, spell
 from ..datasets.table import table_from_arrays
 from ..quantize.options import QuantizeOptions
+from ..spec.outputs import Outputs
 from ..train.options import TrainOptions
 from ..train.recipes import apply_recipe
 from ..train.trainer import train_model
 from .stages import pipeline
-from .stages.exporting import ExportChoice, export_step, named_board, remembered_board
+from .stages.exporting import choose_board, export_step
+from .stages.options import ExportOptions, options_as_keywords
 from .stages.quantizing import quantize_step
 from .stages.result import Result, save
 from .stages.training import store_training
@@ -85,11 +87,11 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        labels = self._outputs(X)[:, 0]
+        labels = self._outputs(X).labels
         return self.classes_[labels]
 
     def _gives(self, *, margins: bool) -> bool:
-        """A label-only circuit gives neither margins nor probabilities."""
+        """Returns whether the circuit gives margins, or else probabilities. Some give only a label."""
         try:
             training, quantizing = self._options()
             return not quantizing.label_only and margins == (
@@ -100,48 +102,32 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):
 
     @available_if(lambda self: self._gives(margins=False))
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """Of two classes, from the circuit's own probability; of more, the softmax of its scores."""
-        values = self._values(X)
-        return np.hstack([1 - values, values]) if len(self.classes_) == 2 else softmax(values)
+        """Returns the circuit's own probability for two classes, and for more the softmax of its scores."""
+        values = self._outputs(X).values
+        return np.hstack([1 - values, values]) if self.float_model_.task.binary else softmax(values)
 
     @available_if(lambda self: self._gives(margins=True))
     def decision_function(self, X: ArrayLike) -> Floats:
-        """The circuit's scores."""
-        values = self._values(X)
-        return values[:, 0] if len(self.classes_) == 2 else values
+        """Returns the circuit's scores."""
+        values = self._outputs(X).values
+        return values.ravel() if self.float_model_.task.binary else values
 
-    def _values(self, X: ArrayLike) -> Floats:
-        outputs = self._outputs(X)
-        return self.fixed_model_.decode(outputs)
-
-    def _outputs(self, X: ArrayLike) -> Ints:
+    def _outputs(self, X: ArrayLike) -> Outputs:
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=np.float64, reset=False)
-        return self.fixed_model_.predict(self.fixed_model_.encode(rows)[0])
+        return self.fixed_model_.run(rows)
 
-    def export(
-        self,
-        folder: StrPath,
-        *,
-        core: str = "auto",
-        stages: int | None = None,
-        board: str | type | None = None,
-        name: str | None = None,
-        testbench: bool = False,
-        progress: Progress = silent,
-    ) -> Result:
-        """Write what was fitted as a run folder with core.v, which every later stage takes."""
+    @options_as_keywords
+    def export(self, folder: StrPath, *, options: ExportOptions, progress: Progress = silent) -> Result:
+        """Writes what was fitted as a run folder with core.v, which every later stage takes."""
         check_is_fitted(self)
-        asked = ExportChoice(core, stages, name, testbench)
-        run = Run.begin(folder, claiming=["fixed.json", *asked.files])
+        run = Run.begin(folder, claiming=["fixed.json", *options.files])
         run.adopt(self._run)
-        export_step(
-            run, remembered_board(run.settings) if board is None else named_board(board), asked, progress
-        )
+        export_step(run, choose_board(options.board, run.settings), options, progress)
         return save(run)
 
     def build(self, folder: StrPath, **options: Any) -> Result:
-        """Export, compare, prove, build and report. `options` are those that `flow.run` has for these."""
+        """Exports, compares, proves, builds and reports. `options` are those that `flow.run` has for these."""
         check_is_fitted(self)
         if early := {"labels", "reading", "data", "standardize", "training", "quantizing"} & {*options}:
             raise InputError(f"`build` takes what `fit` made, so `{min(early)}` does not apply")

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...common.arrays import Floats, Ints
-from ...common.errors import CheckError, InputError
+from ...common.errors import CheckError
 from ...common.progress import Progress, silent
 from ...common.text import command, counted, percent
 from ...datasets.table import UNLABELLED, Table
@@ -26,8 +26,9 @@ from ..sources.tables import Source, TableOptions, model_rows
 from ..store.contents import Run, record_name
 from ..store.folder import StrPath
 from ..store.records import PARTS, CompareRecord, PartMetrics, ProofRecord, RowRecord
-from .engines import BUILT_ENGINES, WAVEFORM_ENGINES, EngineChoice, engine_name, open_engine
+from .engines import BUILT_ENGINES, WAVEFORM_ENGINES, engine_name, open_engine
 from .exporting import refresh_export
+from .options import CompareOptions, options_as_keywords
 from .predicting import csv_lines, float_values, label_cells, origin_cells, row_numbers, warn_of_clamping
 from .publishing import page_step
 from .result import Result, save
@@ -60,36 +61,22 @@ class VerdictError(CheckError):
         return CheckError(f"{self}\nTo write {whose}:\n  {line}")
 
 
-def check_comparable(choice: EngineChoice, vectors: int | None) -> None:
-    if vectors is not None and vectors < 0:
-        raise InputError(f"--vectors must be 0 or more, not {vectors}")
-    if choice.name == "float":
-        raise InputError(
-            "the float model has no output bits to compare: it is shown beside every other engine"
-        )
-
-
 def compare_step(
-    run: Run,
-    choice: EngineChoice,
-    progress: Progress,
-    *,
-    other: Table | RawSamples | None = None,
-    vectors: int | None = None,
-    all_rows: bool = False,
+    run: Run, options: CompareOptions, progress: Progress, other: Table | RawSamples | None = None
 ) -> None:
+    """Compares on the run's own rows, or on `other`. Raises VerdictError after recording any mismatch."""
     from ...sim.compare import compare
 
     given = other if other is not None else run.examples.raw_samples() if run.front else run.table
     table, core = given.table if isinstance(given, RawSamples) else given, run.core()
-    with closing(open_engine(run, choice, progress)) as engine:
+    with closing(open_engine(run, options, progress)) as engine:
         found = compare(
             engine,
             core,
             given if isinstance(given, RawSamples) else table.values,
             float_model=run.float_model,
-            vectors=vectors,
-            all_rows=all_rows,
+            vectors=options.vectors,
+            all_rows=options.all_rows,
             seed=run.training.seed,
             progress=progress,
         )
@@ -100,7 +87,7 @@ def compare_step(
     truth = None if table.labels is None else table.labels[found.row_indices]
     numbers = row_numbers(table)
 
-    stage = "compare-build" if choice.name in BUILT_ENGINES else "compare"
+    stage = "compare-build" if options.engine in BUILT_ENGINES else "compare"
     name = record_name(f"compare-{found.engine}{'' if other is None else '-other'}")
     record = _record(run, found, truth, parts, numbers, None if other is None else table.source)
     for failed in run.failed_simulations:  # passing on other vectors does not undo a failure
@@ -273,23 +260,17 @@ def _predictions(
     return "".join(csv_lines(columns)).encode()
 
 
+@options_as_keywords
 def compare(
     folder: StrPath,
     table: Source = None,
     *,
     labels: ArrayLike | None = None,
     reading: TableOptions | None = None,
-    engine: str | None = None,
-    port: str | None = None,
-    baud: int | None = None,
-    vectors: int | None = None,
-    all_rows: bool = False,
-    vcd: StrPath | None = None,
+    options: CompareOptions,
     progress: Progress = silent,
 ) -> Result:
-    """Run the run's own rows, or `table`, then corners and random vectors. CheckError on any mismatch."""
-    choice = EngineChoice(engine, port, baud, vcd)
-    check_comparable(choice, vectors)
+    """Runs the run's own rows or `table`, then corners and random vectors. A mismatch raises CheckError."""
     run = Run.open(folder, claiming=["predictions.csv"])
     run.require_export()
     other: Table | RawSamples | None = None
@@ -298,9 +279,9 @@ def compare(
     elif table is not None:
         other = model_rows(run, table, labels, reading or TableOptions(), progress)
     with adding_to(run, progress):
-        if engine_name(run, choice) == "amaranth":
+        if engine_name(run, options) == "amaranth":
             refresh_export(run, progress)
-        compare_step(run, choice, progress, other=other, vectors=vectors, all_rows=all_rows)
+        compare_step(run, options, progress, other)
     return save(run)
 
 

@@ -1,20 +1,21 @@
 """The stage from a fixed-point model to a core."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from ...common.core_name import MODULE, check_name
+from ...common.core_name import MODULE
 from ...common.errors import InputError
 from ...common.progress import Progress, silent
 from ...common.text import command
-from ...fpga.build_info import NO_BOARD, check_core_options
+from ...fpga.build_info import NO_BOARD
 from ...fpga.toolchain.size import Size, synthesise
-from ..store.contents import Run, record_name
+from ..store.contents import Run
 from ..store.folder import StrPath
-from ..store.records import ExportRecord, Settings
+from ..store.records import ExportRecord, Settings, record_name
+from .options import BENCH_FILES, ExportOptions, options_as_keywords
 from .result import Result, save
 
 if TYPE_CHECKING:
@@ -22,24 +23,18 @@ if TYPE_CHECKING:
     from ...fpga.fitting.choose_core import CoreChoice
 
 DEFAULT_BOARD = "icebreaker"
-BENCH_FILES = ("core_tb.v", "core_tb_inputs.hex", "core_tb_outputs.hex")
 
 log = logging.getLogger("gatemint")
 
 
-def named_board(name: str | type) -> "Board | None":
-    from ...fpga.boards import find_board
-
-    return None if name == NO_BOARD else find_board(name)
-
-
-def remembered_board(settings: Settings, *, to_build: bool = False) -> "Board | None":
-    """The board that was last named, or the default."""
-    from ...fpga.boards import outlined_board
+def choose_board(asked: str | type | None, settings: Settings, *, to_build: bool = False) -> "Board | None":
+    """Returns the board `asked` for, else the one last named, else the default. "none" gives None."""
+    from ...fpga.boards import find_board, outlined_board
 
     name = settings.board or DEFAULT_BOARD
-    if ":" not in name:
-        return named_board(name)
+    if asked is not None or ":" not in name:
+        chosen = name if asked is None else asked
+        return None if chosen == NO_BOARD else find_board(chosen)
     # Naming a platform class runs its code, and a folder may have come from someone else.
     if to_build or settings.outline is None:
         raise InputError(f"this core was exported for the platform class {name}: name it again with --board")
@@ -52,34 +47,12 @@ def remember_board(run: Run, board: "Board | None") -> None:
 
 
 def cell_budget(run: Run) -> int | None:
-    """The size that the model was quantized for: `--max-cells`, or that of `--pick`."""
+    """Returns the size that the model was quantized for: `--max-cells`, or that of `--pick`."""
     options = run.quantization.options if run.quantization else {}
     return options.get("max_cells") or options.get("pick")
 
 
-@dataclass(frozen=True)
-class ExportChoice:
-    """The flags of `export`, but for the board."""
-
-    core: str
-    stages: int | None
-    name: str | None
-    testbench: bool
-
-    def __post_init__(self) -> None:
-        check_core_options(self.core, self.stages)
-        check_name(self.name)
-
-    @classmethod
-    def recorded(cls, record: ExportRecord) -> "ExportChoice":
-        return cls(record.requested_core, record.requested_stages, record.name, record.testbench)
-
-    @property
-    def files(self) -> tuple[str, ...]:
-        return ("core.v", "core.json", "core.h", *BENCH_FILES * self.testbench)
-
-
-def export_step(run: Run, board: "Board | None", asked: ExportChoice, progress: Progress) -> None:
+def export_step(run: Run, board: "Board | None", asked: ExportOptions, progress: Progress) -> None:
     from ...fpga.fitting.choose_core import choose_core
 
     name = asked.name or run.settings.name
@@ -95,7 +68,7 @@ def export_step(run: Run, board: "Board | None", asked: ExportChoice, progress: 
 
 
 def refresh_export(run: Run, progress: Progress, *, always: bool = False) -> None:
-    """Make sure that the design, generated anew, is the one in core.v, so that what is checked is built.
+    """Makes sure that core.v holds the design as it is generated now, so that what is checked is built.
 
     With `always`, the core is exported again even if it is the same, which drops the verdicts on it.
     """
@@ -119,7 +92,7 @@ def refresh_export(run: Run, progress: Progress, *, always: bool = False) -> Non
     store_core(run, msgspec.structs.replace(record, **timing), progress)
 
 
-def export_record(choice: "CoreChoice", board: str | None, asked: ExportChoice) -> ExportRecord:
+def export_record(choice: "CoreChoice", board: str | None, asked: ExportOptions) -> ExportRecord:
     return ExportRecord(
         requested_core=asked.core,
         requested_stages=asked.stages,
@@ -158,33 +131,24 @@ def store_core(run: Run, record: ExportRecord, progress: Progress) -> None:
     log.info("%s", record.reason)
 
 
-def export(
-    folder: StrPath,
-    *,
-    core: str = "auto",
-    stages: int | None = None,
-    board: str | type | None = None,
-    name: str | None = None,
-    testbench: bool = False,
-    progress: Progress = silent,
-) -> Result:
-    """Write core.v, core.json and core.h. `board` is what the core must fit, or "none".
+@options_as_keywords
+def export(folder: StrPath, *, options: ExportOptions, progress: Progress = silent) -> Result:
+    """Writes core.v, core.json and core.h. `board` is what the core must fit, or "none".
 
     The folder keeps `board` and `name`.
     """
-    asked = ExportChoice(core, stages, name, testbench)
-    run = Run.open(folder, claiming=asked.files)
-    export_step(run, remembered_board(run.settings) if board is None else named_board(board), asked, progress)
+    run = Run.open(folder, claiming=options.files)
+    export_step(run, choose_board(options.board, run.settings), options, progress)
     return save(run)
 
 
 def size(folder: StrPath, *, target: str | None = None, progress: Progress = silent) -> Size:
-    """Synthesise core.v by itself, by default for the family of its board. Nothing is written."""
+    """Synthesises core.v by itself, by default for the family of its board. Nothing is written."""
     run = Run.open(folder)
     run.require_export()
     if target is None:
         if ":" in (run.settings.board or "") and run.settings.outline is None:
             raise InputError(f"the family of {run.settings.board} was not recorded: give --target")
-        board = remembered_board(run.settings)
+        board = choose_board(None, run.settings)
         target = board.family if board else "ice40"
     return synthesise(run.verilog(), run.description().module, target, progress)

@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 from numpy.typing import ArrayLike
@@ -14,7 +13,6 @@ from numpy.typing import ArrayLike
 from ...common.cluster import use_scheduler
 from ...common.errors import CheckError, InputError
 from ...common.progress import Progress, silent
-from ...fpga.build_info import IOConfig
 from ...quantize.options import QuantizeOptions
 from ...train.importing.files import is_model_file
 from ...train.model import FloatModel
@@ -22,39 +20,24 @@ from ...train.options import TrainOptions
 from ..sources.tables import Source, TableOptions
 from ..store.contents import Run
 from ..store.folder import ConflictError, StrPath
-from ..store.records import Settings, Wiring
-from .boards.building import (
-    Pins,
-    build_step,
-    check_buildable,
-    make_io_config,
-    remember_wiring,
-    rewire,
-)
-from .boards.sensing import suit_sensor
-from .checking import VerdictError, check_comparable, compare_step, prove_step
-from .engines import BUILT_ENGINES, EngineChoice
-from .exporting import ExportChoice, export_step, named_board, remembered_board
+from ..store.records import Settings
+from .boards.building import BuildPlan, accept_plan, build_step, check_buildable, plan_build
+from .checking import VerdictError, compare_step, prove_step
+from .engines import BUILT_ENGINES
+from .exporting import choose_board, export_step
 from .importing import import_step
+from .options import BuildOptions, CompareOptions, ExportOptions, options_as_keywords
 from .publishing import PAGE, find_pair, page_step
 from .quantizing import quantize_step
 from .result import Result, check_strictly, save
 from .training import DEFAULT_OUT, train_step
-
-if TYPE_CHECKING:
-    from ...fpga.boards import Board
 
 _NO_BITSTREAM = "and --board none builds none: name a board"
 
 log = logging.getLogger("gatemint")
 
 
-class _Target(NamedTuple):
-    board: "Board"
-    wiring: Wiring
-    io_config: IOConfig
-
-
+@options_as_keywords
 def run(
     source: Source | FloatModel | Run = None,
     out: StrPath = DEFAULT_OUT,
@@ -66,69 +49,50 @@ def run(
     training: TrainOptions | None = None,
     quantizing: QuantizeOptions | None = None,
     scheduler: str | None = None,
-    core: str = "auto",
-    stages: int | None = None,
-    board: str | type | None = None,
-    name: str | None = None,
-    testbench: bool = False,
-    baud: int | None = None,
-    link: str | None = None,
-    sensor: str | None = None,
-    pins: Pins | None = None,
-    view: str | None = None,
-    engine: str | None = None,
-    port: str | None = None,
-    vectors: int | None = None,
-    all_rows: bool = False,
-    vcd: StrPath | None = None,
+    exporting: ExportOptions,
+    building: BuildOptions,
+    comparing: CompareOptions,
     pair: str | Sequence[str | int] | None = None,
     strict: bool = True,
     progress: Progress = silent,
 ) -> Result:
-    """Train on a table or a folder, or import a model with `data`; then every later stage, and the report.
+    """Trains on a table or a folder, or imports a model with `data`, and then runs every later stage.
 
     A failure leaves earlier results in `out` whole. After a failed check or an interrupt, the stages that
     finished are kept: in `out` if it held no results, and otherwise in a new temporary folder. An unfit
     circuit is saved in `out`, and then raises CheckError if `strict`.
     """
     # All that can be refused is refused before the first long step.
-    reading, training, choice = (
-        reading or TableOptions(),
-        training or TrainOptions(),
-        EngineChoice(engine, port, vcd=vcd),
-    )
+    reading, training = reading or TableOptions(), training or TrainOptions()
     if quantizing and quantizing.ranges:  # training must not clamp what the circuit is to cover
         training = msgspec.structs.replace(training, ranges={**quantizing.ranges, **(training.ranges or {})})
     if quantizing:
         quantizing.check_searchable()
-    asked = ExportChoice(core, stages, name, testbench)
-    check_comparable(choice, vectors)
-    work = Run.begin(out, claiming=["fixed.json", *asked.files, "predictions.csv", PAGE], source=source)
-    named = None if board is None else named_board(board)
+    work = Run.begin(out, claiming=["fixed.json", *exporting.files, "predictions.csv", PAGE], source=source)
+    named = choose_board(exporting.board, Settings())  # once only, since a platform class runs its file
 
-    def plan(settings: Settings) -> _Target | None:
-        """The bitstream to build, by the flags and else by `settings`."""
-        target = remembered_board(settings, to_build=True) if board is None else named
-        if target is not None:
-            wiring = rewire(settings.wiring, target, baud, link, sensor, pins)
-            check_buildable(work, target, io_config := make_io_config(target, wiring, view))
-            return _Target(target, wiring, io_config)
-        if sensor or pins or view or link not in (None, "uart"):
-            raise InputError(f"--sensor, --link, --view and --pin are for a bitstream, {_NO_BITSTREAM}")
-        if engine in BUILT_ENGINES:
-            raise InputError(f"--engine {engine} needs a bitstream, {_NO_BITSTREAM}")
+    def make_plan(settings: Settings) -> BuildPlan | None:
+        """Returns the bitstream to build, by the flags and else by `settings`. None means no bitstream."""
+        board = choose_board(None, settings, to_build=True) if exporting.board is None else named
+        if board is not None:
+            check_buildable(work, plan := plan_build(board, building, settings.wiring))
+            return plan
+        if building.needs_board:
+            raise InputError(f"--sensor and the other flags of `build` are for a bitstream, {_NO_BITSTREAM}")
+        if comparing.engine in BUILT_ENGINES:
+            raise InputError(f"--engine {comparing.engine} needs a bitstream, {_NO_BITSTREAM}")
         return None
 
     # Only once the source is read is it known whether the folder's settings apply, so either may serve here.
     try:
-        plan(work.settings)
+        make_plan(work.settings)
     except InputError:
-        plan(Settings())
+        make_plan(Settings())
 
     def check() -> None:
         work.folder.checkpoint()
-        if work.simulation is None and (work.build or engine not in BUILT_ENGINES):
-            compare_step(work, choice, progress, vectors=vectors, all_rows=all_rows)
+        if work.simulation is None and (work.build or comparing.engine not in BUILT_ENGINES):
+            compare_step(work, comparing, progress)
             work.folder.checkpoint()
         if work.proof is None:
             prove_step(work, progress)
@@ -144,20 +108,19 @@ def run(
                 assert not isinstance(source, FloatModel)
                 train_step(work, source, labels, reading, training, progress)
             work.folder.checkpoint()
-            if target := plan(work.settings):
-                remember_wiring(work, target.wiring)
-                target = target._replace(io_config=suit_sensor(work, target.io_config))
-            elif board is None:
+            if plan := make_plan(work.settings):
+                plan = accept_plan(work, plan)
+            elif exporting.board is None:
                 log.warning("No bitstream is built, since the folder keeps --board none.")
             features = find_pair(work.float_model.features, pair)
             if work.quantization is None:
                 quantize_step(work, quantizing, progress)
             work.folder.checkpoint()
         try:
-            export_step(work, target.board if target else None, asked, progress)
+            export_step(work, plan.board if plan else None, exporting, progress)
             check()
-            if target is not None:
-                build_step(work, target.board, target.io_config, progress)
+            if plan:
+                build_step(work, plan, progress)
                 check()  # for an engine that needs the bitstream, or a core that the build replaced
         except CheckError:
             work.folder.checkpoint()  # the failed verdict is a result too
@@ -188,7 +151,7 @@ def _model_to_import(
 
 @contextmanager
 def _keeping_finished_stages(work: Run) -> Iterator[None]:
-    """After a failed check, an interrupt or a conflict, save what had been done by the last checkpoint."""
+    """After a failed check, an interrupt or a conflict, saves what had been done by the last checkpoint."""
     try:
         yield
     except (CheckError, ConflictError, KeyboardInterrupt) as error:

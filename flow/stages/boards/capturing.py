@@ -14,9 +14,9 @@ from ....common.progress import Progress, silent
 from ....fpga.build_info import IOConfig
 from ....fpga.sensors import find_sensor
 from ...store.folder import StrPath
-from ...store.records import Wiring
 from ..exporting import DEFAULT_BOARD
-from .building import Pins, make_io_config, rewire
+from ..options import BuildOptions, Pins
+from .building import plan_build
 from .sensing import announce_pins
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def capture(
     from ....hdl.sensors.lines import BLOCK_SAMPLES, MAX_BLOCKS
 
     target, path = find_board(board), Path(folder)
-    io_config = make_io_config(target, rewire(Wiring(), target, baud, "uart", sensor, pins))
+    io_config = plan_build(target, BuildOptions(baud=baud, sensor=sensor, pins=pins)).io_config
     if count < 1 or not 0 <= pause < math.inf or not 2 <= samples <= BLOCK_SAMPLES * MAX_BLOCKS:
         raise InputError(
             "--count must be 1 or more, --pause 0 or more, and --samples from 2 to "

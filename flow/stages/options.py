@@ -1,0 +1,102 @@
+"""The options of `export`, `build` and `compare`, which `run` takes too.
+
+A new option is a field here and its help in `cli/flags.py`. Users give each field as a keyword.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from inspect import Parameter
+from typing import Any, TypeVar
+
+from ...common.core_name import check_name
+from ...common.errors import InputError
+from ...fpga.build_info import check_core_options
+from .engines import EngineChoice
+
+BENCH_FILES = ("core_tb.v", "core_tb_inputs.hex", "core_tb_outputs.hex")
+
+T = TypeVar("T")
+Pins = Mapping[str, str | int]
+"""For each wire to a sensor or an SPI controller, a pin of the chip, or a connector's such as "pmod_0:1"."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportOptions:
+    """A `board` or a `name` of None keeps the one that the run folder was last given."""
+
+    core: str = "auto"
+    stages: int | None = None
+    board: str | type | None = None
+    name: str | None = None
+    testbench: bool = False
+
+    def __post_init__(self) -> None:
+        check_core_options(self.core, self.stages)
+        check_name(self.name)
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return ("core.v", "core.json", "core.h", *BENCH_FILES * self.testbench)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildOptions:
+    """None keeps what the run folder was last given. Each field goes to the `IOConfig` field of its name."""
+
+    baud: int | None = None
+    link: str | None = None
+    sensor: str | None = None
+    pins: Pins | None = None
+    view: str | None = None
+
+    @property
+    def needs_board(self) -> bool:
+        """Whether anything is asked for beyond the UART, which is the default."""
+        return any(value and value != "uart" for name, value in vars(self).items() if name != "baud")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions(EngineChoice):
+    vectors: int | None = None
+    all_rows: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.vectors is not None and self.vectors < 0:
+            raise InputError(f"--vectors must be 0 or more, not {self.vectors}")
+        if self.engine == "float":
+            raise InputError(
+                "the float model has no output bits to compare: it is shown beside every other engine"
+            )
+
+
+def options_as_keywords(stage: Callable[..., T]) -> Callable[..., T]:
+    """Replaces each parameter of `stage` whose type is one of the classes above by that class's fields.
+
+    `help`, `inspect.signature` and the command line all see the fields. One that two classes have goes to the
+    first: the `baud` of `run` is the bitstream's, and the engine then finds it in the build's record.
+    """
+    declared = inspect.signature(stage)
+    shown: dict[str, Parameter] = {}
+    fields: dict[str, list[str]] = {}
+    for name, parameter in declared.parameters.items():
+        if parameter.annotation in (ExportOptions, BuildOptions, CompareOptions):
+            group = inspect.signature(parameter.annotation).parameters
+            fields[name] = [key for key in group if key not in shown]
+            shown |= {key: group[key].replace(kind=Parameter.KEYWORD_ONLY) for key in fields[name]}
+        else:
+            shown[name] = parameter
+
+    @functools.wraps(stage)
+    def call(*arguments: Any, **keywords: Any) -> T:
+        if unknown := [key for key in keywords if key not in shown]:
+            raise TypeError(f"{stage.__qualname__}() got an unexpected keyword argument {unknown[0]!r}")
+        for name, keys in fields.items():
+            given = {key: keywords.pop(key) for key in keys if key in keywords}
+            keywords[name] = declared.parameters[name].annotation(**given)
+        return stage(*arguments, **keywords)
+
+    call.__signature__ = declared.replace(parameters=[*shown.values()])  # type: ignore[attr-defined]
+    return call

@@ -32,6 +32,7 @@ from .stages.result import Result, save
 from .stages.training import store_training
 from .store.contents import Run
 from .store.folder import StrPath
+from .store.replacing import adopt
 
 _TRAINING = {name: one.default for name, one in signature(TrainOptions).parameters.items()}
 _QUANTIZING = {
@@ -122,12 +123,12 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):
         """Writes what was fitted as a run folder with core.v, which every later stage takes."""
         check_is_fitted(self)
         run = Run.begin(folder, claiming=["fixed.json", *options.files])
-        run.adopt(self._run)
+        adopt(run, self._run)
         export_step(run, choose_board(options.board, run.settings), options, progress)
         return save(run)
 
     def build(self, folder: StrPath, **options: Any) -> Result:
-        """Exports, compares, proves, builds and reports. `options` are those that `flow.run` has for these."""
+        """Exports, compares, proves, builds and reports. `options` are those of `flow.run`."""
         check_is_fitted(self)
         if early := {"labels", "reading", "data", "standardize", "training", "quantizing"} & {*options}:
             raise InputError(f"`build` takes what `fit` made, so `{min(early)}` does not apply")

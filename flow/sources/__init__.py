@@ -1,1 +1,1 @@
-"""From whatever a user names as data to rows for a stage."""
+"""Reads whatever a user names as data: a table, images or recordings."""

@@ -1,4 +1,4 @@
-"""From images to examples to train on, and to frames for a trained model."""
+"""Reads images as examples to train on, or as frames for a trained model."""
 
 from pathlib import Path
 from typing import Any
@@ -12,49 +12,45 @@ from ...datasets.folders.images import FrameReader, array_picture
 from ...datasets.folders.listing import Listing, list_files
 from ...datasets.folders.survey import survey
 from ...datasets.table import Table
-from ...features.examples import Origins, RawSamples, in_batches
+from ...features.examples import Examples, Origins, RawSamples, in_batches
 from ...spec.chain import extract
 from ...spec.front.base import FrameFront
 from ...train.options import TrainOptions
 from ..store.contents import Run
 from ..store.records import FrontRecord
-from .gathered import Gathered, refuse_flags
-from .tables import Source, TableOptions, as_path, refuse_sampling
+from .tables import Source, TableOptions, as_path
 
-_MOST_CHANNELS = 4  # an array whose last axis is no longer holds colours
+_MOST_CHANNELS = 4  # a last axis of at most this length holds an array's colours
 
 
 def gather_images(
     listing: Listing, reading: TableOptions, options: TrainOptions, progress: Progress
-) -> Gathered:
+) -> tuple[Examples, FrontRecord]:
     from ...features.from_images import image_examples
 
-    columns = {name: getattr(reading, name) for name in ("window", "label", "group", "ignore", "keep")}
-    refuse_sampling("images", reading)
-    refuse_flags("images", range=options.ranges, **columns)
     found = survey(listing, reading, options.seed, progress)
     record = FrontRecord(bit_depth=found.reader.depth, resized=found.reader.resize)
-    return Gathered(image_examples(found, reading.region, options, progress), record)
+    return image_examples(found, reading.region, options, progress), record
 
 
 def frame_reader(run: Run, bit_depth: int | None = None) -> FrameReader:
-    """Reads images as the run's training did. `bit_depth` describes other 16-bit files than those."""
+    """Returns the reader that training used. `bit_depth` describes 16-bit files of another depth."""
     front, record = run.front, run.training.front
     assert isinstance(front, FrameFront) and record is not None
     return FrameReader(front.width, front.height, record.resized, bit_depth or record.bit_depth)
 
 
-def model_images(run: Run, source: Source, reading: TableOptions, progress: Progress) -> RawSamples:
-    """A file, a folder or an array, as the frames that the run's front end takes."""
+def model_frames(run: Run, source: Source, reading: TableOptions, progress: Progress) -> RawSamples:
     front, path = run.front, as_path(source, None)
     assert isinstance(front, FrameFront)
-    refuse_sampling("images", reading)
+    if isinstance(source, Table):
+        raise InputError("this model takes an image, not rows of values")
     listing = path and list_files(Path(path), front.medium, run.float_model.classes)
     reader = frame_reader(run, reading.bit_depth)
-    return _image_clips(front, reader, listing, progress) if listing else _array_clips(front, reader, source)
+    return _file_frames(front, reader, listing, progress) if listing else _array_frames(front, reader, source)
 
 
-def _image_clips(front: FrameFront, reader: FrameReader, listing: Listing, progress: Progress) -> RawSamples:
+def _file_frames(front: FrameFront, reader: FrameReader, listing: Listing, progress: Progress) -> RawSamples:
     def read(rows: Ints) -> np.ndarray:
         frames = np.array([reader.read(listing.root / listing.files[n]) for n in rows])
         return frames.reshape(len(rows), -1, 1)
@@ -68,7 +64,7 @@ def _image_clips(front: FrameFront, reader: FrameReader, listing: Listing, progr
     return RawSamples(front, table, Origins(listing.files, rows, np.zeros_like(rows)), rows, read)
 
 
-def _array_clips(front: FrameFront, reader: FrameReader, source: Any) -> RawSamples:
+def _array_frames(front: FrameFront, reader: FrameReader, source: Any) -> RawSamples:
     pixels = np.asarray(source)
     is_grey = pixels.ndim >= 2 and pixels.shape[-1] > _MOST_CHANNELS
     fits = pixels.shape[-2:] == (front.height, front.width) or (reader.resize and is_grey)

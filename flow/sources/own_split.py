@@ -1,4 +1,4 @@
-"""Joining the user's own test rows, from `--test`, to their table."""
+"""Joins the user's own test rows, from `--test`, to their table."""
 
 from dataclasses import replace
 from typing import Any
@@ -12,7 +12,7 @@ from ...datasets.table import TEST, TRAIN, UNLABELLED, Table, Times
 
 
 def with_test_rows(table: Table, test: Table) -> Table:
-    """`test` has the features and the classes of `table`, and its rows follow that table's."""
+    """Returns `table` followed by the rows of `test`, which has the same features and classes."""
     check_shape(len(table) + len(test), len(table.features))
     if table.labels is not None and (test.labels is None or UNLABELLED in test.labels):
         cause = "no labels that can be used" if test.labels is None else "a label that no other row has"

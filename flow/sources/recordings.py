@@ -1,4 +1,4 @@
-"""From recordings to examples to train on, and to windows for a trained model."""
+"""Reads recordings as examples to train on, or as windows for a trained model."""
 
 import logging
 from dataclasses import replace
@@ -12,6 +12,7 @@ from ...common.errors import InputError
 from ...common.progress import Progress
 from ...common.text import counted
 from ...datasets.folders.conversion import common_sampling, converted, described
+from ...datasets.folders.groups import with_groups
 from ...datasets.folders.listing import Listing, list_files
 from ...datasets.folders.recordings import Recording, Recordings, cut_table, read_recordings
 from ...datasets.folders.signals.channels import Habits
@@ -19,13 +20,12 @@ from ...datasets.reading.matching import Expected
 from ...datasets.reading.reader import read_rows
 from ...datasets.sampling import Sampling
 from ...datasets.table import Table, table_from_arrays
-from ...features.examples import RawSamples
+from ...features.examples import Examples, RawSamples
 from ...spec.chain import extract
 from ...spec.front.base import WindowFront
 from ...train.options import TrainOptions
 from ..store.contents import Run
 from ..store.records import FrontRecord
-from .gathered import Gathered, refuse_flags
 from .tables import Source, TableOptions, as_path, match_table
 
 _USUAL_WINDOW = 256  # samples: enough for six levels, and a third of a second of an accelerometer
@@ -33,10 +33,10 @@ _USUAL_WINDOW = 256  # samples: enough for six levels, and a third of a second o
 log = logging.getLogger("gatemint")
 
 
-def gather_files(
+def gather_recordings(
     listing: Listing, reading: TableOptions, options: TrainOptions, progress: Progress
-) -> Gathered:
-    refuse_flags("a folder of recordings", region=reading.region, group=reading.group)
+) -> tuple[Examples, FrontRecord]:
+    listing = listing if reading.shuffle else with_groups(listing, options.seed)
     given = read_recordings(listing, reading, reading.window or 2, progress)
     window = reading.window or min(_USUAL_WINDOW, *(len(one.values) for one in given.recordings))
     if reading.window is None:
@@ -48,8 +48,10 @@ def gather_files(
     return _gather(given, window, record, reading, options, progress)
 
 
-def gather_table(table: Table, reading: TableOptions, options: TrainOptions, progress: Progress) -> Gathered:
-    """One long table, which `--window` cuts into recordings."""
+def gather_table(
+    table: Table, reading: TableOptions, options: TrainOptions, progress: Progress
+) -> tuple[Examples, FrontRecord]:
+    """Returns the examples of one long table, which `--window` cuts into recordings."""
     assert reading.window is not None
     record = FrontRecord(table_label=table.label_name, table_columns=table.columns)
     return _gather(cut_table(table, reading.window), reading.window, record, reading, options, progress)
@@ -62,7 +64,7 @@ def _gather(
     reading: TableOptions,
     options: TrainOptions,
     progress: Progress,
-) -> Gathered:
+) -> tuple[Examples, FrontRecord]:
     from ...features.from_recordings import signal_examples
 
     sampling, notices = common_sampling(given, reading.sampling)
@@ -75,20 +77,13 @@ def _gather(
         clocked=any(one.clock for one in given.recordings),
     )
     given = replace(given, notices=(*given.notices, *notices))
-    return Gathered(signal_examples(given, window, options, progress, shuffle=reading.shuffle), record)
-
-
-def model_windows(run: Run, source: Source, reading: TableOptions, progress: Progress) -> RawSamples:
-    """A file, a folder or an array, as the windows that the run's front end takes."""
-    assert isinstance(run.front, WindowFront)
-    given, samplings = model_recordings(run, source, reading, progress)
-    return _signal_clips(run.front, converted(given, samplings, run.sampling), run.sampling.rate)
+    return signal_examples(given, window, options, progress, shuffle=reading.shuffle), record
 
 
 def model_recordings(
     run: Run, source: Any, reading: TableOptions, progress: Progress
 ) -> tuple[Recordings, list[Sampling]]:
-    """Recordings with the channels of the run's front end, and the rate and the unit that each one has."""
+    """Returns recordings with the channels of the run's front end, and the rate and the unit of each."""
     given, model = _with_channels(run, source, reading, progress), run.sampling
     record = run.training.front
     assert record is not None
@@ -111,12 +106,8 @@ def model_recordings(
 
 
 def _with_channels(run: Run, source: Any, reading: TableOptions, progress: Progress) -> Recordings:
-    front, record, classes, path = (
-        run.front,
-        run.training.front,
-        run.float_model.classes,
-        as_path(source, None),
-    )
+    front, record, path = run.front, run.training.front, as_path(source, None)
+    classes = run.float_model.classes
     assert record is not None and isinstance(front, WindowFront)
     listing = path and list_files(Path(path), front.medium, classes)
     channels = tuple(field.name for field in front.inputs)
@@ -135,9 +126,12 @@ def _with_channels(run: Run, source: Any, reading: TableOptions, progress: Progr
     return replace(like, source=table.source, recordings=(recording,))
 
 
-def _signal_clips(front: WindowFront, given: Recordings, rate: float | None) -> RawSamples:
+def model_windows(run: Run, source: Source, reading: TableOptions, progress: Progress) -> RawSamples:
     from ...features.from_recordings import cut_windows
 
+    front, rate = run.front, run.sampling.rate
+    assert isinstance(front, WindowFront)
+    given = converted(*model_recordings(run, source, reading, progress), run.sampling)
     for one in given.recordings:
         if len(one.values) < front.window:
             raise InputError(

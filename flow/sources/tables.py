@@ -1,6 +1,5 @@
-"""From whatever a user names as a table (a file, `banknote`, nothing, arrays) to a Table."""
+"""Reads whatever a user names as a table: a file, `banknote`, arrays, a data frame or nothing."""
 
-import logging
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,26 +20,15 @@ from ...datasets.reading.matching import Expected
 from ...datasets.reading.reader import read_for_import, read_for_training, read_rows
 from ...datasets.sample import load_sample
 from ...datasets.split import with_relations
-from ...datasets.table import (
-    UNLABELLED,
-    Relations,
-    Table,
-    describe,
-    rows_from_arrays,
-    table_from_arrays,
-    with_positive,
-)
+from ...datasets.table import UNLABELLED, Relations, Table, rows_from_arrays, table_from_arrays, with_positive
 from ..store.contents import Run
 from ..store.folder import StrPath
-from .gathered import refuse_flags
 from .own_split import with_test_rows
 
 BANKNOTE = "banknote"
 
 Source = StrPath | Table | ArrayLike | None
 """A path, the string "banknote", a Table, or an array of shape (rows, features)."""
-
-log = logging.getLogger("gatemint")
 
 
 def training_table(
@@ -59,12 +47,8 @@ def import_table(
     features: int,
     options: TableOptions,
     progress: Progress,
-    spare: Sequence[str] = (),
+    spare: Sequence[str],
 ) -> Table:
-    if options.window or options.region:
-        raise InputError("an imported model takes the rows of a table, so --window and --region do not apply")
-    refuse_sampling("an imported model", options)
-    refuse_flags("an imported model", resize=options.resize, bit_depth=options.bit_depth)
     if path := as_path(source, labels):
         table = read_for_import(path, features, options, progress, spare)
     else:
@@ -73,7 +57,7 @@ def import_table(
 
 
 def _ready_to_split(table: Table, options: TableOptions, progress: Progress) -> Table:
-    """With the user's own test rows, and with what a split of the others has to respect."""
+    """Returns `table` with the rows of `--test`, and with the relations that a split must respect."""
     if options.test is not None:
         source, labels = options.test if isinstance(options.test, tuple) else (options.test, None)
         if isinstance(source, str | os.PathLike) and Path(source).is_dir():
@@ -90,15 +74,10 @@ def _ready_to_split(table: Table, options: TableOptions, progress: Progress) -> 
 def model_rows(
     run: Run, source: Source, labels: ArrayLike | None, options: TableOptions, progress: Progress
 ) -> Table:
-    """Rows for the run's model, with its features in its order, and with its classes."""
-    refuse_sampling("a model of a table", options)
-    refuse_flags("a model of a table", bit_depth=options.bit_depth)
+    """Returns rows with the features of the run's model, in its order, and with its classes."""
     model, data = run.float_model, run.training.data
     expected = Expected(model.features, model.classes, data.label_name, data.columns, data.named)
-    table = _expected_rows(source, labels, expected, options, progress)
-    for notice in table.notices:
-        log.warning("%s: %s", table.source, notice)
-    return table
+    return _expected_rows(source, labels, expected, options, progress)
 
 
 def _expected_rows(
@@ -110,19 +89,8 @@ def _expected_rows(
     return match_table(table, tuple(expected.features), tuple(expected.classes), expected.named)
 
 
-def refuse_sampling(source: str, options: TableOptions) -> None:
-    if options.sample_rate or options.unit:
-        raise InputError(f"--sample-rate and --unit describe recordings, and do not apply to {source}")
-
-
-def announce(table: Table, noun: str = "row") -> None:
-    """Say what was understood, and what was left out."""
-    log.info("%s: %s", table.source, describe(table, noun))
-    for notice in table.notices:
-        log.warning("%s", notice)
-
-
 def as_path(source: Source, labels: ArrayLike | None) -> StrPath | None:
+    """Returns `source` if it names a file or a folder, and otherwise None."""
     if labels is not None and (source is None or isinstance(source, str | os.PathLike | Table)):
         raise InputError("`labels` goes with an array of values; a file or a Table has its own")
     if isinstance(source, str) and not source:
@@ -139,7 +107,7 @@ def _in_memory(source: Any, labels: ArrayLike | None) -> Table:
 
 
 def _column_names(source: Any) -> list[str]:
-    """A data frame's, if they are all text."""
+    """Returns a data frame's column names if they are all text, and otherwise none."""
     names = [] if isinstance(source, Table) else list(getattr(source, "columns", ()))
     return names if all(isinstance(name, str) for name in names) else []
 
@@ -149,11 +117,6 @@ def _label_column(names: list[str], labels: ArrayLike | None, options: TableOpti
     return find_name(names, label, "the label") if names and isinstance(label, str | int) else None
 
 
-def _from_frame(frame: Any, kept: Sequence[int], labels: ArrayLike | None, groups: Any = None) -> Table:
-    names = _column_names(frame)
-    return table_from_arrays(frame[[names[index] for index in kept]], labels, groups=groups)
-
-
 def _rows_for(
     source: Any,
     labels: ArrayLike | None,
@@ -161,7 +124,7 @@ def _rows_for(
     features: Sequence[str],
     label_name: str | None,
 ) -> Table:
-    """Of a data frame that has the model's features, only those and the label are read."""
+    """Returns rows in memory. Of a data frame with the model's features, it reads those and the label."""
     names = _column_names(source)
     if wanted := find_names(names, features):
         if (label := _label_column(names, labels, options)) is not None:
@@ -175,19 +138,23 @@ def _rows_for(
 
 
 def _chosen_columns(source: Any, labels: ArrayLike | None, options: TableOptions) -> Table:
-    """A data frame may name its label column. That one, its groups and those ignored may then hold text."""
+    """Returns the columns to train on, of a table in memory.
+
+    If a data frame's label column is named, then it, the column of groups and those ignored may hold text.
+    """
     names = _column_names(source)
     if (label := _label_column(names, labels, options)) is None:
         return _select(_in_memory(source, labels), options)
     group = None if options.group is None else find_name(names, options.group, "--group")
     others = {label, group, *find_each(names, options.ignore, "--ignore")}
-    kept = [index for index in range(len(names)) if index not in others]
-    table = _from_frame(source, kept, source[names[label]], None if group is None else source[names[group]])
+    kept = [name for index, name in enumerate(names) if index not in others]
+    groups = None if group is None else source[names[group]]
+    table = table_from_arrays(source[kept], source[names[label]], groups=groups)
     return replace(table, label_name=names[label], columns=tuple(names))
 
 
 def _select(table: Table, options: TableOptions) -> Table:
-    """`--label`, `--ignore` and `--group` for a table that is not read from a file."""
+    """Applies `--label`, `--ignore` and `--group` to a table that is not read from a file."""
     names = (*table.features, table.label_name or "label")
     if options.label is not None and find_name(names, options.label, "--label") != len(table.features):
         raise InputError(f"the label of {table.source} is its last column, {names[-1]!r}")
@@ -206,7 +173,7 @@ def _select(table: Table, options: TableOptions) -> Table:
 
 
 def match_table(table: Table, features: tuple[str, ...], classes: tuple[str, ...], named: bool) -> Table:
-    """A table in memory, by name where both sides have names and else by position."""
+    """Returns `table` with these features and classes. Columns match by name, or else by position."""
     made_up = not table.named and table.label_name is None
     if not made_up and (order := find_names(table.features, features)):
         values = table.values[:, order]

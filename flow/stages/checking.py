@@ -21,11 +21,11 @@ from ...quantize.goals.fidelity import comparable, readout_values
 from ...spec.model import FixedModel
 from ...train.metrics import measure, ranking
 from ..reporting.summary import value_names
-from ..sources.folders import model_samples
-from ..sources.tables import Source, TableOptions, model_rows
-from ..store.contents import Run, record_name
+from ..sources.media import model_input
+from ..sources.tables import Source, TableOptions
+from ..store.contents import Run
 from ..store.folder import StrPath
-from ..store.records import PARTS, CompareRecord, PartMetrics, ProofRecord, RowRecord
+from ..store.records import PARTS, CompareRecord, PartMetrics, ProofRecord, RowRecord, record_name
 from .engines import BUILT_ENGINES, WAVEFORM_ENGINES, engine_name, open_engine
 from .exporting import refresh_export
 from .options import CompareOptions, options_as_keywords
@@ -67,7 +67,7 @@ def compare_step(
     """Compares on the run's own rows, or on `other`. Raises VerdictError after recording any mismatch."""
     from ...sim.compare import compare
 
-    given = other if other is not None else run.examples.raw_samples() if run.front else run.table
+    given = run.own_input if other is None else other
     table, core = given.table if isinstance(given, RawSamples) else given, run.core()
     with closing(open_engine(run, options, progress)) as engine:
         found = compare(
@@ -273,11 +273,7 @@ def compare(
     """Runs the run's own rows or `table`, then corners and random vectors. A mismatch raises CheckError."""
     run = Run.open(folder, claiming=["predictions.csv"])
     run.require_export()
-    other: Table | RawSamples | None = None
-    if table is not None and run.front:
-        other = model_samples(run, table, reading or TableOptions(), progress)
-    elif table is not None:
-        other = model_rows(run, table, labels, reading or TableOptions(), progress)
+    other = None if table is None else model_input(run, table, labels, reading or TableOptions(), progress)
     with adding_to(run, progress):
         if engine_name(run, options) == "amaranth":
             refresh_export(run, progress)

@@ -20,11 +20,13 @@ from ...train.metrics import measure_model
 from ...train.model import FloatModel
 from ...train.notices import imbalance_notices
 from ...train.options import ClassWeight, Ranges, TrainOptions
-from ..sources.tables import Source, TableOptions, announce, import_table
+from ..sources.media import refuse_other_media
+from ..sources.tables import Source, TableOptions, import_table
 from ..store.contents import Run
 from ..store.folder import StrPath
+from ..store.replacing import settings_for
 from .result import Result, save
-from .training import DEFAULT_OUT, store_model, used_settings, with_remembered_ranges
+from .training import DEFAULT_OUT, announce, store_model, used_settings, with_remembered_ranges
 
 
 def import_model(
@@ -41,7 +43,7 @@ def import_model(
     ranges: Ranges | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """Take a trained model, as it is or from a file of ONNX, XGBoost or LightGBM. `data` gives the ranges."""
+    """Takes a trained model, as it is or from an ONNX, XGBoost or LightGBM file. `data` gives the ranges."""
     run = Run.begin(out)
     options = TrainOptions(seed=seed, class_weight=class_weight, threshold=threshold, ranges=ranges)
     import_step(run, model, data, labels, reading or TableOptions(), standardize, options, progress)
@@ -74,7 +76,7 @@ def import_step(
         raise InputError(f"expected a path or a FloatModel, not a {type(model).__name__}: see from_sklearn")
     origin = origin_of(model)
     table = _table_for(model, data, labels, reading, progress)
-    options = with_remembered_ranges(options, run.settings_for(table))
+    options = with_remembered_ranges(options, settings_for(run, table))
     bound = bind_model(
         model,
         table,
@@ -115,11 +117,12 @@ def _table_for(
         named = [labels if isinstance(labels, str) else None, reading.label, reading.group, *reading.ignore]
         unreadable = set(origin.spare).difference(numbers.columns, named)
         data = data.drop(columns=list(unreadable), errors="ignore")
+    refuse_other_media("an imported model, which takes the rows of a table", reading)
     return import_table(data, labels, len(model.features), reading, progress, origin.spare)
 
 
 def _with_threshold(model: FloatModel, threshold: float, rows: Floats) -> FloatModel:
     # A threshold on trees without a sigmoid is read as a forest's probability, which is its score + 0.5.
-    if model.is_forest and len(model.classes) == 2 and abs(model.scores(rows)).max() > 0.5 + 1e-3:
+    if model.is_forest and model.task.binary and abs(model.scores(rows)).max() > 0.5 + 1e-3:
         raise InputError("--threshold is a probability, and these trees give only raw scores")
     return msgspec.structs.replace(model, threshold=threshold)

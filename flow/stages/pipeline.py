@@ -21,6 +21,7 @@ from ..sources.tables import Source, TableOptions
 from ..store.contents import Run
 from ..store.folder import ConflictError, StrPath
 from ..store.records import Settings
+from ..store.replacing import adopt
 from .boards.building import BuildPlan, accept_plan, build_step, check_buildable, plan_build
 from .checking import VerdictError, compare_step, prove_step
 from .engines import BUILT_ENGINES
@@ -101,7 +102,7 @@ def run(
     with _keeping_finished_stages(work):
         with use_scheduler(scheduler):
             if isinstance(source, Run):  # what a CircuitClassifier has fitted
-                work.adopt(source)
+                adopt(work, source)
             elif model := _model_to_import(source, data, standardize):
                 import_step(work, model, data, labels, reading, standardize, training, progress)
             else:

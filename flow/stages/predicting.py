@@ -1,11 +1,11 @@
-"""A model's answers for some rows, and answers as CSV."""
+"""The stage that classifies rows, and the CSV of its answers."""
 
 import csv
 import io
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TextIO
 
 import numpy as np
@@ -21,8 +21,8 @@ from ...sim.engines.engine import run_clips
 from ...train.model import FloatModel
 from ...train.task import sigmoid
 from ..reporting.summary import describe_classes, row_noun, value_names
-from ..sources.folders import model_samples
-from ..sources.tables import Source, TableOptions, model_rows
+from ..sources.media import model_input
+from ..sources.tables import Source, TableOptions
 from ..store.contents import Run
 from ..store.folder import StrPath
 from .engines import EngineChoice, open_engine
@@ -37,25 +37,25 @@ class Prediction:
     """An answer for each row, in order. A row that was dropped as incomplete keeps its place, empty."""
 
     classes: tuple[str, ...]
-    """Of two, the second is the positive class."""
+    """The class names. Of two, the second is the positive class."""
     indices: Ints
-    """Into `classes`, or -1 for an empty answer."""
+    """Each row's index into `classes`, or -1 for an empty answer."""
     outputs: dict[str, Floats]
     """The outputs beside the label, by name: `probability`, `score`, or `score0`, `score1` and so on.
 
     They are NaN for an empty answer.
     """
     clamped: int
-    """Feature values that lay outside their input fields."""
+    """How many values lay outside their input fields."""
     sources: list[str] | None = None
     """For images or recordings, the file that each answer is for."""
     windows: Ints | None = None
-    """And which of its windows, counted from 0."""
+    """The window of that file, counted from 0."""
     label_type: LabelType | None = field(default=None, repr=False)
 
     @property
     def labels(self) -> np.ndarray:
-        """In the type that training was given, and None for an empty answer. A file's numbers are numbers."""
+        """The labels in the type that training was given, and None for an empty answer."""
         labels = typed_classes(self.classes, self.label_type)[self.indices]
         if (empty := self.indices == UNLABELLED).any():
             labels = labels.astype(object)
@@ -63,7 +63,7 @@ class Prediction:
         return labels
 
     def write_csv(self, file: TextIO) -> None:
-        """A label that a spreadsheet would run as a formula gets an apostrophe in front."""
+        """Writes the answers. A label that a spreadsheet would run as a formula gets a leading apostrophe."""
         columns = {"label": label_cells(self.classes, self.indices), **self.outputs}
         if (empty := self.indices == UNLABELLED).any():
             columns = {name: np.where(empty, "", cells.astype(object)) for name, cells in columns.items()}
@@ -72,23 +72,24 @@ class Prediction:
         file.writelines(csv_lines(columns))
 
 
-def predict_rows(run: Run, given: Table | RawSamples, choice: EngineChoice, progress: Progress) -> Prediction:
-    clips = given if isinstance(given, RawSamples) else None
+def _predict(run: Run, given: Table | RawSamples, choice: EngineChoice, progress: Progress) -> Prediction:
+    samples = given if isinstance(given, RawSamples) else None
     table = given.table if isinstance(given, RawSamples) else given
     model, clamped, rows = run.float_model, 0, np.arange(len(table))
     if choice.name == "float":
         scores = model.scores(table.values)
         indices, values = model.decide(scores), float_values(model, scores)
     else:
-        codes, clamped = run.fixed_model.encode(table.values)
-        if clips and choice.name == "fixed":
-            outputs = run.fixed_model.predict(codes)
+        if choice.name == "fixed":  # the features are at hand, so it needs no samples
+            outputs = run.fixed_model.run(table.values)
         else:
+            codes, clamped = run.fixed_model.encode(table.values)
             with closing(open_engine(run, choice, progress)) as engine:
-                rows = np.sort(clips.readable) if clips else rows
-                outputs = run_clips(engine, clips, rows, progress) if clips else engine.run(codes, progress)
-        clamped = clips.clamped if clips else clamped
-        indices, values = outputs[:, 0], run.fixed_model.decode(outputs)
+                rows = np.sort(samples.readable) if samples else rows
+                codes = run_clips(engine, samples, rows, progress) if samples else engine.run(codes, progress)
+            outputs = run.fixed_model.read(codes)
+        clamped = samples.clamped if samples else clamped or outputs.clamped
+        indices, values = outputs.labels, outputs.values
         if (indices >= len(model.classes)).any():
             raise CheckError(f"the {choice.name} engine gave the label {indices.max()}, which names no class")
     log.info(
@@ -101,19 +102,17 @@ def predict_rows(run: Run, given: Table | RawSamples, choice: EngineChoice, prog
     if run.training.data.synthetic and not table.synthetic:
         log.warning("This model was trained on the synthetic sample.")
     warn_of_clamping(clamped)
-    if not clips and table.kept is not None:
+    if not samples and table.kept is not None:
         indices, values = _spread(indices, table.kept, UNLABELLED), _spread(values, table.kept, np.nan)
-    named = dict(zip(value_names(model), values.T, strict=False))
-    answers = Prediction(
+    return Prediction(
         classes=model.classes,
         indices=indices,
-        outputs=named,
+        outputs=dict(zip(value_names(model), values.T, strict=False)),
         clamped=clamped,
+        sources=samples.origins.sources(rows) if samples else None,
+        windows=samples.origins.window[rows] if samples else None,
         label_type=run.training.data.label_type,
     )
-    if clips:
-        return replace(answers, sources=clips.origins.sources(rows), windows=clips.origins.window[rows])
-    return answers
 
 
 def _spread(answers: np.ndarray, kept: Bools, empty: float) -> np.ndarray:
@@ -124,7 +123,7 @@ def _spread(answers: np.ndarray, kept: Bools, empty: float) -> np.ndarray:
 
 
 def row_numbers(table: Table) -> Ints:
-    """Each row's number in its source, counted from 1."""
+    """Returns each row's number in its source, counted from 1."""
     return 1 + (np.arange(len(table)) if table.kept is None else np.flatnonzero(table.kept))
 
 
@@ -136,12 +135,12 @@ def warn_of_clamping(clamped: int) -> None:
 
 
 def float_values(model: FloatModel, scores: Floats) -> Floats:
-    """The float model's counterparts of a circuit's outputs."""
+    """Returns the float model's counterparts of a circuit's outputs."""
     return sigmoid(scores) if model.head == "sigmoid" else scores
 
 
 def class_name(classes: Sequence[str], index: int) -> str:
-    """A faulty circuit can give an index past the last class."""
+    """Returns the class's name, or a note if a faulty circuit gave an index past the last class."""
     return classes[index] if index < len(classes) else f"(no class: {index})"
 
 
@@ -158,7 +157,7 @@ def origin_cells(sources: Sequence[str], windows: Ints) -> dict[str, np.ndarray]
 
 
 def csv_lines(columns: Mapping[str, np.ndarray]) -> Iterator[str]:
-    """A header and the rows, in pieces, so that millions of rows need little memory."""
+    """Yields a header and the rows, in pieces, so that millions of rows need little memory."""
     yield ",".join(columns) + "\n"
     for start in range(0, len(next(iter(columns.values()))), _CHUNK_ROWS):
         piece = io.StringIO()
@@ -178,11 +177,10 @@ def predict(
     vcd: StrPath | None = None,
     progress: Progress = silent,
 ) -> Prediction:
-    """Classify `table`, or the run's own rows. The folder is only read."""
+    """Classifies `table`, or the run's own rows. The folder is only read."""
     choice = EngineChoice(engine, port, baud, vcd)
     run = Run.open(folder)
-    reading = reading or TableOptions()
-    if run.front:
-        return predict_rows(run, model_samples(run, table, reading, progress), choice, progress)
-    rows = run.table if table is None else model_rows(run, table, None, reading, progress)
-    return predict_rows(run, rows, choice, progress)
+    given = (
+        run.own_input if table is None else model_input(run, table, None, reading or TableOptions(), progress)
+    )
+    return _predict(run, given, choice, progress)

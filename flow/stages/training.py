@@ -16,24 +16,25 @@ from ...common.progress import Progress, silent
 from ...common.text import fold, listed, printable, quoted
 from ...datasets.folders.listing import ROW_NOUNS
 from ...datasets.split_notices import describe_split
-from ...datasets.table import Table
+from ...datasets.table import Table, describe
 from ...quantize.options import QuantizeOptions
 from ...train.importing.binding import Binding
 from ...train.model import FloatModel
 from ...train.options import ClassWeight, ModelKind, Ranges, TrainOptions, checked_ranges
 from ...train.trainer import Training, train_model
 from ...train.tuning import Grid, Selection, cross_validate
-from ..sources.folders import training_rows
-from ..sources.gathered import Gathered
-from ..sources.tables import Source, TableOptions, announce, as_path
-from ..store.contents import EXAMPLES, FRONT, Run
+from ..sources.media import FrontData, training_data
+from ..sources.tables import Source, TableOptions, as_path
+from ..store.arrays import EXAMPLES, FRONT, write_examples
+from ..store.contents import Run
 from ..store.folder import StrPath
-from ..store.records import DataRecord, FrontRecord, Settings, TrainRecord, TrialRecord
+from ..store.records import DataRecord, Settings, TrainRecord, TrialRecord
+from ..store.replacing import replace_model, settings_for
 from .result import Result, save
 
 DEFAULT_OUT = "gatemint-out"
 _ESTIMATE_EFFORT = 0.01  # a token search: the sizes only have to tell the candidates apart
-_ESTIMATE_ROWS = 2000
+_ESTIMATE_ROWS = 2000  # bounds the time of each such search
 
 log = logging.getLogger("gatemint")
 
@@ -47,7 +48,7 @@ def train(
     training: TrainOptions | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """Train on a table or a folder. `labels` goes with an array; with no `table`, on a synthetic sample."""
+    """Trains on a table or a folder, or by default on a synthetic sample. `labels` goes with an array."""
     run = Run.begin(out, source=table)
     train_step(run, table, labels, reading or TableOptions(), training or TrainOptions(), progress)
     return save(run)
@@ -73,7 +74,7 @@ def tune(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """Cross-validate each combination of the choices, and keep the best model. None means a usual few."""
+    """Cross-validates each combination of the choices, and keeps the best model. None tries a usual few."""
     run = Run.begin(out, source=table)
     grid = Grid(
         models=models,
@@ -86,7 +87,7 @@ def tune(
     )
     shared = TrainOptions(seed=seed, class_weight=class_weight, ranges=ranges)
     with use_scheduler(scheduler):
-        given, reading, shared = _read(run, table, labels, reading or TableOptions(), shared, progress)
+        given, shared = _read(run, table, labels, reading or TableOptions(), shared, progress)
         ranges = shared.ranges
         rows, spans = (given, ranges) if isinstance(given, Table) else _features_to_tune(given)
         selection = cross_validate(
@@ -96,10 +97,10 @@ def tune(
             log.warning("%s", notice)
         best, trials = selection.best.training, _trial_records(selection, progress)
         if isinstance(given, Table):
-            store_training(run, best, trials)
+            store_training(run, best, trials=trials)
         else:
             options = msgspec.structs.replace(selection.best.options, ranges=ranges)
-            _train_behind_front(run, given, reading, options, progress, trials)
+            train_behind_front(run, given, options, progress, trials)
     return save(run)
 
 
@@ -111,11 +112,11 @@ def train_step(
     options: TrainOptions,
     progress: Progress,
 ) -> None:
-    given, reading, options = _read(run, source, labels, reading, options, progress)
+    given, options = _read(run, source, labels, reading, options, progress)
     if isinstance(given, Table):
         store_training(run, train_model(given, options, progress=progress))
     else:
-        _train_behind_front(run, given, reading, options, progress)
+        train_behind_front(run, given, options, progress)
 
 
 def _read(
@@ -125,25 +126,32 @@ def _read(
     reading: TableOptions,
     options: TrainOptions,
     progress: Progress,
-) -> tuple[Table | Gathered, TableOptions, TrainOptions]:
-    """The rows to train on, and both sets of options with what the folder was last told of this source."""
+) -> tuple[Table | FrontData, TrainOptions]:
+    """Returns the data to train on, and `options` with the ranges that the folder keeps for this source."""
     path = as_path(source, labels)
     if path and (reading.window or Path(path).is_dir()):
-        told = run.settings_for(None)
+        told = settings_for(run, None)
         reading = replace(
             reading, sample_rate=reading.sample_rate or told.sample_rate, unit=reading.unit or told.unit
         )
         options = with_remembered_ranges(options, told)
-    given = training_rows(source, labels, reading, options, progress)
+    given = training_data(source, labels, reading, options, progress)
     if isinstance(given, Table):
         announce(given)
-        return given, reading, with_remembered_ranges(options, run.settings_for(given))
+        return given, with_remembered_ranges(options, settings_for(run, given))
     announce(given.examples.table, ROW_NOUNS[given.examples.front.medium])
-    return given, reading, options
+    return given, options
+
+
+def announce(table: Table, noun: str = "row") -> None:
+    """Logs what was read, and what was left out."""
+    log.info("%s: %s", table.source, describe(table, noun))
+    for notice in table.notices:
+        log.warning("%s", notice)
 
 
 def with_remembered_ranges(options: TrainOptions, told: Settings) -> TrainOptions:
-    """A range in `options` replaces the remembered one of its feature."""
+    """Returns `options` with the remembered range of each feature that it gives no range for."""
     given = options.ranges or {}
     kept = {name: span for name, span in told.ranges.items() if fold(name) not in map(fold, given)}
     if kept:
@@ -151,7 +159,7 @@ def with_remembered_ranges(options: TrainOptions, told: Settings) -> TrainOption
     return msgspec.structs.replace(options, ranges={**kept, **given})
 
 
-def _features_to_tune(given: Gathered) -> tuple[Table, Ranges]:
+def _features_to_tune(given: FrontData) -> tuple[Table, Ranges]:
     from ...features.training import feature_ranges
 
     examples = given.examples
@@ -161,10 +169,9 @@ def _features_to_tune(given: Gathered) -> tuple[Table, Ranges]:
     return replace(examples.table, parts=parts), feature_ranges(examples.front)
 
 
-def _train_behind_front(
+def train_behind_front(
     run: Run,
-    given: Gathered,
-    reading: TableOptions,
+    given: FrontData,
     options: TrainOptions,
     progress: Progress,
     trials: tuple[TrialRecord, ...] = (),
@@ -174,11 +181,10 @@ def _train_behind_front(
     examples = given.examples
     run.folder.claim([FRONT, EXAMPLES])
     record = msgspec.structs.replace(given.record, files=examples.origins.files, changes=(*examples.changed,))
-    store_training(
-        run, train_examples(examples, options, progress), trials, record, ROW_NOUNS[examples.front.medium]
-    )
-    run.store_examples(examples)
-    run.remember(sample_rate=reading.sample_rate, unit=reading.unit)
+    training = train_examples(examples, options, progress)
+    store_training(run, training, ROW_NOUNS[examples.front.medium], trials=trials, front=record)
+    write_examples(run.folder, examples)
+    run.remember(sample_rate=given.told.rate, unit=given.told.unit)
 
 
 def _trial_records(selection: Selection, progress: Progress) -> tuple[TrialRecord, ...]:
@@ -203,7 +209,7 @@ def _trial_records(selection: Selection, progress: Progress) -> tuple[TrialRecor
 
 
 def _estimate_cells(model: FloatModel, rows: np.ndarray) -> int | None:
-    """The size of the one-stage parallel core, or of a kernel model's serial core, after a token search."""
+    """Returns the cells of the one-stage parallel core (or a kernel's serial core) after a token search."""
     from ...hdl.serial.cost import estimate_serial
     from ...quantize.circuit.cost import estimate_cost
     from ...quantize.circuit.lowering import can_unroll
@@ -216,26 +222,11 @@ def _estimate_cells(model: FloatModel, rows: np.ndarray) -> int | None:
     return (estimate_cost(fixed, 1) if can_unroll(fixed) else estimate_serial(fixed)).logic_cells
 
 
-def store_training(
-    run: Run,
-    training: Training,
-    trials: tuple[TrialRecord, ...] = (),
-    front: FrontRecord | None = None,
-    noun: str = "row",
-) -> None:
-    fields = {
-        name: getattr(training, name) for name in ("metrics", "history", "support_rows", "class_weights")
-    }
-    store_model(
-        run,
-        training,
-        noun,
-        seed=training.options.seed,
-        options=used_settings(training.options),
-        trials=trials,
-        front=front,
-        **fields,
-    )
+def store_training(run: Run, training: Training, noun: str = "row", **fields: Any) -> None:
+    for name in ("metrics", "history", "support_rows", "class_weights"):
+        fields[name] = getattr(training, name)
+    options = training.options
+    store_model(run, training, noun, seed=options.seed, options=used_settings(options), **fields)
 
 
 def used_settings(options: TrainOptions) -> dict[str, Any]:
@@ -243,6 +234,7 @@ def used_settings(options: TrainOptions) -> dict[str, Any]:
 
 
 def store_model(run: Run, made: Training | Binding, noun: str = "row", **fields: Any) -> None:
+    """Begins the run afresh from a model. `noun` names a row, and `fields` go to its `TrainRecord`."""
     table = made.table
     assert table is not None
     recipe = fields["options"].get("recipe")
@@ -268,5 +260,5 @@ def store_model(run: Run, made: Training | Binding, noun: str = "row", **fields:
         split=method,
         spellings=dict(table.spellings),
     )
-    run.store_model(made.model, table, made.split, TrainRecord(data=data, notices=made.notices, **fields))
+    replace_model(run, made.model, table, made.split, TrainRecord(data=data, notices=made.notices, **fields))
     run.remember(ranges=checked_ranges(fields["options"].get("ranges") or {}))

@@ -17,6 +17,7 @@ from .records import PARTS, DataRecord, FrontRecord
 
 ROWS = "state/rows.npz"
 EXAMPLES = "state/examples.npz"
+FRONT = "front.json"
 
 
 def write_rows(folder: RunFolder, table: Table, split: Split) -> None:
@@ -59,6 +60,7 @@ def write_examples(folder: RunFolder, examples: Examples) -> None:
         "kept_samples": examples.kept_samples,
     }
     _write(folder, EXAMPLES, arrays)
+    folder.write_document("train", FRONT, examples.front)
 
 
 def read_examples(

@@ -18,18 +18,16 @@ from ...common.text import command
 from ...datasets.sampling import Sampling, acceleration_axes, unit_by_gravity
 from ...datasets.split import Split
 from ...datasets.table import Table
-from ...features.examples import Examples
+from ...features.examples import Examples, RawSamples
 from ...fpga.build_info import BuildInfo
 from ...spec.chain import Chain, Reference
 from ...spec.front.base import FrontEnd, Medium, WindowFront
 from ...spec.model import FixedModel
 from ...train.model import FloatModel
-from .arrays import EXAMPLES as EXAMPLES
-from .arrays import ROWS, read_examples, read_rows, write_examples, write_rows
+from .arrays import FRONT, ROWS, read_examples, read_rows
 from .disk import MANIFEST
 from .documents import Upgrade
 from .folder import RunFolder, StrPath
-from .lineage import mark_files, narrowed, same_files, same_rows, same_task
 from .migration import implied_settings, outdated_sensor_design, upgrade_quantization, upgrade_training
 from .records import (
     CompareRecord,
@@ -46,23 +44,8 @@ if TYPE_CHECKING:
     from ...hdl.core import Core
     from ...hdl.export.description import CoreDescription
 
-FRONT = "front.json"
 BITSTREAM = "bitstream"
 """The file's name, before the suffix of the board's family."""
-# The cached properties that lapse with each stage.
-_DECODED = {
-    "train": (
-        "float_model",
-        "training",
-        "_rows",
-        "front",
-        "examples",
-        "unit_by_gravity",
-        "fixed_model",
-        "reference",
-    ),
-    "quantize": ("fixed_model", "reference"),
-}
 
 T = TypeVar("T")
 
@@ -74,11 +57,11 @@ class Run:
 
     def __init__(self, path: StrPath) -> None:
         self.folder = RunFolder(path)
-        self._source: Path | None = None
+        self.source: Path | None = None
 
     @classmethod
     def begin(cls, path: StrPath, claiming: Iterable[str] = (), *, source: object = None) -> "Run":
-        """A folder to put a new model in. A clash with the files in `claiming` is refused at once.
+        """Returns a run to put a new model in. A clash with the files in `claiming` is refused at once.
 
         `source` is what the user gave to train on. Images and recordings are recognised by their files.
         """
@@ -88,14 +71,14 @@ class Run:
                 'give labels by keyword, as in flow.train(X, "folder", labels=y)'
             )
         run = cls(path)
-        run._source = Path(source) if isinstance(source, str | os.PathLike) else None
+        run.source = Path(source) if isinstance(source, str | os.PathLike) else None
         run.folder.check_writable()
         run.folder.claim(["model.json", "report.json", ROWS, *claiming])
         return run
 
     @classmethod
     def open(cls, path: StrPath, claiming: Iterable[str] = ()) -> "Run":
-        """A folder that already holds a model."""
+        """Returns the run of a folder that already holds a model."""
         run = cls(path)
         if run.folder.was_empty:
             problem = f"it has no {MANIFEST}" if run.folder.path.exists() else "it does not exist"
@@ -113,33 +96,34 @@ class Run:
 
     @classmethod
     def in_memory(cls) -> "Run":
-        """At a path that cannot exist, for another run to `adopt`."""
+        """Returns a run at a path that cannot exist, for another run to adopt."""
         return cls(Path(os.devnull, "run"))
 
-    def adopt(self, other: "Run") -> None:
-        """Begin afresh, with all that `other` holds."""
-        self._make_way(other.float_model, other.table, other.training)
-        settings = msgspec.structs.replace(self.settings, ranges=other.settings.ranges)
-        self.folder.copy_from(other.folder)
-        self._store_settings(settings)
-
     def retire(self, stage: str) -> None:
+        """Drops the results of a stage after training, and all that were derived from them."""
         settings = self.settings  # which an earlier release kept only in the records that are about to go
         self.folder.retire(stage)
-        self._forget(*_DECODED.get(stage, ()))
-        self._store_settings(settings)
+        if stage == "quantize":
+            self._forget("fixed_model", "reference")
+        self.store_settings(settings)
+
+    def clear(self) -> None:
+        """Drops all results, and the settings."""
+        self.folder.retire("settings")
+        self.folder.retire("train")
+        self._forget(*_CACHED)
 
     def roll_back(self) -> None:
-        """Undo the changes since the folder's last checkpoint."""
+        """Undoes the changes since the folder's last checkpoint."""
         self.folder.roll_back()
-        self._forget(*_DECODED["train"])
+        self._forget(*_CACHED)
 
     def _forget(self, *names: str) -> None:
         for name in names:
             vars(self).pop(name, None)
 
     def require(self, name: str, stage: str) -> str:
-        """`name`, once it is known that `stage` has written it."""
+        """Returns `name` if the folder has that file, and otherwise tells the user to run `stage`."""
         if not self.folder.has(name):
             raise InputError(
                 f"{self.folder.path} has no {name}: run `{command(stage, self.folder.path)}` first"
@@ -195,7 +179,7 @@ class Run:
         return unit_by_gravity(np.column_stack(columns)) if columns else None
 
     def amend_front(self, **settings: Any) -> None:
-        """Keep what a later stage was told of the recordings or the images, as fields of `FrontRecord`."""
+        """Keeps what a later stage was told of the recordings or the images, as fields of `FrontRecord`."""
         assert self.training.front is not None
         front = msgspec.structs.replace(self.training.front, **settings)
         self.training = msgspec.structs.replace(self.training, front=front)
@@ -208,7 +192,7 @@ class Run:
 
     @cached_property
     def examples(self) -> Examples:
-        """Of a run that has a front end."""
+        """What the model was trained on. Only a run with a front end has them."""
         assert self.training.front is not None and self.front is not None
         return read_examples(self.folder, self.front, self.training.front, self.table, self.split)
 
@@ -219,6 +203,11 @@ class Run:
     @property
     def split(self) -> Split:
         return self._rows[1]
+
+    @property
+    def own_input(self) -> Table | RawSamples:
+        """The stored rows, or behind a front end the stored frames or windows."""
+        return self.examples.raw_samples() if self.front else self.table
 
     @cached_property
     def training(self) -> TrainRecord:
@@ -241,10 +230,10 @@ class Run:
         return Settings()
 
     def remember(self, **told: Any) -> None:
-        """Keep fields of `Settings` for later commands."""
-        self._store_settings(msgspec.structs.replace(self.settings, **told))
+        """Keeps fields of `Settings` for later commands."""
+        self.store_settings(msgspec.structs.replace(self.settings, **told))
 
-    def _store_settings(self, settings: Settings) -> None:
+    def store_settings(self, settings: Settings) -> None:
         self.folder.write_document("settings", record_name("settings"), settings)
 
     @property
@@ -253,19 +242,22 @@ class Run:
 
     @property
     def subject(self) -> str:
-        """A digest of what comparison and proof speak of. If a file is edited, their verdicts lapse."""
+        """A digest of the files that comparison and proof check, so that an edit voids their verdicts."""
         files = [self.folder.read(name) for name in (FRONT, "fixed.json", "core.v") if self.folder.has(name)]
         return hashlib.sha256(b"".join(files)).hexdigest()
 
     @property
     def comparisons(self) -> list[CompareRecord]:
-        """Oldest first."""
+        """The comparisons of the present files, oldest first."""
         subject = self.subject
         return [one for one in self._all_comparisons() if one.subject == subject]
 
     @property
     def failed_simulations(self) -> list[CompareRecord]:
-        """Since the last export, even if a file was edited later. A board's failure may be its link's."""
+        """The comparisons that failed since the last export, even if a file was edited later.
+
+        Those on a real board are left out, since the fault may be in its link.
+        """
         return [one for one in self._all_comparisons() if one.mismatches and one.engine != "board"]
 
     def _all_comparisons(self) -> list[CompareRecord]:
@@ -299,7 +291,7 @@ class Run:
         return self.folder.read_document(self.require(record_name("export"), "export"), ExportRecord)
 
     def require_build(self) -> BuildInfo:
-        """The build's record, once its bitstream is known to be whole."""
+        """Returns the build's record, and refuses a bitstream that is missing or damaged."""
         info, again = self.build, command("build", self.folder.path)
         if info is None:
             raise InputError(f"{self.folder.path} has no bitstream: run `{again}` first")
@@ -319,64 +311,11 @@ class Run:
         return self.folder.read_document(self.require("core.json", "export"), CoreDescription)
 
     def core(self) -> "Core":
-        """A new copy of the exported design."""
+        """Returns a new copy of the exported design."""
         from ...fpga.fitting.cores import make_core
 
         export = self.require_export()
         return make_core(self.reference, export.core, export.stages)
-
-    def store_model(self, model: FloatModel, table: Table, split: Split, record: TrainRecord) -> None:
-        """Begin the run afresh from a float model and its rows."""
-        if record.front and self._source:
-            marks = mark_files(self._source, record.front.files)
-            view = self.training.front.view if self._holds(None) and self.training.front else None
-            front = msgspec.structs.replace(record.front, marks=marks, view=view)
-            record = msgspec.structs.replace(record, front=front)
-        self._make_way(model, table, record)
-        write_rows(self.folder, table, split)
-        self.folder.write_document("train", "model.json", model)
-        self.folder.write_document("train", record_name("train"), record)
-
-    def store_examples(self, examples: Examples) -> None:
-        """After `store_model`."""
-        write_examples(self.folder, examples)
-        self.folder.write_document("train", FRONT, examples.front)
-
-    def settings_for(self, table: Table | None) -> Settings:
-        """Returns the settings if the run was made from this source too, and otherwise blank ones.
-
-        None stands for the images or recordings that `begin` was given.
-        """
-        with suppress(InputError):
-            if self._holds(table):
-                return narrowed(self.settings, table) if table else self.settings
-        return Settings()
-
-    def _holds(self, table: Table | None) -> bool:
-        """Whether the run was made from the source that `settings_for` describes. A damaged one was not."""
-        with suppress(InputError):
-            front = self.training.front
-            if table is not None:
-                return front is None and same_rows(self.table, table)
-            return bool(front and front.marks and self._source and same_files(front.marks, self._source))
-        return False
-
-    def _make_way(self, model: FloatModel, table: Table, record: TrainRecord) -> None:
-        """Drop the run for a new model. Unless that is a new try at the same task, it is kept elsewhere."""
-        source, replaceable, name = None if record.front else table, False, ""
-        settings = self.settings_for(source)
-        with suppress(InputError):
-            earlier = self.training
-            name = earlier.data.source
-            replaceable = earlier.data.synthetic or (
-                self._holds(source) and same_task(self.float_model, earlier, model, record)
-            )
-        if not replaceable:
-            self.folder.keep_elsewhere(Path(name).stem)
-        self.folder.retire("settings")
-        self.folder.retire("train")
-        self._forget(*_DECODED["train"])
-        self._store_settings(settings)
 
     @cached_property
     def _rows(self) -> tuple[Table, Split]:
@@ -385,3 +324,6 @@ class Run:
     def _record(self, stage: str, kind: type[T], upgrade: Upgrade | None = None) -> T | None:
         name = record_name(stage)
         return self.folder.read_document(name, kind, upgrade) if self.folder.has(name) else None
+
+
+_CACHED = [name for name, member in vars(Run).items() if isinstance(member, cached_property)]

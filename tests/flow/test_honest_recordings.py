@@ -8,7 +8,7 @@ from gatemint import flow
 from gatemint.common.errors import InputError
 from gatemint.common.progress import silent
 from gatemint.features.training import train_examples
-from gatemint.flow.sources.folders import training_rows
+from gatemint.flow.sources.media import training_data
 from gatemint.train.options import TrainOptions
 from support.flow_tools import gatemint
 from support.motions import motion, write_table
@@ -39,7 +39,7 @@ def test_near_copies_stay_on_one_side_unless_shuffled(tmp_path):
 
 
 def gathered(path, **reading):
-    return training_rows(path, None, flow.TableOptions(**reading), TrainOptions(), silent)
+    return training_data(path, None, flow.TableOptions(**reading), TrainOptions(), silent)
 
 
 def takes_on_both_sides(examples):

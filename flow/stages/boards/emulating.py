@@ -21,10 +21,10 @@ from ....datasets.folders.recordings import Recordings, read_recordings
 from ....datasets.sampling import UNIT_FLAG, Sampling
 from ....fpga.build_info import IOConfig
 from ....fpga.sensors import find_sensor, sensors_for
-from ...sources.gathered import refuse_flags
 from ...sources.images import frame_reader
+from ...sources.media import refuse_flags, refuse_sampling
 from ...sources.recordings import model_recordings
-from ...sources.tables import TableOptions, refuse_sampling
+from ...sources.tables import TableOptions
 from ...store.contents import Run
 from ...store.folder import StrPath
 from ..engines import link_baud

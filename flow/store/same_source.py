@@ -1,4 +1,4 @@
-"""Whether a new model comes from the same source as the run that its folder holds.
+"""Decides whether a new model comes from the same source as the run that its folder holds.
 
 A name says too little, since many files are called data.csv and every array is called "arrays". So the name
 must agree, and the earlier rows or files must still be there. More may have been added.
@@ -8,15 +8,12 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
-
-from ...common.names import called
 from ...common.text import printable
 from ...datasets.table import Table
 from ...train.model import FloatModel
 from .disk import digest
 from .documents import encode_document
-from .records import Settings, SourceMarks, TrainRecord
+from .records import SourceMarks, TrainRecord
 
 _LEAST_SHARE = 0.9  # of the earlier rows or files: a few may have been corrected or deleted
 _MARKED_FILES = 64  # enough to tell that share, and quick to read
@@ -24,7 +21,7 @@ _MARKED_BYTES = 1 << 20
 
 
 def same_task(earlier: FloatModel, made: TrainRecord, model: FloatModel, record: TrainRecord) -> bool:
-    """Whether two models of one source have the same classes, and were both trained or are one import."""
+    """Returns whether two models have the same classes, and were both trained or are the same import."""
     if {*earlier.classes} != {*model.classes} or made.imported_from != record.imported_from:
         return False
     return not record.imported_from or _weights(earlier) == _weights(model)
@@ -34,14 +31,8 @@ def _weights(model: FloatModel) -> bytes:
     return encode_document({"layers": model.layers})
 
 
-def narrowed(settings: Settings, table: Table) -> Settings:
-    """Returns `settings` without the ranges of features that `table` lacks."""
-    ranges = {name: span for name, span in settings.ranges.items() if called(table.features, name)}
-    return msgspec.structs.replace(settings, ranges=ranges)
-
-
 def same_rows(earlier: Table, table: Table) -> bool:
-    """Whether `table` is the `earlier` one, perhaps with rows added, or with columns added or left out."""
+    """Returns whether `table` is the `earlier` one, but for added rows, or columns added or left out."""
     shared = [name for name in earlier.features if name in table.features]
     if (earlier.source, earlier.synthetic) != (table.source, table.synthetic):
         return False
@@ -53,7 +44,7 @@ def same_rows(earlier: Table, table: Table) -> bool:
 
 
 def _count_rows(table: Table, features: Sequence[str], labelled: bool) -> Counter[int]:
-    """How often each row occurs, by its hash."""
+    """Returns how often each row occurs, by its hash."""
     columns = [table.features.index(name) for name in features]
     values = table.values if columns == [*range(len(table.features))] else table.values[:, columns]
     labels = [table.classes[n] for n in table.labels] if labelled and table.labels is not None else None
@@ -70,7 +61,7 @@ def mark_files(source: Path, files: Sequence[str]) -> SourceMarks:
 
 
 def same_files(marks: SourceMarks, source: Path) -> bool:
-    """Whether the marked files are in `source`, and start as they did."""
+    """Returns whether the marked files are in `source`, and start as they did."""
     if marks.name != _name(source) or not marks.files:
         return False
     found = sum(digest(_start(source / name, size)) == mark for name, (size, mark) in marks.files.items())

@@ -1,0 +1,137 @@
+"""Reads a source to train on, or as a model's input. Each medium that needs a front end is in `MEDIA`."""
+
+import logging
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...common.errors import InputError
+from ...common.progress import Progress
+from ...datasets.folders.listing import Listing, check_classes, list_classes
+from ...datasets.sampling import Sampling
+from ...datasets.table import Table, with_positive
+from ...features.examples import Examples, RawSamples
+from ...spec.front.base import Medium
+from ...train.options import TrainOptions, flag
+from ..store.contents import Run
+from ..store.records import FrontRecord
+from .images import gather_images, model_frames
+from .recordings import gather_recordings, gather_table, model_windows
+from .tables import Source, TableOptions, as_path, model_rows, training_table
+
+log = logging.getLogger("gatemint")
+
+
+class MediumReader(NamedTuple):
+    noun: str
+    flags: tuple[str, ...]
+    """The fields of `TableOptions` that describe this medium, and are refused for any other."""
+    refused: tuple[str, ...]
+    """The flags of a table that do not apply to a folder of these files."""
+    gather: Callable[[Listing, TableOptions, TrainOptions, Progress], tuple[Examples, FrontRecord]]
+    """Chooses a front end for a folder, and returns the examples to train on."""
+    read: Callable[[Run, Source, TableOptions, Progress], RawSamples]
+    """Returns a file, a folder or an array as the samples that a run's front end takes."""
+
+
+MEDIA: dict[Medium, MediumReader] = {
+    "signal": MediumReader(
+        "recordings", ("window", "sample_rate", "unit"), ("group",), gather_recordings, model_windows
+    ),
+    "image": MediumReader(
+        "images",
+        ("region", "resize", "bit_depth"),
+        ("range", "label", "group", "ignore", "keep"),
+        gather_images,
+        model_frames,
+    ),
+}
+
+
+class FrontData(NamedTuple):
+    """What a model behind a front end is trained on."""
+
+    examples: Examples
+    record: FrontRecord
+    told: Sampling = Sampling()
+    """The rate and the unit that the user gave, which the run folder keeps."""
+
+
+def training_data(
+    source: Source, labels: ArrayLike | None, reading: TableOptions, options: TrainOptions, progress: Progress
+) -> Table | FrontData:
+    """Returns a table, or for a folder or with `--window` the features that a front end computes."""
+    path = as_path(source, labels)
+    if path and Path(path).is_dir():
+        listing = _training_files(Path(path), reading)
+        medium, flags = MEDIA[listing.kind], vars(reading) | {"range": options.ranges}
+        refuse_other_media(folder := f"a folder of {medium.noun}", reading, listing.kind)
+        refuse_flags(folder, **{name: flags[name] for name in medium.refused})
+        return FrontData(*medium.gather(listing, reading, options, progress), reading.sampling)
+    refuse_other_media("a table", reading, "signal")  # which it is, with --window
+    table = training_table(source, labels, reading, progress)
+    if reading.window is not None:
+        return FrontData(*gather_table(table, reading, options, progress), reading.sampling)
+    refuse_sampling("a table without --window", reading)
+    return table
+
+
+def _training_files(root: Path, reading: TableOptions) -> Listing:
+    test = reading.test
+    if test is not None and not (isinstance(test, str | os.PathLike) and test and Path(test).is_dir()):
+        given = test if isinstance(test, str | os.PathLike) else "the value given"
+        raise InputError(f"{root} is a folder, so --test takes a folder too, and {given} is none")
+    # A file of a NumPy array could be any medium, and the flags may show which.
+    described = (name for name, one in MEDIA.items() if any(getattr(reading, key) for key in one.flags))
+    listing = list_classes(root, test and Path(test), next(described, None))
+    check_classes(listing)
+    stand_in = Table((), np.empty((len(listing.files), 0)), listing.classes, listing.labels)
+    ordered = with_positive(stand_in, reading.positive)
+    return replace(listing, classes=ordered.classes, labels=ordered.labels)
+
+
+def model_input(
+    run: Run, source: Source, labels: ArrayLike | None, reading: TableOptions, progress: Progress
+) -> Table | RawSamples:
+    """Returns `source` as the rows, frames or windows that the run's model takes, with its classes."""
+    if run.front is None:
+        refuse_other_media("a model of a table", reading)
+        return _with_notices_logged(model_rows(run, source, labels, reading, progress))
+    medium, path = MEDIA[run.front.medium], as_path(source, None)
+    if path and not Path(path).exists():
+        raise InputError(f"{path}: there is no such file or folder")
+    refuse_other_media(medium.noun, reading, run.front.medium)
+    samples = medium.read(run, source, reading, progress)
+    table = _with_notices_logged(samples.table)
+    name = Path(path).resolve().name if path else table.source
+    return replace(samples, table=replace(table, classes=run.float_model.classes, source=name))
+
+
+def _with_notices_logged(table: Table) -> Table:
+    for notice in table.notices:
+        log.warning("%s: %s", table.source, notice)
+    return table
+
+
+def refuse_other_media(source: str, reading: TableOptions, medium: Medium | None = None) -> None:
+    """Refuses the flags that describe any medium but `medium`. The message calls the data `source`."""
+    own = MEDIA[medium].flags if medium else ()
+    if "sample_rate" not in own:
+        refuse_sampling(source, reading)
+    others = (name for one in MEDIA.values() for name in one.flags if name not in own)
+    refuse_flags(source, **{name: getattr(reading, name) for name in others})
+
+
+def refuse_sampling(source: str, reading: TableOptions) -> None:
+    if reading.sample_rate or reading.unit:
+        raise InputError(f"--sample-rate and --unit describe recordings, and do not apply to {source}")
+
+
+def refuse_flags(source: str, **flags: Any) -> None:
+    if given := [name for name, value in flags.items() if value not in (None, (), [])]:
+        raise InputError(f"{flag(given[0])} does not apply to {source}")

@@ -60,7 +60,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """Only CircuitClassifier needs scikit-learn, and `import *` must work without it."""
+    """Imports CircuitClassifier late, since it needs scikit-learn and `import *` must work without that."""
     if name != "CircuitClassifier":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     try:

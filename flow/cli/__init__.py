@@ -11,7 +11,7 @@ from .console import complain, notices
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Exit with 0 when done, 1 when a check failed, and 2 for bad input or usage."""
+    """Exits with 0 when done, 1 when a check failed, and 2 for bad input or usage."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # the locale's may lack a letter of a label
     # Unwind as for Ctrl-C, so that tools are stopped and temporary files removed.

@@ -15,18 +15,20 @@ from ...common.flag import Flag, numbers
 from ...common.text import counted, listed
 from ...datasets.sampling import PER_G
 from ...datasets.table import table_from_arrays
+from ...fpga.sensors import SENSORS
 from ...train.options import layer_sizes
 from ..stages.boards.emulating import open_emulator
+from ..stages.engines import ENGINES
 from ..stages.result import check_strictly
 from ..store.contents import Run
 from . import display
 from .console import complain, held_notices, progress_bars, say
-from .flags import BOARDS, LAST_BOARD, with_flags
+from .flags import BOARDS, LAST_BOARD, Command, with_flags
 
-_ROWS = Flag("A file, a folder or `banknote`. Left out, the run's own rows.", "TABLE")
+_ROWS = Flag("A file, a folder or `banknote`.  (default: the run's own rows)", "TABLE")
 
 app = typer.Typer(
-    help="From a table of measurements to a small, verified classifier circuit on a low-cost FPGA.",
+    help="Turn a table, images or recordings into a small, verified classifier circuit on a low-cost FPGA.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -51,6 +53,13 @@ def _options(
     pass
 
 
+def _command(stage: Callable[..., Any], **own: Flag) -> Callable[[Callable[..., None]], Any]:
+    """Adds a command with the flags of `stage`. Its name is the first word of its function's name."""
+    return lambda function: app.command(function.__name__.split("_")[0], cls=Command)(
+        with_flags(stage, **own)(function)
+    )
+
+
 def _perform(stage: Callable[..., flow.Result], given: dict[str, Any], *shows: Callable[[Run], None]) -> None:
     """Runs a stage and prints its results. An unfit circuit is refused only after they are printed."""
     if strict := given.get("strict"):
@@ -64,56 +73,58 @@ def _perform(stage: Callable[..., flow.Result], given: dict[str, Any], *shows: C
 
 
 def _axis(name: str, kind: type, text: str, metavar: str) -> Flag:
-    """A flag of `tune` that lists the values to try."""
+    """Returns a flag of `tune` that lists the values to try."""
     return Flag(
         text, metavar, name=name, repeatable=True, parse=lambda texts: numbers(name, ",".join(texts), kind)
     )
 
 
-@app.command()
-@with_flags(flow.run)
+@_command(flow.run)
 def run(**given: Any) -> None:
-    """Every stage, from a table (or MODEL --data TABLE) to a bitstream and a report."""
+    """Run every stage, from a table (or MODEL --data TABLE) to a bitstream and a report."""
     _perform(flow.run, given, display.show_run)
 
 
-@app.command()
-@with_flags(flow.train)
+@_command(flow.train)
 def train(**given: Any) -> None:
-    """Train a float model on a table."""
+    """Train a float model on a table, images or recordings."""
     _perform(flow.train, given, display.show_training)
 
 
-@app.command("import")
-@with_flags(
+@_command(
     flow.import_model,
     model=Flag("The trained model: ONNX, XGBoost's .json or .ubj, or LightGBM's .txt.", "MODEL"),
 )
 def import_model(**given: Any) -> None:
-    """Take a model that is already trained."""
+    """Import a model that is already trained."""
     _perform(flow.import_model, given, display.show_training)
 
 
-@app.command()
-@with_flags(
+@_command(
     flow.tune,
-    models=_axis("--model", str, "Kinds of model.", "KIND[,KIND...]"),
-    hidden=Flag("One network.", "N[,N...]", repeatable=True, parse=lambda texts: [*map(layer_sizes, texts)]),
-    rates=_axis("--rate", float, "Learning rates.", "X[,X...]"),
-    regularizations=_axis("--regularization", float, "L2 penalties.", "X[,X...]"),
-    epochs=_axis("--epochs", int, "Limits on the epochs.", "N[,N...]"),
-    trees=_axis("--trees", int, "Limits on the rounds of boosting.", "N[,N...]"),
-    depths=_axis("--depth", int, "Depths of the trees.", "N[,N...]"),
+    models=_axis("--model", str, "Kinds of model to try: mlp, svm, rbf or trees.", "KIND[,KIND...]"),
+    hidden=Flag(
+        "The hidden layers of one network to try.",
+        "N[,N...]",
+        repeatable=True,
+        parse=lambda texts: [*map(layer_sizes, texts)],
+    ),
+    rates=_axis("--rate", float, "Learning rates to try.", "X[,X...]"),
+    regularizations=_axis("--regularization", float, "L2 penalties to try.", "X[,X...]"),
+    epochs=_axis("--epochs", int, "Limits on the epochs to try.", "N[,N...]"),
+    trees=_axis("--trees", int, "Limits on the rounds of boosting to try.", "N[,N...]"),
+    depths=_axis("--depth", int, "Tree depths to try.", "N[,N...]"),
 )
 def tune(**given: Any) -> None:
     """Cross-validate many models and keep the best."""
     _perform(flow.tune, given, display.show_trials, display.show_training)
 
 
-@app.command()
-@with_flags(flow.quantize)
+@_command(flow.quantize)
 def quantize(
-    *, seed: Annotated[int | None, Flag("For the search.  (default: training's)", "N")] = None, **given: Any
+    *,
+    seed: Annotated[int | None, Flag("The seed of the search.  (default: training's)", "N")] = None,
+    **given: Any,
 ) -> None:
     """Find the cheapest fixed-point model that meets the goal."""
     if seed is None:
@@ -124,15 +135,13 @@ def quantize(
     say(f"Wrote {Path(given['folder'], 'fixed.json')}")
 
 
-@app.command()
-@with_flags(flow.export)
+@_command(flow.export)
 def export(**given: Any) -> None:
     """Write the circuit as core.v, core.json and core.h."""
     _perform(flow.export, given, display.show_summary)
 
 
-@app.command()
-@with_flags(flow.size)
+@_command(flow.size)
 def size(**given: Any) -> None:
     """Count the core's own lookup tables, registers and RAMs, with Yosys."""
     with progress_bars() as progress:
@@ -140,41 +149,36 @@ def size(**given: Any) -> None:
     display.show_size(found)
 
 
-@app.command()
-@with_flags(flow.compare, table=_ROWS)
+@_command(flow.compare, table=_ROWS)
 def compare(**given: Any) -> None:
     """Check every output bit of the circuit against the fixed-point model."""
     _perform(flow.compare, given, display.show_comparison)
 
 
-@app.command()
-@with_flags(flow.prove)
+@_command(flow.prove)
 def prove(**given: Any) -> None:
     """Prove that core.v equals the fixed-point model for every input."""
     _perform(flow.prove, given, display.show_proof)
 
 
-@app.command()
-@with_flags(flow.build, board=Flag(f"{BOARDS}  {LAST_BOARD}", "NAME"))
+@_command(flow.build, board=Flag(f"{BOARDS}  {LAST_BOARD}", "NAME"))
 def build(**given: Any) -> None:
     """Build a bitstream, by default with the board and the wiring that were last named."""
     _perform(flow.build, given, display.show_summary)
 
 
-@app.command()
-@with_flags(flow.flash)
+@_command(flow.flash)
 def flash(**given: Any) -> None:
     """Program the board, unless its bitstream is known to be bad."""
     say(flow.flash(**given))
 
 
-@app.command()
-@with_flags(
+@_command(
     flow.emulate,
-    link=Flag("By default, the one that was built.", "uart|spi"),
-    sample_rate=Flag("Of the played files, if they have no column of times.  (default: the run's)", "HZ"),
-    unit=Flag("Of the played files.  (default: the run's)", "|".join(PER_G)),
-    bit_depth=Flag("Of the played images, if their files have 16 bits.  (default: the run's)", "N"),
+    folder=Flag("The run folder. Leave it out for a board that only captures.", "DIR"),
+    sample_rate=Flag("The rate of played files that have no times.  (default: the run's)", "HZ"),
+    unit=Flag("The unit of the played files.  (default: the run's)", "|".join(PER_G)),
+    bit_depth=Flag("The bits that played 16-bit images use.  (default: the run's)", "N"),
 )
 def emulate(**given: Any) -> None:
     """Run a virtual board. The first line printed is its serial device."""
@@ -187,14 +191,13 @@ def emulate(**given: Any) -> None:
         emulator.serve()
 
 
-@app.command()
-@with_flags(
+@_command(
     flow.capture,
     folder=Flag("The folder of one class, such as photos/genuine.", "FOLDER"),
-    sensor=Flag("The sensor that the board reads.", "hm01b0|adxl345"),
+    sensor=Flag("The sensor that the board reads.", "|".join(SENSORS)),
     baud=Flag("The UART's rate.  (default: the board's)", "N"),
     port=Flag("The board's serial device.", "DEVICE"),
-    board=Flag(f"For --flash, and the default of --baud. {BOARDS}", "NAME"),
+    board=Flag(f"{BOARDS} It is needed for --flash and the default --baud.", "NAME"),
 )
 def capture(**given: Any) -> None:
     """Save what a board's sensor sees, as files to train on."""
@@ -203,16 +206,15 @@ def capture(**given: Any) -> None:
     say(f"Wrote {counted(len(saved), 'file')} to {saved[0].parent}: {listed(path.name for path in saved)}")
 
 
-@app.command()
-@with_flags(flow.predict, table=_ROWS)
+@_command(flow.predict, table=_ROWS, engine=Flag(f"What classifies: {', '.join(ENGINES)}.", "NAME"))
 def predict(
     *,
     values: Annotated[
-        list[str] | None, Flag("A row, in place of a table.", "X,X,...", repeatable=True)
+        list[str] | None, Flag("One row of values, in place of a table.", "X,X,...", repeatable=True)
     ] = None,
     **given: Any,
 ) -> None:
-    """Classify rows, and write the answers to standard output as CSV."""
+    """Classify rows, images or recordings, and write the answers to standard output as CSV."""
     if values:
         if "table" in given:
             raise InputError("give a TABLE or --values, not both")
@@ -224,14 +226,13 @@ def predict(
     sys.stdout.flush()  # here, where typer takes a closed pipe quietly
 
 
-@app.command()
-@with_flags(flow.report)
+@_command(flow.report)
 def report(**given: Any) -> None:
     """Write report.html, one page that opens offline, and its plots."""
     _perform(flow.report, given, display.show_summary)
 
 
-@app.command()
+@app.command(cls=Command)
 def boards() -> None:
     """List the boards and their capacity."""
     display.show_boards()

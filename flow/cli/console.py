@@ -34,7 +34,7 @@ def complain(prefix: str, message: str, style: str) -> None:
 def show_table(
     rows: Sequence[Sequence[str | Text]], *, header: Sequence[str] = (), right: Sequence[int] = ()
 ) -> None:
-    """`right` lists the columns that hold numbers."""
+    """Prints a table. `right` lists the columns that hold numbers."""
     table = Table(box=box.SIMPLE_HEAD if header else None, show_header=bool(header), show_edge=False)
     for column in range(len(rows[0])):
         justify: Literal["left", "right"] = "right" if column in right else "left"
@@ -68,7 +68,7 @@ def notices() -> Iterator[None]:
 
 @contextmanager
 def held_notices() -> Iterator[None]:
-    """Within this, notices wait for its end."""
+    """Holds back the notices that are logged within it, until it ends."""
     log, held = logging.getLogger("gatemint"), list[logging.LogRecord]()
 
     def hold(record: logging.LogRecord) -> bool:
@@ -86,7 +86,7 @@ def held_notices() -> Iterator[None]:
 
 @contextmanager
 def progress_bars(*, lines: bool = True) -> Iterator[Progress]:
-    """A bar for the task in hand. Off a terminal, a line as each task begins, if `lines`."""
+    """Yields a reporter that draws a bar. Off a terminal it prints a line for each task, if `lines`."""
     display = bars.Progress(
         bars.SpinnerColumn(),
         bars.TextColumn("{task.description}", markup=False),

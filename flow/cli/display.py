@@ -10,18 +10,13 @@ from ...common.text import counted, listed, percent, printable
 from ...fpga.toolchain.size import Size
 from ...train.options import TrainOptions
 from ..reporting import pareto, sections
+from ..reporting.classification import describe_classes, recall_table
+from ..reporting.classification.warnings import judge_model
 from ..reporting.families import CIRCUIT_FAMILIES, describe_model
 from ..reporting.front import change_table, describe_front
 from ..reporting.proof import proof_heading, reported_proof
-from ..reporting.summary import (
-    accuracy_name,
-    describe_circuit,
-    describe_classes,
-    describe_data,
-    error_name,
-    verdict,
-)
-from ..reporting.warnings import find_doubts, judge_model
+from ..reporting.summary import accuracy_name, describe_circuit, describe_data, error_name, verdict
+from ..reporting.warnings import find_warnings
 from ..stages.predicting import class_name
 from ..store.contents import BITSTREAM, Run
 from .console import say, show_table
@@ -41,15 +36,15 @@ def show_run(run: Run) -> None:
     _show_files(run)
 
 
-def _show_heading(run: Run, doubts: Iterable[Notice]) -> None:
-    for doubt in doubts:
-        say(f"warning: {doubt.text}", "bold red" if doubt.severity == "unfit" else "yellow")
+def _show_heading(run: Run, warnings: Iterable[Notice]) -> None:
+    for warning in warnings:
+        say(f"warning: {warning.text}", "bold red" if warning.severity == "unfit" else "yellow")
     say(f"{describe_model(run.float_model)} for {describe_data(run)}", "bold")
 
 
 def _show_verdict(run: Run) -> None:
     say()
-    _show_heading(run, find_doubts(run))
+    _show_heading(run, find_warnings(run))
     found = [finding for finding in verdict(run) if finding.tone != "missing"]
     show_table([(one.title, Text(printable(one.value), _STYLES[one.tone]), one.detail) for one in found])
     if run.quantization:
@@ -73,7 +68,7 @@ def _show_files(run: Run) -> None:
 
 def _show_recalls(run: Run) -> None:
     if "test" in run.training.metrics:
-        header, rows = sections.recall_table(run)
+        header, rows = recall_table(run)
         say()
         show_table(rows[:_CLASSES_SHOWN], header=header, right=range(1, 4))
         if len(rows) > _CLASSES_SHOWN:
@@ -127,20 +122,23 @@ def show_quantization(run: Run) -> None:
 
 
 def _show_pareto_front(run: Run) -> None:
-    """A table would break a long command across lines, so these are plain lines that the terminal wraps."""
-    say("\nThe front: no circuit was both smaller and more accurate, on rows that it did not fit", "bold")
+    """Prints plain lines that the terminal wraps, since a table would break a long command."""
+    say(
+        "\nThe Pareto front: no circuit was both smaller and more accurate, on rows that it did not fit",
+        "bold",
+    )
     quantity, width = accuracy_name(run), max(len(one.title) for one in CIRCUIT_FAMILIES.values())
     say(f" {'family':{width}}  {'cells':>7}  {quantity}", "bold")
-    for one in pareto.front_rows(run, run.folder.path):
+    for one in pareto.pareto_rows(run, run.folder.path):
         figures = f"{one.logic_cells:7,}  {percent(one.accuracy):>{len(quantity)}}"
         line = f" {CIRCUIT_FAMILIES[one.family].title:{width}}  {figures}  {'chosen' * one.chosen:6}"
         say(f"{line}  {one.command or ''}".rstrip(), "bold" if one.chosen else "")
-    say(pareto.front_note(run), "dim")
+    say(pareto.pareto_note(run), "dim")
 
 
 def show_comparison(run: Run) -> None:
     record, model = run.comparisons[-1], run.float_model
-    table = f"{record.table}: {describe_classes(model.classes)}" if record.table else describe_data(run)
+    table = f"{record.table}: {describe_classes(model)}" if record.table else describe_data(run)
     say(f"The {record.engine} engine on {table}", "bold")
     measured = record.float_metrics, record.fixed_metrics, record.hardware_metrics
     if accuracies := [

@@ -7,11 +7,13 @@ from inspect import Parameter
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from ...common.errors import InputError
 from ...common.flag import Flag
 from ...datasets.sampling import PER_G
-from ...fpga.build_info import VIEWS
+from ...fpga.build_info import CORES, LINKS, VIEWS
+from ...fpga.sensors import SENSORS
 from ...quantize.options import QuantizeOptions
 from ...train.options import TrainOptions
 from ..sources.tables import TableOptions
@@ -20,10 +22,22 @@ from ..stages.engines import ENGINES
 _GROUPS = {"reading": TableOptions, "training": TrainOptions, "quantizing": QuantizeOptions}
 _PYTHON_ONLY = ("labels", "progress")
 _TABLE = Flag(
-    "A file, a folder of images or recordings, or `banknote`. Left out, a synthetic sample.", "TABLE"
+    "A file, a folder of images or recordings, or `banknote`.  (default: a synthetic sample)", "TABLE"
 )
+_CIRCUITS = ", ".join(name for name in ENGINES if name != "float")
 BOARDS = "One of `gatemint boards`, or your own platform as FILE.py:CLASS."
 LAST_BOARD = "(default: the last named, or icebreaker)"
+
+
+class Command(TyperCommand):
+    """A command whose help names no Python type. typer shows one beside each argument and beside `--help`."""
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        parameters: list[Any] = super().get_params(ctx)
+        for one in parameters:
+            if one.param_type_name == "argument" or one.is_flag:
+                one.display_type_rich = lambda ctx: None
+        return parameters
 
 
 def _pins(texts: list[str]) -> dict[str, str]:
@@ -43,23 +57,23 @@ _PANELS: dict[str | None, dict[str, Flag]] = {
         "table": _TABLE,
         "out": Flag("The run folder to write.", "DIR", name="--out -o"),
         "scheduler": Flag("Send parallel work to this Dask cluster.", "ADDRESS"),
-        "pair": Flag("The features to draw the decision boundary over.", "A,B"),
+        "pair": Flag("The two features that the report's decision boundary is drawn over.", "A,B"),
         "strict": Flag(
             "Exit with 1 if the circuit is unfit, as when it misses its goal. The results are kept.",
             name="--strict/--no-strict",
         ),
-        "folds": Flag("Parts to cross-validate over.", "K"),
-        "persist": Flag("Write the flash chip, to outlast power-off."),
+        "folds": Flag("The number of cross-validation folds.", "K"),
+        "persist": Flag("Write the flash chip, so that the design outlasts power-off."),
         "keep_bootloader": Flag("With --persist, write after a ULX3S's DFU bootloader."),
         "replace_bootloader": Flag("With --persist, write over any bootloader that a ULX3S has."),
         "programmer": Flag("openFPGALoader's name for your own board.", "NAME"),
     },
     "Reading": {
-        "data": Flag("Rows that give an imported model's input ranges.", "TABLE"),
+        "data": Flag("Rows that give an imported model its input ranges, and test it.", "TABLE"),
         "standardize": Flag("The imported model expects standardised features."),
     },
     "Hardware": {
-        "core": Flag("auto: parallel where it fits.", "auto|parallel|serial"),
+        "core": Flag("The kind of core. `auto` is parallel where that fits.", "|".join(CORES)),
         "stages": Flag("Register stages in the parallel core.", "N"),
         "board": Flag(f"{BOARDS} `none` for the core alone.  {LAST_BOARD}", "NAME"),
         "name": Flag(
@@ -67,12 +81,16 @@ _PANELS: dict[str | None, dict[str, Flag]] = {
             "NAME",
         ),
         "testbench": Flag("Also write core_tb.v, a self-checking bench, and its vectors."),
-        "target": Flag("The family of chips.  (default: the exported board's)", "ice40|ecp5|gowin|xilinx"),
+        "target": Flag(
+            "The family of chips to count for.  (default: the exported board's)", "ice40|ecp5|gowin|xilinx"
+        ),
         "baud": Flag("The UART's rate.  (default: the one last built, or the board's)", "N"),
         "link": Flag(
-            "How a host reaches the core, with no sensor.  (default: as last built, or uart)", "uart|spi"
+            "How a host reaches the core, with no sensor.  (default: as last built, or uart)", "|".join(LINKS)
         ),
-        "sensor": Flag("The design reads this sensor by itself.  (default: as last built)", "hm01b0|adxl345"),
+        "sensor": Flag(
+            "The sensor that the design reads, with no host.  (default: as last built)", "|".join(SENSORS)
+        ),
         "pins": Flag(
             "The pin for a wire of the sensor or SPI.",
             "WIRE=PIN",
@@ -81,28 +99,31 @@ _PANELS: dict[str | None, dict[str, Flag]] = {
             parse=_pins,
         ),
         "view": Flag("What a model of smaller images sees of the camera's frame.", "|".join(VIEWS)),
-        "sample_rate": Flag("Of the model's recordings, if they had no column of times.", "HZ"),
-        "unit": Flag("Of the model's recordings, if gravity does not show it.", "|".join(PER_G)),
+        "sample_rate": Flag("The rate of the model's recordings, if they had no times.", "HZ"),
+        "unit": Flag("The unit of the model's recordings, if it is not known.", "|".join(PER_G)),
         "play": Flag("Images or recordings to show the simulated sensor.", "FOLDER"),
     },
     "Capturing": {
-        "count": Flag("Files to save.", "N"),
-        "samples": Flag("In each recording.", "N"),
-        "pause": Flag("Between two files, to move the subject.", "SECONDS"),
+        "count": Flag("The number of files to save.", "N"),
+        "samples": Flag("The number of samples in each recording.", "N"),
+        "pause": Flag("The wait between two files, to move the subject.", "SECONDS"),
         "flash": Flag("First build a design that only captures, and program the board with it."),
     },
     "Checking": {
-        "engine": Flag(", ".join(ENGINES) + ".", "NAME", parse=str),
+        "engine": Flag(
+            f"What runs the circuit: {_CIRCUITS}.  (default: amaranth; for images or recordings, compiled)",
+            "NAME",
+        ),
         "port": Flag("The serial device, for --engine board.", "DEVICE"),
-        "vectors": Flag("Random vectors to run after the rows.", "N"),
-        "all_rows": Flag("Run every row, however long that takes."),
+        "vectors": Flag("The number of random vectors to run after the rows.", "N"),
+        "all_rows": Flag("Run every row of a long table, and not a sample of them."),
         "vcd": Flag("Write the simulation's waveform.", "FILE"),
     },
 }
 
 
 def with_flags(stage: Callable[..., Any], **own: Flag) -> Callable[[Callable[..., None]], Any]:
-    """Give a command `(**given)` the flags of `stage`, and hand it the arguments for `stage`.
+    """Gives a command `(**given)` the flags of `stage`, and hands it the arguments for `stage`.
 
     A keyword named like a field of TrainOptions has that field's flag, and `own` replaces a flag's wording.
     A parameter that the command declares itself goes to the command alone.
@@ -130,7 +151,8 @@ def with_flags(stage: Callable[..., Any], **own: Flag) -> Callable[[Callable[...
         @functools.wraps(command)
         def call(**typed: Any) -> None:
             # A flag that is left out is None, and leaves the default of the function or the class.
-            given = {key: (texts[key].parse or _same)(one) for key, one in typed.items() if one is not None}
+            given = {key: one for key, one in typed.items() if one is not None}
+            given |= {key: parse(one) for key, one in given.items() if (parse := texts[key].parse)}
             arguments = {key: given[key] for key in given if key in takes or key in declared}
             for name, keys in fields.items():
                 values = {key: given[key] for key in keys if key in given and key not in declared}
@@ -143,10 +165,6 @@ def with_flags(stage: Callable[..., Any], **own: Flag) -> Callable[[Callable[...
         return call
 
     return decorate
-
-
-def _same(value: Any) -> Any:
-    return value
 
 
 @functools.cache

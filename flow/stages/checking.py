@@ -6,7 +6,7 @@ A check that fails still records its verdict, so that no report goes on saying t
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,8 +19,9 @@ from ...datasets.table import UNLABELLED, Table
 from ...features.examples import RawSamples
 from ...quantize.goals.fidelity import comparable, readout_values
 from ...spec.model import FixedModel
+from ...spec.outputs import Outputs
 from ...train.metrics import measure, ranking
-from ..reporting.summary import value_names
+from ..reporting.classification import value_names
 from ..sources.media import model_input
 from ..sources.tables import Source, TableOptions
 from ..store.contents import Run
@@ -43,6 +44,16 @@ _MISMATCHES_SHOWN = 3
 log = logging.getLogger("gatemint")
 
 
+class _RowsRun(NamedTuple):
+    """What is known of each row that a comparison ran."""
+
+    numbers: Ints
+    """Its number in its source, counted from 1."""
+    parts: np.ndarray
+    """Its part of the split, or "all" for a table that is not the run's own."""
+    truth: Ints | None
+
+
 class VerdictError(CheckError):
     """A check that ran to its end and failed. The message ends with how to see one failing input."""
 
@@ -51,7 +62,7 @@ class VerdictError(CheckError):
         self.engine, self.values = engine, values
 
     def with_waveform_command(self, run: Run) -> CheckError:
-        """Only once the results are saved is it known which folder the command must name."""
+        """Returns the error to raise. Only once the results are saved is it known which folder to name."""
         if not self.values:
             return CheckError(str(self))
         engine = self.engine if self.engine in WAVEFORM_ENGINES else "netlist"
@@ -83,23 +94,22 @@ def compare_step(
     parts = np.full(len(table), "all", dtype=object)
     for part in PARTS if other is None else ():
         parts[getattr(run.split, part)] = part
-    parts = parts[found.row_indices]
-    truth = None if table.labels is None else table.labels[found.row_indices]
-    numbers = row_numbers(table)
+    numbers, indices = row_numbers(table), found.row_indices
+    rows = _RowsRun(numbers[indices], parts[indices], None if table.labels is None else table.labels[indices])
 
     stage = "compare-build" if options.engine in BUILT_ENGINES else "compare"
     name = record_name(f"compare-{found.engine}{'' if other is None else '-other'}")
-    record = _record(run, found, truth, parts, numbers, None if other is None else table.source)
+    record = _record(run, found, rows, None if other is None else table.source)
     for failed in run.failed_simulations:  # passing on other vectors does not undo a failure
         if (failed.engine, failed.subject) == (found.engine, record.subject) and not found.mismatches:
             run.folder.write_document(stage, record_name(f"compare-{found.engine}-failed"), failed)
     run.folder.write_document(stage, name, record)
-    run.folder.write("compare", "predictions.csv", _predictions(run, found, truth, parts, numbers, given))
+    run.folder.write("compare", "predictions.csv", _predictions(run, found, rows, given))
 
     warn_of_clamping(found.clamped)
     if found.mismatches:
         raise _failed_comparison(run, found, numbers)
-    if isinstance(given, RawSamples) and len(given.readable) == len(found.row_indices) < found.rows:
+    if isinstance(given, RawSamples) and len(given.readable) == len(indices) < found.rows:
         log.info(
             "The run folder keeps %s of the %s, test images first; name their folder to `compare` for all.",
             f"{len(given.readable):,}",
@@ -108,7 +118,7 @@ def compare_step(
     elif found.coverage < 1:
         log.warning(
             "To stay near a minute, a seeded sample of %s of the %s was run (%s). --all-rows runs them all.",
-            f"{len(found.row_indices):,}",
+            f"{len(indices):,}",
             counted(found.rows, "row"),
             percent(found.coverage),
         )
@@ -119,7 +129,7 @@ def _failed_comparison(run: Run, found: "Comparison", numbers: Ints) -> VerdictE
     lines[0] += f"{found.mismatches:,} of {counted(found.vectors, 'vector')}"
     for one in reversed(found.examples[:_MISMATCHES_SHOWN]):
         title = "a corner or random vector" if one.row is None else f"row {numbers[one.row]}"
-        lines += _show(run.fixed_model, title, one.values, one)
+        lines += _describe_input(run.fixed_model, title, one.values, one)
     if found.fault:  # it depends on the whole stream, so `predict` on one input would not show it
         lines.insert(1, found.fault)
         if found.engine in WAVEFORM_ENGINES:
@@ -129,7 +139,7 @@ def _failed_comparison(run: Run, found: "Comparison", numbers: Ints) -> VerdictE
 
 
 def prove_step(run: Run, progress: Progress, generated: str | None = None) -> None:
-    """`generated` is what gatemint would write as core.v, where the file may differ from that."""
+    """Proves core.v. For an edited file, `generated` is what gatemint would write in its place."""
     from ...sim.proof.prover import prove
 
     model = run.fixed_model
@@ -143,11 +153,11 @@ def prove_step(run: Run, progress: Progress, generated: str | None = None) -> No
         values = [
             float(field.decode(np.array(code))) for field, code in zip(model.inputs, one.codes, strict=True)
         ]
-        lines += _show(model, "a failing input", values, one)
+        lines += _describe_input(model, "a failing input", values, one)
     raise VerdictError("\n".join(lines), "compiled", () if run.front else values)
 
 
-def _show(
+def _describe_input(
     model: FixedModel, title: str, values: Sequence[float], one: "Mismatch | Counterexample"
 ) -> list[str]:
     def named(names: Sequence[str], numbers: Sequence[float]) -> str:
@@ -163,44 +173,38 @@ def _show(
     ]
 
 
-def _values(run: Run, found: "Comparison") -> tuple[Floats, Floats, Floats]:
-    """The float, fixed and hardware outputs, as what `--tolerance` bounds; none from a label-only circuit."""
-    assert found.float_scores is not None
-    head, fixed = run.float_model.head, run.fixed_model
-    software = comparable(head, found.float_scores)
-    reference, hardware = (readout_values(head, fixed, outputs) for outputs in (found.fixed, found.hardware))
-    if reference is None or hardware is None:
-        return software, software[:, :0], software[:, :0]
-    return software, reference, hardware
-
-
-def _record(
-    run: Run, found: "Comparison", truth: Ints | None, parts: np.ndarray, numbers: Ints, table: str | None
-) -> CompareRecord:
+def _record(run: Run, found: "Comparison", rows: _RowsRun, table: str | None) -> CompareRecord:
     assert found.float_labels is not None and found.float_scores is not None
-    software, fixed, hardware = _values(run, found)
+    model, truth = run.float_model, rows.truth
+    fixed, hardware = run.fixed_model.read(found.fixed), run.fixed_model.read(found.hardware)
+
+    def bounded(outputs: Outputs) -> Floats:
+        """Returns the values that `--tolerance` bounds, of which a label-only circuit has none."""
+        values = readout_values(model.head, run.fixed_model, outputs.codes)
+        return outputs.values[:, :0] if values is None else values
 
     def metrics(predicted: Ints, values: Floats) -> PartMetrics:
-        classes, scores = len(run.float_model.classes), ranking(run.float_model.head, values)
-        if truth is None or (found.hardware[:, 0] >= classes).any():  # a faulty circuit may name no class
+        classes, scores = len(model.classes), ranking(model.head, values)
+        if truth is None or (hardware.labels >= classes).any():  # a faulty circuit may name no class
             return {}
-        masks = {part: (parts == part) & (truth != UNLABELLED) for part in (*PARTS, "all")}
+        masks = {part: (rows.parts == part) & (truth != UNLABELLED) for part in (*PARTS, "all")}
         return {
             part: measure(truth[mask], predicted[mask], classes, None if scores is None else scores[mask])
             for part, mask in masks.items()
             if mask.any()
         }
 
-    rows = tuple(
+    values = comparable(model.head, found.float_scores), bounded(fixed), bounded(hardware)
+    first_differing = tuple(
         RowRecord(
-            row=int(numbers[found.row_indices[at]]),
+            row=int(rows.numbers[at]),
             true_label=None if truth is None or truth[at] == UNLABELLED else int(truth[at]),
             float_label=int(found.float_labels[at]),
-            fixed_label=int(found.fixed[at, 0]),
-            hardware_label=int(found.hardware[at, 0]),
-            float_values=tuple(software[at].tolist()),
-            fixed_values=tuple(fixed[at].tolist()),
-            hardware_values=tuple(hardware[at].tolist()),
+            fixed_label=int(fixed.labels[at]),
+            hardware_label=int(hardware.labels[at]),
+            float_values=tuple(values[0][at].tolist()),
+            fixed_values=tuple(values[1][at].tolist()),
+            hardware_values=tuple(values[2][at].tolist()),
         )
         for at in found.differing[:_ROWS_KEPT]
     )
@@ -217,46 +221,41 @@ def _record(
         rows=found.rows,
         rows_run=len(found.row_indices),
         float_metrics=metrics(found.float_labels, found.float_scores),
-        fixed_metrics=metrics(found.fixed[:, 0], run.fixed_model.decode(found.fixed)),
-        hardware_metrics=metrics(found.hardware[:, 0], run.fixed_model.decode(found.hardware)),
+        fixed_metrics=metrics(fixed.labels, fixed.values),
+        hardware_metrics=metrics(hardware.labels, hardware.values),
         differing=len(found.differing),
-        first_differing=rows,
+        first_differing=first_differing,
     )
 
 
-def _predictions(
-    run: Run,
-    found: "Comparison",
-    truth: Ints | None,
-    parts: np.ndarray,
-    numbers: Ints,
-    given: Table | RawSamples,
-) -> bytes:
-    """predictions.csv: the three models side by side, on each row that was run."""
+def _predictions(run: Run, found: "Comparison", rows: _RowsRun, given: Table | RawSamples) -> bytes:
+    """Returns predictions.csv: the three models side by side, on each row that was run."""
     assert found.float_labels is not None and found.float_scores is not None
-    model, fixed = run.float_model, run.fixed_model
-    columns = {"row": numbers[found.row_indices], "split": parts}
+    model = run.float_model
+    fixed, hardware = run.fixed_model.read(found.fixed), run.fixed_model.read(found.hardware)
+    columns = {"row": rows.numbers, "split": rows.parts}
     labels = {
-        "true": truth,
+        "true": rows.truth,
         "float": found.float_labels,
-        "fixed": found.fixed[:, 0],
-        "hardware": found.hardware[:, 0],
+        "fixed": fixed.labels,
+        "hardware": hardware.labels,
     }
     for source, indices in labels.items():
         if indices is not None:
             columns[f"{source}_label"] = label_cells(model.classes, indices)
     values = {
         "float": float_values(model, found.float_scores),
-        "fixed": fixed.decode(found.fixed),
-        "hardware": fixed.decode(found.hardware),
+        "fixed": fixed.values,
+        "hardware": hardware.values,
     }
     for source, array in values.items():
         columns |= {
             f"{source}_{name}": column for name, column in zip(value_names(model), array.T, strict=False)
         }
     if isinstance(given, RawSamples):
-        rows = found.row_indices
-        columns |= origin_cells(given.origins.sources(rows), given.origins.window[rows])
+        columns |= origin_cells(
+            given.origins.sources(found.row_indices), given.origins.window[found.row_indices]
+        )
     return "".join(csv_lines(columns)).encode()
 
 
@@ -282,7 +281,7 @@ def compare(
 
 
 def prove(folder: StrPath, *, progress: Progress = silent) -> Result:
-    """Prove core.v, as it stands on disk, against the fixed-point model. CheckError if that fails."""
+    """Proves core.v, as it stands on disk, against the fixed-point model, or raises CheckError."""
     from ...hdl.export.verilog import core_verilog
 
     run = Run.open(folder)
@@ -296,7 +295,7 @@ def prove(folder: StrPath, *, progress: Progress = silent) -> Result:
 
 @contextmanager
 def adding_to(run: Run, progress: Progress) -> Iterator[None]:
-    """For a stage that adds to a run: the page, if there is one, follows, and a failed check is recorded."""
+    """Wraps a stage that adds to a run. Redraws report.html if there is one, and saves a failed verdict."""
     page = run.page
     try:
         yield

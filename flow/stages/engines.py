@@ -1,4 +1,4 @@
-"""From an engine's name to a running engine, made from a run folder's files."""
+"""Opens the engine that the user names, from a run folder's files."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ from ..store.migration import outdated_sensor_design
 ENGINES = ("float", "fixed", "amaranth", "compiled", "netlist", "bitstream", "board")
 WAVEFORM_ENGINES = ("amaranth", "compiled", "netlist")
 BUILT_ENGINES = ("bitstream", "board")
-"""Those that run what `build` made."""
+"""The engines that run what `build` made."""
 
 
 @dataclass(frozen=True)
@@ -55,25 +55,18 @@ def engine_name(run: Run, choice: EngineChoice) -> str:
 
 
 def open_engine(run: Run, choice: EngineChoice, progress: Progress) -> Engine:
-    """Any engine but `float`, which has no codes. The caller closes it."""
+    """Returns any engine but `float`, which has no codes. The caller closes it."""
     model, vcd = run.reference, None if choice.vcd is None else Path(choice.vcd)
     name = engine_name(run, choice)
     if name == "amaranth":
         from ...sim.engines.interpreted import AmaranthEngine
 
         return AmaranthEngine(run.core(), vcd=vcd)
-    if name == "compiled":
-        from ...sim.engines.compiled import CompiledEngine
+    if name in ("compiled", "netlist"):
+        from ...sim.engines.compiled import CompiledEngine, NetlistEngine
 
-        return CompiledEngine(
-            model, run.verilog(), module=run.description().module, vcd=vcd, progress=progress
-        )
-    if name == "netlist":
-        from ...sim.engines.compiled import NetlistEngine
-
-        return NetlistEngine(
-            model, run.verilog(), module=run.description().module, vcd=vcd, progress=progress
-        )
+        kind = CompiledEngine if name == "compiled" else NetlistEngine
+        return kind(model, run.verilog(), module=run.description().module, vcd=vcd, progress=progress)
     if name == "bitstream":
         from ...sim.engines.bitstream import BitstreamEngine
         from ...sim.engines.sensor import SensorEngine
@@ -96,7 +89,7 @@ def open_engine(run: Run, choice: EngineChoice, progress: Progress) -> Engine:
 
 
 def link_baud(run: Run, baud: int | None) -> int:
-    """The rate that was asked for, else the one that was built."""
+    """Returns the rate that was asked for, or else the one that was built."""
     if baud is not None:
         if baud <= 0:
             raise InputError(f"--baud must be above 0, not {baud}")

@@ -1,4 +1,4 @@
-"""Every stage in one go."""
+"""The command `run`: every stage, from the data to a bitstream and a report."""
 
 import logging
 import os
@@ -91,6 +91,7 @@ def run(
         make_plan(Settings())
 
     def check() -> None:
+        """Compares and proves the core, unless that is done or must wait for the bitstream."""
         work.folder.checkpoint()
         if work.simulation is None and (work.build or comparing.engine not in BUILT_ENGINES):
             compare_step(work, comparing, progress)
@@ -139,15 +140,14 @@ def run(
 def _model_to_import(
     source: Source | FloatModel, data: Source, standardize: bool
 ) -> StrPath | FloatModel | None:
-    is_file = isinstance(source, str | os.PathLike) and is_model_file(source, has_data=data is not None)
-    if not is_file and not isinstance(source, FloatModel):
-        if data is not None or standardize:
-            raise InputError(
-                "--data and --standardize go with a trained model: gatemint run MODEL --data TABLE"
-            )
-        return None
-    assert isinstance(source, str | os.PathLike | FloatModel)
-    return source
+    """Returns `source` if it is a trained model or the file of one, and None if it is data to train on."""
+    if isinstance(source, FloatModel):
+        return source
+    if isinstance(source, str | os.PathLike) and is_model_file(source, has_data=data is not None):
+        return source
+    if data is not None or standardize:
+        raise InputError("--data and --standardize go with a trained model: gatemint run MODEL --data TABLE")
+    return None
 
 
 @contextmanager
@@ -165,10 +165,11 @@ def _keeping_finished_stages(work: Run) -> Iterator[None]:
         raise
 
 
-def _save_without_replacing(work: Run) -> Result:
+def _save_without_replacing(work: Run) -> None:
     if work.folder.was_empty:
         with suppress(ConflictError):
-            return save(work)
+            save(work)
+            return
     log.warning("The results already in %s are left as they are.", work.folder.path)
     work.folder.divert(Path(tempfile.mkdtemp(prefix="gatemint-failed-")))
-    return save(work)
+    save(work)

@@ -20,7 +20,8 @@ from ...features.examples import RawSamples
 from ...sim.engines.engine import run_clips
 from ...train.model import FloatModel
 from ...train.task import sigmoid
-from ..reporting.summary import describe_classes, row_noun, value_names
+from ..reporting.classification import describe_classes, value_names
+from ..reporting.summary import row_noun
 from ..sources.media import model_input
 from ..sources.tables import Source, TableOptions
 from ..store.contents import Run
@@ -97,7 +98,7 @@ def _predict(run: Run, given: Table | RawSamples, choice: EngineChoice, progress
         table.source,
         counted(len(rows), row_noun(run)),
         choice.name,
-        describe_classes(model.classes),
+        describe_classes(model),
     )
     if run.training.data.synthetic and not table.synthetic:
         log.warning("This model was trained on the synthetic sample.")

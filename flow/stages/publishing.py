@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from ...common.errors import InputError
 from ...common.names import find_name
 from ...common.progress import Progress, silent
-from ..store.contents import Run, record_name
+from ..store.contents import Run
 from ..store.folder import StrPath
-from ..store.records import PageRecord
+from ..store.records import PageRecord, record_name
 from .result import Result, save
 
 PAGE = "report.html"
@@ -16,7 +16,7 @@ PAGE = "report.html"
 def report(
     folder: StrPath, *, pair: str | Sequence[str | int] | None = None, progress: Progress = silent
 ) -> Result:
-    """Write report.html and its plots. `pair` is the two features to draw the decision boundary over."""
+    """Writes report.html and its plots. `pair` is the two features to draw the decision boundary over."""
     run = Run.open(folder, claiming=[PAGE])
     page_step(run, find_pair(run.float_model.features, pair), progress)
     return save(run)
@@ -36,7 +36,7 @@ def page_step(run: Run, pair: tuple[int, ...], progress: Progress) -> None:
 
 
 def find_pair(features: Sequence[str], pair: str | Sequence[str | int] | None) -> tuple[int, ...]:
-    """The indices of the two features named, or of the first two."""
+    """Returns the indices of the two features named, or of the first two."""
     if pair is None:
         return tuple(range(min(len(features), 2)))
     given = pair.split(",") if isinstance(pair, str) else pair

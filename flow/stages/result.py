@@ -1,4 +1,4 @@
-"""Saving a stage's work, and what the stage functions return."""
+"""Saves a stage's work, and gives the `Result` that the stage returns."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +9,7 @@ from ...spec.model import FixedModel
 from ...train.model import FloatModel
 from ..reporting.notebook import summary_html
 from ..reporting.summary import report_document
-from ..reporting.warnings import find_doubts
+from ..reporting.warnings import find_warnings
 from ..store.contents import Run
 from ..store.folder import StrPath
 
@@ -21,7 +21,7 @@ class Result:
     path: Path
     float_model: FloatModel = field(repr=False)
     fixed_model: FixedModel | None = field(repr=False)
-    """None before `quantize`."""
+    """The circuit's specification, or None before `quantize`."""
     report: dict[str, Any] = field(repr=False)
     """The members of report.json."""
     _run: Run = field(repr=False)
@@ -35,12 +35,12 @@ class Result:
 
 
 def load(folder: StrPath) -> Result:
-    """What a run folder holds. Nothing is written."""
+    """Returns what a run folder holds. Nothing is written."""
     return _result(Run.open(folder))
 
 
 def save(run: Run) -> Result:
-    """Bring report.json up to date, and commit every change."""
+    """Brings report.json up to date, and commits every change."""
     result = _result(run)
     run.folder.write_document("report", "report.json", result.report)
     run.folder.commit()
@@ -48,7 +48,8 @@ def save(run: Run) -> Result:
 
 
 def check_strictly(run: Run) -> None:
-    if reasons := [doubt.text for doubt in find_doubts(run) if doubt.severity == "unfit"]:
+    """Raises CheckError if the circuit is unfit. Call it after the results are saved."""
+    if reasons := [one.text for one in find_warnings(run) if one.severity == "unfit"]:
         kept = f"The results are kept in {run.folder.path}, and --no-strict accepts them."
         raise CheckError("\n  ".join(["the circuit is unfit:", *reasons]) + f"\n{kept}")
 

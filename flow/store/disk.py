@@ -38,7 +38,7 @@ class _Manifest(msgspec.Struct, frozen=True):
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Keep every other command out, and first clear up after any that was killed.
+    """Keeps every other command out, and first clears up after any that was killed.
 
     The lock is on the folder itself, so it needs no right to write and leaves no file. Windows cannot open a
     folder. The system releases the lock of a process that dies.
@@ -66,7 +66,7 @@ def read_manifest(folder: Path) -> dict[str, Entry]:
 
 
 def read_files(folder: Path) -> tuple[dict[str, Entry], dict[str, bytes]]:
-    """The manifest, and those of its files that exist. The caller holds the lock."""
+    """Returns the manifest, and those of its files that exist. The caller holds the lock."""
     # In a read-only folder a commit that was cut off cannot be finished, so it is read where it lies.
     places = [folder / _JOURNAL, folder] if (folder / _JOURNAL / MANIFEST).exists() else [folder]
     entries, files = read_manifest(places[0]), {}
@@ -77,7 +77,7 @@ def read_files(folder: Path) -> tuple[dict[str, Entry], dict[str, bytes]]:
 
 
 def write_files(folder: Path, entries: Mapping[str, Entry], files: Mapping[str, bytes]) -> None:
-    """Write `files` and the manifest: all or, if anything fails, none. The caller holds the lock.
+    """Writes `files` and the manifest: all or, if anything fails, none. The caller holds the lock.
 
     The new files are written aside, and one rename makes them the journal. From then on the commit is
     certain: if this process dies, the next to take the lock finishes it.
@@ -95,7 +95,7 @@ def write_files(folder: Path, entries: Mapping[str, Entry], files: Mapping[str, 
 
 @contextmanager
 def copied_aside(folder: Path, title: str) -> Iterator[Path]:
-    """Copy the results in `folder` to a new one, for the commit within this to replace them.
+    """Copies the results in `folder` to a new one, for the commit within this to replace them.
 
     The copy is whole before that commit starts, and is removed only if it is certain that the commit changed
     nothing. So wherever the process dies, no result is lost. The caller holds the lock.
@@ -113,7 +113,7 @@ def copied_aside(folder: Path, title: str) -> Iterator[Path]:
 
 
 def _make_sibling(folder: Path, title: str) -> Path:
-    """A new folder that is as private as `folder`: beside it, or inside where the parent is read-only."""
+    """Returns a new folder, as private as `folder`: beside it, or inside if the parent is read-only."""
     if folder.name in ("", ".."):
         folder = folder.resolve()
     parent = folder.parent if os.access(folder.parent, os.W_OK) else folder

@@ -13,21 +13,21 @@ FORMAT = 1
 
 T = TypeVar("T")
 Upgrade = Callable[[dict[str, Any]], None]
-"""Changes the members that an earlier release wrote into today's."""
+"""A function that changes the members that an earlier release wrote into today's."""
 
 # A JSON string holds no raw line break, so this cannot match inside one.
 _NUMBER_LIST = re.compile(rb"\[\n[-+.,\deE \n]+\]")
 
 
 def encode_document(content: Any) -> bytes:
-    """A struct or a mapping as indented JSON, with each list of numbers on one line."""
+    """Returns a struct or a mapping as indented JSON, with each list of numbers on one line."""
     members = {"format": FORMAT, **msgspec.to_builtins(content, enc_hook=encode_array)}
     text = msgspec.json.format(msgspec.json.encode(members), indent=2)
     return _NUMBER_LIST.sub(lambda match: b"[" + b" ".join(match[0][1:-1].split()) + b"]", text) + b"\n"
 
 
 def decode_document(data: bytes, kind: type[T], name: str, upgrade: Upgrade | None = None) -> T:
-    """The inverse of `encode_document`. Errors call the file `name`."""
+    """Returns the `kind` that `encode_document` wrote. An error calls the file `name`."""
     try:
         members = msgspec.json.decode(data, type=dict[str, Any])
         version = members.get("format")

@@ -70,7 +70,7 @@ class RunFolder:
         return list(self._files)
 
     def is_edited(self, name: str) -> bool:
-        """Whether the file is no longer as gatemint wrote it."""
+        """Returns whether the file is no longer as gatemint wrote it."""
         return self.has(name) and disk.digest(self._files[name]) != self._entries[name].sha256
 
     def read(self, name: str) -> bytes:
@@ -87,7 +87,7 @@ class RunFolder:
             raise InputError(f"cannot write {self.path}: {nearest} is not a folder that you can write to")
 
     def claim(self, names: Iterable[str]) -> None:
-        """Refuse if writing any of `names` would touch a file that is not gatemint's."""
+        """Refuses if writing any of `names` would touch a file that is not gatemint's."""
         if obstacles := [name for name in names if self._obstacle(name)]:
             with self.locked():  # it may be another command's file, which is a conflict
                 self._refuse_obstacles(obstacles)
@@ -105,7 +105,7 @@ class RunFolder:
             self.write(other._entries[name].stage, name, content)
 
     def retire(self, stage: str) -> None:
-        """Drop the files of `stage`, and all that were derived from them."""
+        """Drops the files of `stage`, and all that were derived from them."""
         for name, entry in list(self._entries.items()):
             if _derives_from(entry.stage, stage):
                 del self._entries[name]
@@ -113,12 +113,12 @@ class RunFolder:
                 self._written.discard(name)
 
     def keep_elsewhere(self, title: str) -> None:
-        """Have the next commit first save the results on disk to a new folder, with `title` in its name."""
+        """Has the next commit first save the results on disk to a new folder, with `title` in its name."""
         if self._committed and self._keep_as is None:
             self._keep_as = title
 
     def checkpoint(self) -> None:
-        """Mark the changes so far as whole: `roll_back` returns to them."""
+        """Marks the changes so far as whole: `roll_back` returns to them."""
         self._whole = dict(self._entries), dict(self._files), set(self._written), self._keep_as
 
     def roll_back(self) -> None:
@@ -127,14 +127,14 @@ class RunFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Within this the folder on disk is the one that was read, and stays so."""
+        """Locks the folder on disk, and raises ConflictError if it has changed since it was read."""
         with disk.locked(self.path):
             if disk.read_manifest(self.path) != self._committed:
                 raise ConflictError(f"another command changed {self.path} meanwhile: run this one again")
             yield
 
     def commit(self) -> None:
-        """Make the changes on disk: all of them or, if anything fails, none."""
+        """Makes the changes on disk: all of them or, if anything fails, none."""
         self.path.mkdir(parents=True, exist_ok=True)
         written = {name: content for name, content in self._files.items() if name in self._written}
         with self.locked():
@@ -149,7 +149,7 @@ class RunFolder:
         self.checkpoint()
 
     def divert(self, path: Path) -> None:
-        """Send the next commit to the new folder `path`, with every file, and leave this one as it is."""
+        """Sends the next commit to the new folder `path`, with every file, and leaves this one as it is."""
         self.path, self._committed, self._written, self._keep_as = path, {}, set(self._files), None
 
     def _obstacle(self, name: str) -> Path | None:
@@ -168,7 +168,7 @@ class RunFolder:
 
 
 def _derives_from(stage: str | None, ancestor: str) -> bool:
-    """The reports, and any stage that a later release adds, count as derived from every other."""
+    """Returns whether `stage` depends on `ancestor`. The report and any unknown stage depend on all."""
     if stage not in _SOURCE:
         return True
     while stage is not None and stage != ancestor:

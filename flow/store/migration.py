@@ -45,7 +45,7 @@ def implied_settings(
     if build:
         baud = build.baud if build.link == "uart" and build.baud != DEFAULT_BAUD else None
         wiring = Wiring(
-            board=build.board, link=build.link, sensor=build.sensor, baud=baud, pins=build.pins.leads
+            board=build.board, link=build.link, sensor=build.sensor, baud=baud, pins=build.pins.wires
         )
     return Settings(
         ranges=checked_ranges(ranges),

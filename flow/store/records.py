@@ -18,19 +18,16 @@ from ...train.metrics import Metrics
 
 PARTS = ("train", "validation", "test")
 
+_ModuleName = Annotated[str, msgspec.Meta(pattern=rf"\A{IDENTIFIER}\Z")]
 PartMetrics = dict[str, Metrics]
-"""By the names in `PARTS`. Empty without labels; a part with no rows is left out."""
+"""The metrics of each of `PARTS` that has rows. It is empty without labels."""
 
 
 def record_name(stage: str) -> str:
     return f"state/{stage}.json"
 
 
-class _Record(msgspec.Struct, frozen=True, kw_only=True):
-    pass
-
-
-class DataRecord(_Record, frozen=True, kw_only=True):
+class DataRecord(msgspec.Struct, frozen=True, kw_only=True):
     """The table in `state/rows.npz`, and how its file was read."""
 
     source: str
@@ -42,7 +39,7 @@ class DataRecord(_Record, frozen=True, kw_only=True):
     columns: tuple[str, ...]
     """Every column of the file, used or not."""
     class_counts: tuple[int, ...] | None
-    """None without labels."""
+    """The rows of each class, or None without labels."""
     notices: tuple[str, ...]
     split: str | None = None
     """How the rows were divided into parts, in words."""
@@ -50,26 +47,26 @@ class DataRecord(_Record, frozen=True, kw_only=True):
     """How the file would write 1234.5, for each feature that has a decimal comma or separates thousands."""
 
 
-class TrialRecord(_Record, frozen=True, kw_only=True):
+class TrialRecord(msgspec.Struct, frozen=True, kw_only=True):
     """One candidate of `tune`."""
 
     options: dict[str, Any]
     accuracies: tuple[float, ...]
-    """On each fold."""
+    """The accuracy on each fold."""
     mean: float
     spread: float
     estimated_cells: int | None
 
 
-class SourceMarks(_Record, frozen=True, kw_only=True):
-    """What tells a folder of images or recordings, or one long table, from any other."""
+class SourceMarks(msgspec.Struct, frozen=True, kw_only=True):
+    """The checksums that tell a folder of images or recordings, or one long table, from any other."""
 
     name: str
     files: dict[str, tuple[int, str]]
     """For some of its files, a count of bytes and the digest of so many from the start."""
 
 
-class FrontRecord(_Record, frozen=True, kw_only=True):
+class FrontRecord(msgspec.Struct, frozen=True, kw_only=True):
     """The files behind `state/examples.npz`, and how they were read."""
 
     files: tuple[str, ...] = ()
@@ -83,9 +80,9 @@ class FrontRecord(_Record, frozen=True, kw_only=True):
     kept: tuple[str | int, ...] = ()
     table_label: str | None = None
     table_columns: tuple[str, ...] = ()
-    """Of the one long table that the recordings were cut from, if they were."""
+    """The columns of the one long table that the recordings were cut from, if they were."""
     sample_rate: float | None = None
-    """In Hz. Like the unit, it is None where neither the recordings nor the user gave it."""
+    """The rate in Hz. Like the unit, it is None where neither the recordings nor the user gave it."""
     unit: str | None = None
     clocked: bool = False
     """Whether a column of times gave the rate."""
@@ -102,7 +99,7 @@ class FrontRecord(_Record, frozen=True, kw_only=True):
     """The decimal mark of the recordings, for a file whose own numbers leave it in doubt."""
 
 
-class TrainRecord(_Record, frozen=True, kw_only=True):
+class TrainRecord(msgspec.Struct, frozen=True, kw_only=True):
     data: DataRecord
     seed: int
     metrics: PartMetrics
@@ -113,24 +110,24 @@ class TrainRecord(_Record, frozen=True, kw_only=True):
     history: History | None = None
     support_rows: tuple[int, ...] = ()
     trials: tuple[TrialRecord, ...] = ()
-    """Best first."""
+    """The candidates of `tune`, best first."""
     class_weights: tuple[float, ...] | None = None
     """What a row of each class counts for, if the user said."""
     looks_like_regressor: bool = False
-    """The imported model ends in a bare number that never changes sign."""
+    """Whether the imported model ends in a bare number that never changes sign."""
     front: FrontRecord | None = None
-    """None for a table."""
+    """How the images or recordings were read, or None for a table."""
 
 
-class QuantizeRecord(_Record, frozen=True, kw_only=True):
+class QuantizeRecord(msgspec.Struct, frozen=True, kw_only=True):
     options: dict[str, Any]
     search: SearchSummary
     test: Fidelity | None
-    """On the test rows, if there are any."""
+    """The fidelity on the test rows, if there are any."""
     metrics: PartMetrics
 
 
-class ExportRecord(_Record, frozen=True, kw_only=True):
+class ExportRecord(msgspec.Struct, frozen=True, kw_only=True):
     requested_core: str
     requested_stages: int | None
     board: str | None
@@ -139,15 +136,15 @@ class ExportRecord(_Record, frozen=True, kw_only=True):
     latency_cycles: int
     interval_cycles: int
     reason: str
-    name: Annotated[str, msgspec.Meta(pattern=rf"\A{IDENTIFIER}\Z")] | None = None
+    name: _ModuleName | None = None
     testbench: bool = False
 
 
-class RowRecord(_Record, frozen=True, kw_only=True):
+class RowRecord(msgspec.Struct, frozen=True, kw_only=True):
     """A row as each model answers it. Labels index the classes; values are the outputs beside the label."""
 
     row: int
-    """Counted from 1."""
+    """Its number, counted from 1."""
     true_label: int | None
     float_label: int
     fixed_label: int
@@ -157,14 +154,14 @@ class RowRecord(_Record, frozen=True, kw_only=True):
     hardware_values: tuple[float, ...]
 
 
-class CompareRecord(_Record, frozen=True, kw_only=True):
+class CompareRecord(msgspec.Struct, frozen=True, kw_only=True):
     subject: str
     """The digest of the fixed.json and core.v that were checked."""
     sequence: int
-    """Larger for a later comparison."""
+    """A number that is larger for a later comparison."""
     engine: str
     table: str | None
-    """None for the run's own rows."""
+    """The name of the table that was compared, or None for the run's own rows."""
     vectors: int
     mismatches: int
     flips: int
@@ -180,7 +177,7 @@ class CompareRecord(_Record, frozen=True, kw_only=True):
     first_differing: tuple[RowRecord, ...]
 
 
-class ProofRecord(_Record, frozen=True, kw_only=True):
+class ProofRecord(msgspec.Struct, frozen=True, kw_only=True):
     subject: str
     proved: bool
     method: str
@@ -188,11 +185,11 @@ class ProofRecord(_Record, frozen=True, kw_only=True):
     simulated: tuple[str, ...]
     reason: str | None
     edited: bool = False
-    """core.v is not what gatemint generates, so the verdict holds only for Yosys's reading of it."""
+    """Whether core.v was edited, so that the verdict holds only for Yosys's reading of it."""
 
 
-class Wiring(_Record, frozen=True, kw_only=True):
-    """How the last bitstream meets the world. Its rate and its pins hold for its board alone."""
+class Wiring(msgspec.Struct, frozen=True, kw_only=True):
+    """The link or the sensor of the last bitstream. Its baud rate and its pins hold for its board alone."""
 
     board: str | None = None
     link: str = "uart"
@@ -201,20 +198,20 @@ class Wiring(_Record, frozen=True, kw_only=True):
     pins: dict[str, str] = {}
 
 
-class Settings(_Record, frozen=True, kw_only=True):
-    """What the folder was last told of the user's world. It outlasts every stage that is run again."""
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    """The options that a run folder keeps, even when a stage is run again, until a flag changes them."""
 
     ranges: dict[str, tuple[float, float]] = {}
     board: str | None = None
-    """As `--board` takes it."""
+    """The board's name, as `--board` takes it."""
     outline: BoardOutline | None = None
-    """Where the board is a platform class, whose code must not be run because a folder names it."""
-    name: Annotated[str, msgspec.Meta(pattern=rf"\A{IDENTIFIER}\Z")] | None = None
+    """The facts of a platform class, whose code must not be run merely because a folder names it."""
+    name: _ModuleName | None = None
     wiring: Wiring = Wiring()
     sample_rate: float | None = None
     unit: str | None = None
 
 
-class PageRecord(_Record, frozen=True, kw_only=True):
+class PageRecord(msgspec.Struct, frozen=True, kw_only=True):
     pair: tuple[int, ...]
     """The features that the decision boundary is drawn over, counted from 0."""

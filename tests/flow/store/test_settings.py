@@ -17,8 +17,8 @@ def exported_for(folder):
 
 
 @pytest.fixture
-def hookups(finished, monkeypatch):
-    """Each board and io_config that the tools are asked to build, which here they do not."""
+def built_for(finished, monkeypatch):
+    """Each board and I/O configuration that the tools are asked to build, which here they do not."""
     asked, info = [], Run(finished[0]).build
 
     def build(core, board, io_config, progress):
@@ -80,7 +80,7 @@ def test_a_platform_class_is_kept_without_being_run(exported, tmp_path, monkeypa
     assert flow.size(exported) == "ecp5"
 
 
-def test_build_keeps_the_wiring_until_a_flag_changes_it(exported, hookups):
+def test_build_keeps_the_wiring_until_a_flag_changes_it(exported, built_for):
     gatemint("build", exported, "--board", "icestick", "--link", "spi", "--pin", "cs=44")
     gatemint("quantize", exported, *COARSE)
     gatemint("export", exported)
@@ -88,7 +88,7 @@ def test_build_keeps_the_wiring_until_a_flag_changes_it(exported, hookups):
     assert "another board" in gatemint("build", exported, "--board", "icebreaker").err
     gatemint("build", exported, "--baud", 115200)
     gatemint("build", exported)
-    assert hookups == [
+    assert built_for == [
         ("icestick", "spi", 1_000_000, {"cs": "44"}),
         ("icestick", "spi", 1_000_000, {"cs": "44", "sck": "45"}),
         ("icebreaker", "spi", 1_000_000, {}),
@@ -96,7 +96,7 @@ def test_build_keeps_the_wiring_until_a_flag_changes_it(exported, hookups):
     ]
 
 
-def test_run_keeps_the_settings_for_the_same_source_alone(exported, table, tmp_path, hookups, monkeypatch):
+def test_run_keeps_the_settings_for_the_same_source_alone(exported, table, tmp_path, built_for, monkeypatch):
     for step in ("compare_step", "prove_step", "page_step"):
         monkeypatch.setattr(f"gatemint.flow.stages.pipeline.{step}", lambda *_, **__: None)
     brief = ("-o", exported, "--model", "svm", "--epochs", 3, *COARSE)
@@ -105,7 +105,7 @@ def test_run_keeps_the_settings_for_the_same_source_alone(exported, table, tmp_p
     assert exported_for(exported) == ("icestick", "pump")
     gatemint("run", write_table(tmp_path / "fans.csv", seed=1), *brief)
     assert exported_for(exported) == ("icebreaker", "gatemint_core")
-    assert [(link, pins) for _, link, _, pins in hookups] == [
+    assert [(link, pins) for _, link, _, pins in built_for] == [
         ("spi", {}),
         ("spi", {"cs": "44"}),
         ("uart", {}),

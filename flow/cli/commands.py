@@ -23,12 +23,13 @@ from ..stages.result import check_strictly
 from ..store.contents import Run
 from . import display
 from .console import complain, held_notices, progress_bars, say
-from .flags import BOARDS, LAST_BOARD, Command, with_flags
+from .flags import BOARDS, LAST_BOARD, Command, Group, with_flags
 
 _ROWS = Flag("A file, a folder or `banknote`.  (default: the run's own rows)", "TABLE")
 
 app = typer.Typer(
     help="Turn a table, images or recordings into a small, verified classifier circuit on a low-cost FPGA.",
+    cls=Group,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

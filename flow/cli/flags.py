@@ -7,7 +7,7 @@ from inspect import Parameter
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from ...common.errors import InputError
 from ...common.flag import Flag
@@ -29,15 +29,21 @@ BOARDS = "One of `gatemint boards`, or your own platform as FILE.py:CLASS."
 LAST_BOARD = "(default: the last named, or icebreaker)"
 
 
-class Command(TyperCommand):
-    """A command whose help names no Python type. typer shows one beside each argument and beside `--help`."""
+class _WithoutTypes:
+    """Keeps Python's types out of the help. typer shows one beside each argument and beside `--help`."""
 
     def get_params(self, ctx: Any) -> list[Any]:
-        parameters: list[Any] = super().get_params(ctx)
+        parameters: list[Any] = super().get_params(ctx)  # type: ignore[misc]
         for one in parameters:
             if one.param_type_name == "argument" or one.is_flag:
                 one.display_type_rich = lambda ctx: None
         return parameters
+
+
+class Command(_WithoutTypes, TyperCommand): ...
+
+
+class Group(_WithoutTypes, TyperGroup): ...
 
 
 def _pins(texts: list[str]) -> dict[str, str]:

@@ -20,7 +20,7 @@ from ...features.examples import RawSamples
 from ...quantize.goals.fidelity import comparable, readout_values
 from ...spec.model import FixedModel
 from ...spec.outputs import Outputs
-from ...train.metrics import measure, ranking
+from ...train.metrics import ranking
 from ..reporting.classification import value_names
 from ..sources.media import model_input
 from ..sources.tables import Source, TableOptions
@@ -184,12 +184,13 @@ def _record(run: Run, found: "Comparison", rows: _RowsRun, table: str | None) ->
         return outputs.values[:, :0] if values is None else values
 
     def metrics(predicted: Ints, values: Floats) -> PartMetrics:
-        classes, scores = len(model.classes), ranking(model.head, values)
-        if truth is None or (hardware.labels >= classes).any():  # a faulty circuit may name no class
+        scores = ranking(model.head, values)
+        # A faulty circuit may name no class.
+        if truth is None or (hardware.labels >= len(model.classes)).any():
             return {}
         masks = {part: (rows.parts == part) & (truth != UNLABELLED) for part in (*PARTS, "all")}
         return {
-            part: measure(truth[mask], predicted[mask], classes, None if scores is None else scores[mask])
+            part: model.task.measure(truth[mask], predicted[mask], None if scores is None else scores[mask])
             for part, mask in masks.items()
             if mask.any()
         }

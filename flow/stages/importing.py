@@ -16,9 +16,7 @@ from ...train.importing.binding import bind_model, is_one_sided
 from ...train.importing.files import read_model, refuse_foreign
 from ...train.importing.origin import origin_of
 from ...train.importing.trees.zeros import refuse_absent_zeros
-from ...train.metrics import measure_model
 from ...train.model import FloatModel
-from ...train.notices import imbalance_notices
 from ...train.options import ClassWeight, Ranges, TrainOptions
 from ..sources.media import refuse_other_media
 from ..sources.tables import Source, TableOptions, import_table
@@ -90,10 +88,10 @@ def import_step(
     announce(table)
     if options.threshold is not None:
         model = _with_threshold(model, options.threshold, table.values[fitting])
-    metrics = measure_model(model, table, bound.split)
+    metrics = model.measure(table, bound.split)
     truth = model.predict(table.values[fitting]) if table.labels is None else table.labels[fitting]
     weights = options.class_weights(table.classes, truth)
-    notices = (*bound.notices, *imbalance_notices(table.classes, metrics, options))
+    notices = (*bound.notices, *model.task.warnings(table.classes, metrics, options, trained=False))
     store_model(
         run,
         replace(bound, model=model, notices=notices),

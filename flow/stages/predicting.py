@@ -19,7 +19,6 @@ from ...datasets.table import UNLABELLED, Table
 from ...features.examples import RawSamples
 from ...sim.engines.engine import run_clips
 from ...train.model import FloatModel
-from ...train.task import sigmoid
 from ..reporting.classification import describe_classes, value_names
 from ..reporting.summary import row_noun
 from ..sources.media import model_input
@@ -137,7 +136,7 @@ def warn_of_clamping(clamped: int) -> None:
 
 def float_values(model: FloatModel, scores: Floats) -> Floats:
     """Returns the float model's counterparts of a circuit's outputs."""
-    return sigmoid(scores) if model.head == "sigmoid" else scores
+    return model.task.probabilities(scores) if model.head == "sigmoid" else scores
 
 
 def class_name(classes: Sequence[str], index: int) -> str:

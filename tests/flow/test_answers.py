@@ -100,7 +100,7 @@ def test_compare_does_the_same_for_a_frame(exported, caplog, label):
 
 
 def test_compare_does_the_same_for_a_folder_with_an_unknown_class(tmp_path):
-    out = shutil.copytree(ROOT / "tests/released/folders/recordings", tmp_path / "out")
+    out = shutil.copytree(ROOT / "tests/released/folders/0.2.0/recordings", tmp_path / "out")
     run = Run(out)
     channels = [field.name for field in run.front.inputs]
     rng = np.random.default_rng(0)

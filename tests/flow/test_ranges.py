@@ -60,7 +60,7 @@ def test_ranges_outlast_a_pick(folder):
 
 
 def test_a_range_that_an_earlier_release_recorded_is_kept(tmp_path):
-    folder = shutil.copytree(ROOT / "tests/released/folders/mlp", tmp_path / "old")
+    folder = shutil.copytree(ROOT / "tests/released/folders/0.1.0/mlp", tmp_path / "old")
     name, record = flow.load(folder).float_model.features[0], folder / "state/quantize.json"
     text = record.read_text(encoding="utf-8")
     record.write_text(text.replace('"ranges": {}', f'"ranges": {{"{name.upper()}": [-50, 50]}}'), "utf-8")

@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-import shutil
 import sys
 import tempfile
 
@@ -225,31 +224,6 @@ def test_a_platform_class_named_in_a_folder_is_never_run(exported, tmp_path):
     marker.unlink()
     assert "name it again with --board" in gatemint("build", exported, status=2).err
     assert not marker.exists()
-
-
-def only_as_in(new, old):
-    """`new` without the members that have been added since `old`."""
-    if isinstance(old, dict):
-        return {name: only_as_in(new[name], value) for name, value in old.items()}
-    return list(map(only_as_in, new, old)) + new[len(old) :] if isinstance(old, list) else new
-
-
-@pytest.mark.acceptance
-def test_a_folder_of_format_1_still_opens(request, tmp_path):
-    """The folder was written by release 0.1.0. It must never be regenerated to make this test pass."""
-    folder = shutil.copytree(request.path.with_name("format1"), tmp_path / "old")
-    before = read_json(folder)
-    recorded = csv.DictReader((folder / "predictions.csv").read_text().splitlines())
-    expected = [
-        {"label": row["hardware_label"], "probability": row["hardware_probability"]} for row in recorded
-    ]
-    assert gatemint("predict", folder).rows == expected
-    gatemint("report", folder)
-    for name in ("data", "float", "hardware", "compare", "proof", "build", "quantize"):
-        assert only_as_in(read_json(folder)[name], before[name]) == before[name]
-    gatemint("prove", folder)
-    gatemint("compare", folder, "--vectors", 10)
-    gatemint("quantize", folder, "--bits", 5, "--no-strict")
 
 
 def test_starting_up_loads_no_heavy_library():

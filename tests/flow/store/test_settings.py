@@ -58,7 +58,7 @@ def test_a_range_outlasts_training_unless_its_feature_is_gone(exported, table):
 
 
 def test_an_earlier_releases_board_and_name_outlast_quantize(tmp_path):
-    folder = shutil.copytree(ROOT / "tests/released/folders/serial", tmp_path / "old")
+    folder = shutil.copytree(ROOT / "tests/released/folders/0.1.0/serial", tmp_path / "old")
     record = (folder / "state/export.json").read_text()
     board = Run(folder).export.board
     (folder / "state/export.json").write_text(record.replace('"format": 1,', '"format": 1, "name": "old",'))

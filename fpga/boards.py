@@ -38,18 +38,18 @@ class Board:
     max_baud: int | None = None
     """The limit of its USB bridge."""
     ftdi: bool = False
-    """The bridge divides `max_baud` by 1, by 1.5, or by 2 and more in eighths."""
+    """Whether the bridge divides `max_baud` by 1, by 1.5, or by 2 and more in eighths."""
     amend: Callable[[Any], None] | None = None
     """Corrects a new platform where amaranth-boards differs from the board."""
     spi_pins: dict[str, str] = field(default_factory=dict, hash=False)
-    """For `--link spi`, where the board has no PMOD."""
+    """The pins for `--link spi`, where the board has no PMOD."""
     note: str = ""
     """What its owner must know before it can work."""
     base_class: type | None = None
     """A parent of `platform_class` that describes the same board, and so marks a user's class as this one."""
 
     def platform(self) -> Any:
-        """A new platform: Amaranth builds with each only once."""
+        """Returns a new platform, as Amaranth builds with each only once."""
         platform = self.platform_class()
         if self.amend:
             self.amend(platform)
@@ -62,11 +62,7 @@ class Board:
         for name, family in FAMILIES.items():
             if family.toolchain == toolchain:
                 return name
-        advice = (
-            f": {_USE_THE_CORE}"
-            if toolchain in ("Vivado", "ISE", "Symbiflow", "Xray", "Quartus", "Mistral")
-            else ""
-        )
+        advice = f": {_USE_THE_CORE}" if toolchain in _CLOSED_TOOLCHAINS else ""
         raise InputError(
             f"{self.name} is not an iCE40, ECP5 or Gowin platform that uses the open tools{advice}"
         )
@@ -96,7 +92,7 @@ class Board:
 
     @property
     def suffix(self) -> str:
-        """Of its bitstream file."""
+        """The suffix of its bitstream file."""
         return FAMILIES[self.family].suffix
 
     @property
@@ -112,7 +108,7 @@ class Board:
         require_tools("yosys", FAMILIES[self.family].placer, FAMILIES[self.family].packer)
 
     def check_baud(self, baud: int) -> None:
-        """InputError unless the board's clock and its USB bridge can both make `baud`."""
+        """Raises InputError unless the board's clock and its USB bridge can both make `baud`."""
         if self.max_baud and baud > self.max_baud:
             raise InputError(
                 f"the {self.title}'s USB bridge goes up to {self.max_baud} baud, not {baud}: "
@@ -188,6 +184,7 @@ _CLOSED = re.compile(
     r"xilinx|amd|artix|kintex|virtex|spartan|zynq|xc\d|arty|basys|nexys|cmod|pynq|zybo|zed|alveo|kria|"
     r"intel|altera|cyclone|arria|stratix|agilex|max-?10|de\d"
 )
+_CLOSED_TOOLCHAINS = ("Vivado", "ISE", "Symbiflow", "Xray", "Quartus", "Mistral")
 _USE_THE_CORE = (
     "gatemint builds no bitstream for Xilinx or Intel parts, but core.v is plain Verilog. Run with "
     "`--board none`, add core.v to your Vivado or Quartus project, and connect its AXI4-Stream ports as "
@@ -197,7 +194,7 @@ _USE_THE_CORE = (
 
 
 def find_board(name: str | type) -> Board:
-    """A board by its name, or from a platform class: the class, `package.module:Class` or `file.py:Class`.
+    """Returns the board for a name, a platform class, `package.module:Class` or `file.py:Class`.
 
     The last two run the code that they name, so take them from the user and never from a stored file.
     """
@@ -217,7 +214,7 @@ def find_board(name: str | type) -> Board:
 
 
 def outlined_board(name: str, outline: BoardOutline) -> Board:
-    """A board with no platform, so that no code is run: a core can be chosen for it, but not built."""
+    """Returns a board with no platform, so that no code runs. A core can be chosen for it, but not built."""
     if outline.family not in FAMILIES:
         raise InputError(f"gatemint does not support {outline.family!r}, the family of {name}")
     board = Board(name, outline.title, object)
@@ -241,16 +238,11 @@ def _load_class(name: str) -> type:
     return found
 
 
-def _own_board(name: str, platform_class: type) -> Board:
-    parents = (
-        board
-        for board in BOARDS.values()
-        if issubclass(platform_class, board.base_class or board.platform_class)
-    )
-    known = next(parents, None)
-    board = Board(name, platform_class.__name__, platform_class)
-    if known:
-        board = replace(known, name=name, title=board.title, platform_class=platform_class)
+def _own_board(name: str, cls: type) -> Board:
+    """Returns the board for a user's platform class. One derived from a known board keeps its settings."""
+    parents = (one for one in BOARDS.values() if issubclass(cls, one.base_class or one.platform_class))
+    board = next(parents, None) or Board(name, "", cls)
+    board = replace(board, name=name, title=cls.__name__, platform_class=cls)
     try:
         platform = board.platform()
     except Exception as error:

@@ -26,7 +26,7 @@ def check_core_options(core: str, stages: int | None, allowed: tuple[str, ...] =
 
 
 class BoardOutline(msgspec.Struct, frozen=True, kw_only=True):
-    """As much of a board as choosing a core for it takes."""
+    """The facts about a board that are needed to choose a core for it."""
 
     title: str
     family: str
@@ -35,7 +35,7 @@ class BoardOutline(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class IOConfig(msgspec.Struct, frozen=True, kw_only=True):
-    """How a board's design meets the world: through a link to a host, or with a sensor of its own."""
+    """A design's I/O configuration: a link to a host, or a sensor of its own."""
 
     baud: int = DEFAULT_BAUD
     link: str = "uart"
@@ -79,7 +79,7 @@ class Pinout(msgspec.Struct, frozen=True):
     tx: str | None
     reset: str | None = None
     inverted: tuple[str, ...] = ()
-    """Those of the pins that are active low."""
+    """The pins that are active low."""
     leds: tuple[str, ...] = ()
     wires: dict[str, str] = msgspec.field(default={}, name="leads")
     """The pin of each wire to a sensor or an SPI controller."""

@@ -24,13 +24,13 @@ def _himbaechel_args(args: list[str]) -> list[str]:
 @dataclass(frozen=True, kw_only=True)
 class Family:
     toolchain: str
-    """As an Amaranth platform names the open tools."""
+    """An Amaranth platform's name for the open tools."""
     target: Target
     capacities: dict[str, tuple[int, int]]
     """Logic cells and block RAMs by size. nextpnr offers the whole die, which some small parts share."""
     slowdowns: dict[str, float] = field(default_factory=dict)  # of the low-power sizes
     chip_of: Callable[[Any], tuple[str, str]] = _lattice_chip
-    """A platform's part number and size."""
+    """Returns a platform's part number and size."""
     placer: str
     placer_args: Callable[[list[str]], list[str]] = list
     packer: str
@@ -41,14 +41,14 @@ class Family:
     No family uses its multipliers, because no engine could check them once they are placed.
     """
     logic_bels: tuple[str, ...]
-    """As nextpnr names them. Any after the first share the first one's sites."""
+    """nextpnr's names for logic cells. Any after the first share the first one's sites."""
     ram_bel: str
     pulled_up: dict[str, Any]
     """The attributes of a 3.3 V pin with a pull-up."""
     floating: dict[str, Any]
-    """And those of one with no pull at all, which is not every family's default."""
+    """The attributes of one with no pull at all, which is not every family's default."""
     link_cells: int
-    """What the UART link takes, apart from its registers for one sample and one result."""
+    """The logic cells of the UART link, apart from its registers for one sample and one result."""
 
 
 FAMILIES = {

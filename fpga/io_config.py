@@ -10,7 +10,6 @@ from amaranth.build import Attrs, Pins, PinsN, Resource
 from ..common.errors import InputError
 from ..common.text import quoted
 from ..hdl.core import Core
-from ..hdl.front.core import ChainCore
 from ..hdl.ports import led_driver, spi
 from ..hdl.ports.link import SpiLink, UartLink
 from ..hdl.ports.pins import Drive, Gateware, Pin
@@ -38,8 +37,8 @@ def grounded_pins(sensor: str | None) -> Sequence[Pin]:
 def sensor_feed(core: Core | None, io_config: IOConfig) -> tuple[Sensor[Any], Any]:
     """Returns the sensor and its feed to `core`. With no core, the feed is None."""
     assert io_config.sensor is not None
-    sensor, front = find_sensor(io_config.sensor), core.chain.built if isinstance(core, ChainCore) else None
-    return sensor, core and sensor.plan_feed(front, io_config.sampling, io_config.view)
+    sensor = find_sensor(io_config.sensor)
+    return sensor, core and sensor.plan_feed(core.reference.built, io_config.sampling, io_config.view)
 
 
 def check_io_config(board: Board, io_config: IOConfig) -> None:

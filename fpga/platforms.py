@@ -18,16 +18,15 @@ _RGB_LEDS = LEDResources(pins="41 39 40", invert=True, attrs=_ICE40_PIN)
 
 
 class Upduino3Platform(UpduinoV3Platform):
-    """On the board's 12 MHz oscillator: the chip's own may be 10% off, which no UART forgives."""
+    """Runs on the board's 12 MHz oscillator: the chip's own may be 10% off, which no UART forgives."""
 
     default_clk = "clk12"
     resources = [  # noqa: RUF012
         *UpduinoV3Platform.resources,
         *_RGB_LEDS,
         UARTResource(0, rx="15", tx="14", attrs=_ICE40_PIN),
-        Resource(
-            HIGH_PINS, 0, Pins("16", dir="o"), _ICE40_PIN
-        ),  # deselects the flash, which shares the UART's
+        # This deselects the flash, which shares the UART's pins.
+        Resource(HIGH_PINS, 0, Pins("16", dir="o"), _ICE40_PIN),
     ]
 
 

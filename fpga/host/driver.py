@@ -72,7 +72,7 @@ class BoardEngine:
         self._decoder = FrameDecoder(OVERHEAD + max(self._result_groups, IDENTITY_GROUPS))
         # A random start keeps replies to an earlier program's requests from passing for ours.
         self._sequence = secrets.randbits(SEQUENCE_BITS)
-        self._flight: OrderedDict[int, int | None] = OrderedDict()  # sequence number to row, or to IDENTIFY
+        self._in_flight: OrderedDict[int, int | None] = OrderedDict()  # each sequence number's row, if any
         self._spacing = _IDENTIFY_BYTES * SPACING_UNIT  # until the board says
         self._owed = 0  # idle time that the last request is still owed, in SPACING_UNITs
         self._heard = 0  # bytes since the last reply
@@ -80,9 +80,7 @@ class BoardEngine:
         self._unreturned = 0  # bytes written less bytes read
         self._identified: set[int] = set()  # the sequence numbers of the answered IDENTIFY requests
         self._probed = small_fifo
-        self._port: Port = (
-            SerialPort(os.fspath(port), baud=baud) if isinstance(port, str | os.PathLike) else port
-        )
+        self._port = SerialPort(os.fspath(port), baud=baud) if isinstance(port, str | os.PathLike) else port
         if small_fifo:
             self._pace()
 
@@ -108,8 +106,8 @@ class BoardEngine:
         return result
 
     def identify(self) -> None:
-        """LinkError unless a board answers, and holds this model."""
-        self._flight.clear()
+        """Raises LinkError unless a board answers and holds this model."""
+        self._in_flight.clear()
         self._send_identify()
         self._receive()
 
@@ -121,14 +119,14 @@ class BoardEngine:
 
     def _passes_a_burst(self) -> bool:
         """Identifies the board at both ends of one write, and returns whether the second request arrived."""
-        self._flight.clear()
+        self._in_flight.clear()
         first = self._identify_request().ljust(_PROBE_BYTES - len(_RESYNC) - OVERHEAD, FILLER)
         self._write(first + self._identify_request())
         second = self._sequence
         self._receive()
-        if second in self._flight:
+        if second in self._in_flight:
             self._send_identify()  # its reply shows a loss without a wait for the timeout
-        while second in self._flight:
+        while second in self._in_flight:
             self._receive()
         return second in self._identified
 
@@ -144,9 +142,9 @@ class BoardEngine:
         results: dict[int, int] = {}
         losses: Counter[int] = Counter()
         while len(results) < len(samples):
-            room = self._window - len(self._flight)
+            room = self._window - len(self._in_flight)
             if waiting and room >= max(1, min(len(waiting), self._window // 4)):
-                if self.paced and not self._flight:
+                if self.paced and not self._in_flight:
                     self._owed = 0  # the board is idle, so filler would only take up the FIFO
                 rows = [waiting.popleft() for _ in range(min(room, len(waiting)))]
                 self._write(b"".join(self._request(row, samples[row]) for row in rows))
@@ -172,11 +170,11 @@ class BoardEngine:
 
     def _number(self, row: int | None) -> int:
         self._sequence = (self._sequence + 1) % (1 << SEQUENCE_BITS)
-        self._flight[self._sequence] = row
+        self._in_flight[self._sequence] = row
         return self._sequence
 
     def _request(self, row: int, sample: int) -> bytes:
-        """The frame, after whatever filler the one before it is owed."""
+        """Returns the request's frame, after whatever filler the one before it is owed."""
         frame = Frame(FrameKind.CLASSIFY, self._number(row), sample, self._sample_groups).encode()
         filler = max(0, -(-self._owed // SPACING_UNIT))
         self._owed += self._spacing - (filler + len(frame)) * SPACING_UNIT
@@ -201,7 +199,7 @@ class BoardEngine:
         return self._timeout + wire_bytes * BITS_PER_BYTE / self._baud
 
     def _receive(self) -> list[tuple[int, int | None]]:
-        """Wait for at least one reply. Gives the rows that are settled: with a word, or None if lost."""
+        """Waits for at least one reply. Returns each settled row with its word, or None if it is lost."""
         silences, stale = 0, 0
         deadline = self._port.now() + self._patience
         while True:
@@ -231,21 +229,21 @@ class BoardEngine:
                 deadline = self._port.now() + self._patience
 
     def _answers(self, frame: Frame) -> bool:
-        if frame.sequence not in self._flight:
+        if frame.sequence not in self._in_flight:
             return False
-        if self._flight[frame.sequence] is None:
+        if self._in_flight[frame.sequence] is None:
             return (frame.kind, frame.groups) == (FrameKind.IDENTIFY, IDENTITY_GROUPS)
         fits = frame.word.bit_length() <= sum(field.bits for field in self.model.outputs)
         return (frame.kind, frame.groups) == (FrameKind.CLASSIFY, self._result_groups) and fits
 
     def _settle(self, frame: Frame) -> list[tuple[int, int | None]]:
-        """The board answers in order, so every request before this one is lost."""
+        """Returns the rows that a reply settles. The board answers in order, so earlier ones are lost."""
         if frame.kind == FrameKind.IDENTIFY:
             self._accept(Identity.from_word(frame.word))
             self._identified.add(frame.sequence)
         settled, sequence = [], None
         while sequence != frame.sequence:
-            sequence, row = self._flight.popitem(last=False)
+            sequence, row = self._in_flight.popitem(last=False)
             if row is not None:
                 settled.append((row, frame.word if sequence == frame.sequence else None))
         return settled

@@ -37,13 +37,13 @@ class Port(Protocol):
     name: str
 
     def write(self, data: bytes, timeout: float) -> None:
-        """Queue `data` for sending; LinkError if it has found no room within `timeout` seconds."""
+        """Queues `data` for sending. Raises LinkError if it finds no room within `timeout` seconds."""
 
     def read(self) -> bytes:
-        """What has arrived, after a short wait if nothing has."""
+        """Returns what has arrived, after a short wait if nothing has."""
 
     def now(self) -> float:
-        """The port's own time, in seconds."""
+        """Returns the port's own time, in seconds."""
 
     def close(self) -> None: ...
 

@@ -47,7 +47,7 @@ class SensorClient:
                 self._heard += data
                 last = self._port.now()
             if fault := ERROR.search(self._heard, max(len(self._heard) - len(data) - _KEPT_BYTES, 0)):
-                raise _FaultError(self._describe(fault))
+                raise self._reported(fault)
         data, check = bytes(self._heard[:size]), self._heard[size : size + _CRC_BYTES]
         if check != zlib.crc32(data).to_bytes(_CRC_BYTES, "little"):
             raise _FaultError(
@@ -64,7 +64,7 @@ class SensorClient:
                 first = min(found, key=re.Match.start)
                 del self._heard[: first.end()]
                 if first.re is ERROR:
-                    raise _FaultError(self._describe(first))
+                    raise self._reported(first)
                 return first
             if self._port.now() >= deadline:
                 said = f"{total:,} bytes but no answer" if total else "nothing"
@@ -76,8 +76,8 @@ class SensorClient:
             data = self._port.read()
             self._heard, total = self._heard[-_KEPT_BYTES:] + data, total + len(data)
 
-    def _describe(self, fault: re.Match[bytes]) -> str:
-        return f"the board on {self._port.name} reports: {fault[1].decode()}"
+    def _reported(self, fault: re.Match[bytes]) -> LinkError:
+        return _FaultError(f"the board on {self._port.name} reports: {fault[1].decode()}")
 
 
 class _FaultError(LinkError):

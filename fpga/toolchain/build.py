@@ -50,7 +50,7 @@ class Build:
 def build_bitstream(
     core: Core | None, board: Board, io_config: IOConfig | None = None, *, progress: Progress = silent
 ) -> Build:
-    """The core and its link or sensor, built in a temporary folder. The same core gives the same bytes.
+    """Builds the core and its link or sensor in a temporary folder. The same core gives the same bytes.
 
     Raises FitError or TimingError, with what is needed against what the board has.
     """
@@ -136,14 +136,14 @@ def _place_and_route(board: Board, args: list[str], folder: Path, progress: Prog
 
 
 def _count(board: Board, counts: dict[str, tuple[int, int]]) -> tuple[Resources, Resources]:
-    """What is used and what is available, from those two counts of each kind of cell."""
+    """Returns what is used and what is available, from those two counts of each kind of cell."""
     family = FAMILIES[board.family]
     rams, *logic = (counts.get(bel, (0, 0)) for bel in (family.ram_bel, *family.logic_bels))
     return Resources(sum(used for used, _ in logic), rams[0]), Resources(logic[0][1], rams[1])
 
 
 def _check_timing(board: Board, report: dict[str, Any]) -> float:
-    """The rate reached, in MHz. Names in the report vary, so a camera's slower clock is held to it too."""
+    """Returns the MHz reached. The clocks' names vary, so a sensor's own is held to the board's rate too."""
     if not report["fmax"]:
         raise TimingError("nextpnr reported no clock rate, so the timing is unchecked")
     fmax_mhz = min(clock["achieved"] for clock in report["fmax"].values())

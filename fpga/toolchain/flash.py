@@ -42,7 +42,7 @@ def flash(
     keep_bootloader: bool = False,
     replace_bootloader: bool = False,
 ) -> str:
-    """Load `bitstream` into the board, and say what was done.
+    """Loads `bitstream` into the board, and returns a sentence that says what was done.
 
     With `persist` it goes to the flash chip and outlasts a power cycle. An iCE40 is always loaded that way.
     `programmer` is the board's name in `openFPGALoader --list-boards`, for a platform of the user's own.
@@ -96,7 +96,7 @@ def _check_bootloader_choice(at_risk: bool, keep: bool, replace: bool) -> None:
 
 
 def _board_options(programmer: str, info: BuildInfo) -> tuple[str, ...]:
-    """The options that tell openFPGALoader how the board is wired.
+    """Returns the options that tell openFPGALoader how the board is wired.
 
     A record may name the generic programmer for an UPduino, whose name or clock then shows what it is.
     """
@@ -128,7 +128,7 @@ def _flash_by_dfu(path: str) -> str:
 
 
 def _flash_setting(listing: str) -> str:
-    """The value of `--alt` that reaches the flash chip, given what `dfu-util --list` printed.
+    """Returns the value of `--alt` that reaches the flash chip, given what `dfu-util --list` printed.
 
     The flash chip and the FPGA's volatile memory change numbers between firmware versions, so only a name
     tells them apart.

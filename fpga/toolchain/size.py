@@ -14,7 +14,7 @@ from .tools import run_tool
 
 
 class _Mapping(NamedTuple):
-    """After the command come patterns of cell types, each with how many it counts for."""
+    """A synthesis command, and for each resource the patterns of its cell types, with each one's worth."""
 
     synthesis: str
     lookup_tables: dict[str, int]
@@ -46,7 +46,7 @@ class Size:
 
     target: str
     lookup_tables: int
-    """Of four inputs, or of up to six for Xilinx. Those within ECP5's and Gowin's adders count too."""
+    """They have four inputs, or up to six for Xilinx. Those within ECP5's and Gowin's adders count too."""
     registers: int
     block_rams: int
     """In units of 4 kbit for iCE40, and of 18 kbit for the others."""

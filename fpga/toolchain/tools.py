@@ -18,7 +18,7 @@ from ...common.progress import Progress, silent
 _FIRST_USE = "Preparing to run"  # YoWASP says this before it compiles a tool's WebAssembly
 # A line of the router's progress table in which all 1000 steps only ripped up other routes.
 _IDLE_ROUND = re.compile(r"Info: +\d+ \|[ \d]+\| +1000 +0 \|")
-_MOST_IDLE_ROUNDS = 20
+_MOST_IDLE_ROUNDS = 20  # in a row, before the router counts as stalled
 _SEEDS_TRIED = 8
 _YOSYS_MINUTES = 20  # many times what a design that fills a board takes, and ABC can run for ever
 _LOG_LINES = 8  # of a failed tool's output, in the error
@@ -49,7 +49,7 @@ class RouterStalledError(CheckError):
 
 
 def require_tools(*tools: str) -> None:
-    """Raise MissingToolError, with one command that installs them all, unless every tool is installed."""
+    """Raises MissingToolError, with one command that installs them all, unless every tool is installed."""
     missing = [tool for tool in tools if not importlib.util.find_spec(_PACKAGES[tool].replace("-", "_"))]
     if missing:
         packages = " ".join(dict.fromkeys(_PACKAGES[tool] for tool in missing))
@@ -57,7 +57,7 @@ def require_tools(*tools: str) -> None:
 
 
 def run_tool(tool: str, args: Sequence[str], *, cwd: Path, progress: Progress = silent) -> str:
-    """Run a tool in `cwd` and return what it printed; raise ToolError if it fails.
+    """Runs a tool in `cwd` and returns what it printed. Raises ToolError if it fails.
 
     Name files relative to `cwd`: a YoWASP tool has its own /tmp, and silently loses what it writes there.
     Yosys finds its own library under `+/`. This interpreter starts the tool, so PATH plays no part.
@@ -77,7 +77,7 @@ def run_tool(tool: str, args: Sequence[str], *, cwd: Path, progress: Progress = 
 
 
 def run_placer(tool: str, args: Sequence[str], *, seed: int, cwd: Path, progress: Progress = silent) -> int:
-    """Run nextpnr from `seed`, going on to the next seed whenever its router stalls; returns the one used."""
+    """Runs nextpnr from `seed`, with the next seed whenever its router stalls. Returns the seed used."""
     talkative = [word for word in args if word not in ("--quiet", "-q")]
     for attempt in range(seed, seed + _SEEDS_TRIED):
         with suppress(RouterStalledError):
@@ -124,7 +124,7 @@ def _run(tool: str, args: Sequence[str], cwd: Path, progress: Progress) -> str:
 
 
 def require_program(name: str, install: str) -> str:
-    """The path of a program on PATH. `install` completes the sentence that says how to get it."""
+    """Returns the path of a program on PATH. `install` completes the advice on how to get it."""
     path = shutil.which(name)
     if path is None:
         raise MissingToolError(f"{name} is not on PATH: install it {install}")
@@ -132,7 +132,7 @@ def require_program(name: str, install: str) -> str:
 
 
 def run_program(command: Sequence[str], *, cwd: Path) -> str:
-    """Run a native program in `cwd` and return its standard output; raise ToolError if it fails."""
+    """Runs a native program in `cwd` and returns its standard output. Raises ToolError if it fails."""
     done = run_process(command, cwd=cwd)
     if done.returncode:
         raise ToolError(Path(command[0]).name, done.returncode, done.stdout + done.stderr)

@@ -1,1 +1,1 @@
-"""How a host reaches a core."""
+"""The links by which a host reaches a core."""

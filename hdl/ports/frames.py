@@ -11,13 +11,13 @@ from enum import IntEnum
 import numpy as np
 from amaranth.lib import crc
 
-from ...spec.chain import Reference, pack_transfers, transfer_marks
+from ...spec.chain import Reference, pack_transfers
 
 VERSION = 1
 GROUP_BITS = 7
 LAST = 1 << GROUP_BITS
 FILLER = b"\xff"
-"""Alone it is no frame. Only its start bit is low, so it also puts a UART that has slipped back in step."""
+"""A byte that alone is no frame. Only its start bit is low, so it also puts a slipped UART back in step."""
 
 SEQUENCE_BITS = 13
 HEADER_GROUPS = 2
@@ -29,7 +29,7 @@ SPACING_UNIT = 64
 """Spacing is counted in 64ths of a byte's time on the wire."""
 SPACING_BITS = 28
 
-_FEW_GROUPS = 64
+_FEW_GROUPS = 64  # `to_groups` halves anything longer
 
 # CAN FD's 21-bit polynomial, which fills three groups. It starts from ones so that zeros are no valid frame.
 POLYNOMIAL = crc.catalog.CRC21_CAN_FD.polynomial
@@ -49,7 +49,7 @@ class FrameKind(IntEnum):
 
 
 def to_groups(word: int, count: int) -> list[int]:
-    """The lowest group first."""
+    """Returns `word` as `count` groups, the lowest first."""
     if count <= _FEW_GROUPS:
         return [word >> GROUP_BITS * n & LAST - 1 for n in range(count)]
     half = count // 2  # a shift copies the whole number, which for an image is long
@@ -62,14 +62,14 @@ def from_groups(groups: Iterable[int]) -> int:
 
 
 def payload_groups(reference: Reference) -> tuple[int, int]:
-    """The groups that a request and a reply fill: at least one each."""
-    request_bits = len(transfer_marks(reference)) * sum(field.bits for field in reference.inputs)
+    """Returns how many groups a request's payload and a reply's fill: at least one each."""
+    request_bits = reference.samples * sum(field.bits for field in reference.inputs)
     result_bits = sum(field.bits for field in reference.outputs)
     return max(1, -(-request_bits // GROUP_BITS)), -(-result_bits // GROUP_BITS)
 
 
 def request_words(reference: Reference, codes: np.ndarray) -> list[int]:
-    """For each result, its transfers side by side with no padding, the first lowest."""
+    """Returns a word for each result: its transfers side by side with no padding, the first lowest."""
     words = pack_transfers(reference, codes)
     if words.shape[1] > 1:
         used = sum(field.bits for field in reference.inputs)
@@ -96,7 +96,7 @@ class Frame:
 
     @classmethod
     def decode(cls, data: bytes) -> "Frame | None":
-        """From bytes of which only the last is marked; None if they are too few or fail the CRC."""
+        """Returns the frame in bytes that end in LAST, or None if they are too few or fail the CRC."""
         if len(data) < OVERHEAD:
             return None
         groups = [*data[:-1], data[-1] ^ LAST]

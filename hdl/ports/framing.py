@@ -1,4 +1,4 @@
-"""Bytes to requests, and replies to bytes."""
+"""The gateware that turns bytes into requests, and replies into bytes."""
 
 from typing import Any
 
@@ -98,10 +98,7 @@ class Deframer(wiring.Component):
 
 
 def regroup(m: Module, groups: Any, words: Any, bits: int) -> Value:
-    """Cut a stream of groups into one of words, a bit each clock.
-
-    Gives a flag that stays once one is lost.
-    """
+    """Cuts a stream of groups into words, a bit each clock. Returns a flag that stays high after a loss."""
     unread = Signal(GROUP_BITS + 1, init=1)  # below a 1 that marks their end
     word = Signal(bits, reset_less=True)
     count = Signal(range(bits + 1))
@@ -119,7 +116,7 @@ def regroup(m: Module, groups: Any, words: Any, bits: int) -> Value:
 
 
 class Framer(wiring.Component):
-    """Replies to bytes. Where the header says IDENTIFY, `identity` is sent in place of the word."""
+    """Sends replies as bytes. Where the header says IDENTIFY, `identity` is sent in place of the word."""
 
     i: Any
     o: Any

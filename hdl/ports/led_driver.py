@@ -14,7 +14,7 @@ _OFF = "0b000000"  # leaves the pin free for another use
 
 
 def led_driver(outputs: Mapping[str, tuple[Any, Value]]) -> Instance:
-    """Drives some of PINS at the lowest current. `outputs` gives each one's port and one-bit level.
+    """Returns a driver for some of PINS, at the lowest current. `outputs` has each one's port and level.
 
     A channel can only sink current, which it does whenever a plain output would be low.
     """

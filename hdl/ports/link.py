@@ -17,7 +17,7 @@ class UartLink(Gateware):
     def __init__(self, core: Core, *, divisor: int) -> None:
         self._core, self._divisor = core, divisor
         self.identity = link_identity(core, BITS_PER_BYTE * divisor)
-        super().__init__((), leds=core.model.outputs[0].bits)
+        super().__init__((), leds=len(core.label))
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
@@ -34,7 +34,7 @@ class SpiLink(Gateware):
     def __init__(self, core: Core) -> None:
         self._core = core
         self.identity = link_identity(core, spi.LEAST_BYTE_CLOCKS)
-        super().__init__(spi.PINS, leds=core.model.outputs[0].bits)
+        super().__init__(spi.PINS, leds=len(core.label))
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()

@@ -34,11 +34,9 @@ _SPACING_MARGIN = 1.04  # the host's bytes may be 3% shorter than the board's
 
 
 def link_identity(core: Core, byte_clocks: int) -> Identity:
-    """What a server of `core` answers, where a byte lasts at least `byte_clocks`."""
+    """Returns what a server of `core` answers to IDENTIFY, if a byte lasts at least `byte_clocks`."""
     request, reply = (OVERHEAD + groups for groups in payload_groups(core.reference))
-    if isinstance(
-        core, ChainCore
-    ):  # the core works on a request as it arrives, and may be two transfers behind
+    if isinstance(core, ChainCore):  # it works on a request as it arrives, and may be two transfers behind
         behind = 2 * math.ceil(core.input_packing.width / GROUP_BITS)
         request += behind + math.ceil(_SPACING_MARGIN * core.latency_cycles / byte_clocks)
         spacing = max(request, reply * _SPACING_MARGIN)
@@ -54,7 +52,7 @@ def link_identity(core: Core, byte_clocks: int) -> Identity:
 
 
 class Server(wiring.Component):
-    """`label` is that of the last reply."""
+    """Answers the requests on `i` with replies on `o`. `label` holds the label of the last reply."""
 
     i: Any
     o: Any
@@ -66,7 +64,7 @@ class Server(wiring.Component):
             {
                 "i": In(stream.Signature(_BYTE, always_ready=True)),
                 "o": Out(stream.Signature(_BYTE)),
-                "label": Out(core.model.outputs[0].bits),
+                "label": Out(len(core.label)),
             }
         )
 
@@ -106,13 +104,13 @@ class Server(wiring.Component):
             m.d.comb += reply.valid.eq(core.o.valid | header.identify)
             m.d.sync += busy.eq(~(reply.valid & reply.ready))
         with m.If(core.o.valid):
-            m.d.sync += self.label.eq(core.output_field(0))
+            m.d.sync += self.label.eq(core.label)
 
     def _serve_transfers(self, m: Module, core: ChainCore, deframer: Deframer, reply: Any) -> None:
         """Each request starts the core afresh, and its result waits there for the CRC."""
         feed, request, starting = Module(), deframer.o, Signal()
         feed.submodules.core = core
-        lost = regroup(feed, deframer.group, core.i, sum(field.bits for field in core.chain.inputs))
+        lost = regroup(feed, deframer.group, core.i, sum(field.bits for field in core.reference.inputs))
         if isinstance(front := core.chain.front, FrameFront):
             x, begun = Signal(range(front.width)), Signal()
             feed.d.comb += [core.first.eq(~begun), core.last.eq(x == front.width - 1)]
@@ -128,4 +126,4 @@ class Server(wiring.Component):
             request.ready.eq(reply.valid & reply.ready),
         ]
         with m.If(request.ready & ~identify):
-            m.d.sync += self.label.eq(core.output_field(0))
+            m.d.sync += self.label.eq(core.label)

@@ -8,13 +8,13 @@ from amaranth.lib.wiring import In, Out
 from ...common.errors import InputError
 
 BITS_PER_BYTE = 10
-"""On the wire, with the start and stop bits."""
+"""The bits on the wire, with the start and the stop bit."""
 MIN_DIVISOR = 6
 _MAX_ROUNDING = 0.01  # with MIN_DIVISOR, this leaves room for a host that is 2% off
 
 
 def baud_divisor(clock_hz: float, baud: int) -> int:
-    """Clocks to a bit. InputError if the clock cannot make `baud` closely enough."""
+    """Returns the clocks that a bit lasts. Raises InputError if the clock cannot make `baud` closely."""
 
     def suits(rate: int) -> bool:
         divisor = round(clock_hz / rate)
@@ -34,7 +34,7 @@ def baud_divisor(clock_hz: float, baud: int) -> int:
 
 
 class Receiver(wiring.Component):
-    """Bytes from `rx`, which may be asynchronous. Each is valid for one clock, halfway through its stop bit.
+    """Reads bytes from `rx`, which may be asynchronous. Each is valid for a clock, in its stop bit's middle.
 
     A byte whose stop bit is low is dropped, and so is a start bit shorter than half a bit.
     """
@@ -72,7 +72,7 @@ class Receiver(wiring.Component):
 
 
 class Transmitter(wiring.Component):
-    """Bytes to `tx`, with no gap between them while `i` has more."""
+    """Sends bytes on `tx`, with no gap between them while `i` has more."""
 
     i: In(stream.Signature(8))
     tx: Out(1, init=1)

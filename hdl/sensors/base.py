@@ -20,7 +20,7 @@ from .lines import Fault
 from .recorders import Recorder
 from .stimulus import Stimulus
 
-_NOUNS = {"image": "images", "signal": "recordings"}
+_NOUNS = {"table": "a table", "image": "images", "signal": "recordings"}
 
 
 class Reader(wiring.Component):
@@ -87,7 +87,7 @@ class Sensor(ABC, Generic[F]):
         if front is None or front.medium != self.medium:
             raise InputError(
                 f"--sensor {self.name} needs a model of {_NOUNS[self.medium]}, and this one was trained on "
-                f"{_NOUNS[front.medium] if front else 'a table'}"
+                f"{_NOUNS[front.medium if front else 'table']}"
             )
         return self.feed(front, sampling, view)
 

@@ -8,14 +8,14 @@ from amaranth.lib import enum
 from ...common.text import printable
 
 REQUEST = 0x05
-"""The byte after it asks for a capture: a frame, or that many blocks of samples. With 0 it ends one."""
+"""The byte after it asks for a capture: a frame, or that many blocks of samples. A 0 ends a capture."""
 BLOCK_SAMPLES = 256
 MAX_BLOCKS = 255
 DIGIT = b"\x01"
 """In a stored line, this stands for the output word's next hexadecimal digit."""
 VERDICT = re.compile(rb"verdict: .* \(([0-9a-f]+)\)\r\n")
 DATA = re.compile(rb"data: (\w+)(?: (\d+(?:\.\d+)?))?\r\n")
-"""The sensor's name, and its rate in Hz unless that is its usual one."""
+"""Names the sensor, and its rate in Hz unless that is its usual one. The data and their CRC-32 follow."""
 
 
 class Fault(enum.Enum, shape=3):
@@ -39,15 +39,8 @@ FAULT_TEXTS = {
 ERROR = re.compile(f"error: ({'|'.join(FAULT_TEXTS.values())})\r\n".encode())
 
 
-def data_line(sensor: str) -> bytes:
-    """The captured bytes follow it, and then their CRC-32, lowest byte first."""
-    return f"data: {sensor}\r\n".encode()
-
-
-def error_lines() -> list[bytes]:
-    """In the order of the faults, from the first after NONE."""
-    return [f"error: {text}\r\n".encode() for text in FAULT_TEXTS.values()]
-
-
-def verdict_lines(classes: Sequence[str], digits: int) -> list[bytes]:
-    return [f"verdict: {printable(name)} (".encode() + DIGIT * digits + b")\r\n" for name in classes]
+def stored_lines(title: str, classes: Sequence[str], digits: int) -> list[bytes]:
+    """Returns the line before a capture, then a line for each fault after NONE, then one for each class."""
+    errors = [f"error: {text}\r\n".encode() for text in FAULT_TEXTS.values()]
+    verdicts = [f"verdict: {printable(name)} (".encode() + DIGIT * digits + b")\r\n" for name in classes]
+    return [f"data: {title}\r\n".encode(), *errors, *verdicts]

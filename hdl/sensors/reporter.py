@@ -1,4 +1,4 @@
-"""Turns verdicts, faults and captured data into the bytes of `lines`."""
+"""The gateware that turns verdicts, faults and captured data into the bytes that `lines` defines."""
 
 from itertools import accumulate
 from typing import Any
@@ -8,9 +8,9 @@ from amaranth.build import Platform
 from amaranth.lib import crc, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...spec.model import FixedModel
+from ..core import Core
 from ..rom import add_rom
-from .lines import DIGIT, Fault, data_line, error_lines, verdict_lines
+from .lines import DIGIT, Fault, stored_lines
 from .recorders import CAPTURED
 
 _BYTE: Any = 8
@@ -18,7 +18,7 @@ _CRC_BYTES = 4
 
 
 class Reporter(wiring.Component):
-    """One line at a time. Of the faults that come during a line, the last is reported after it.
+    """Sends one line at a time. Of the faults that come during a line, the last is reported after it.
 
     Data is passed on for as long as `recording` stays high. If that falls early, no CRC follows.
     """
@@ -29,14 +29,10 @@ class Reporter(wiring.Component):
     recording: Signal
     o: Any
 
-    def __init__(self, sensor: str, model: FixedModel | None) -> None:
-        bits = [field.bits for field in model.outputs] if model else [0]
-        self._label_bits, digits = bits[0], -(-sum(bits) // 4)
-        self._lines = [
-            data_line(sensor),
-            *error_lines(),
-            *verdict_lines(model.classes if model else (), digits),
-        ]
+    def __init__(self, title: str, core: Core | None) -> None:
+        digits = -(-sum(field.bits for field in core.model.outputs) // 4) if core else 0
+        self._label_bits = core.label_bits if core else slice(0)
+        self._lines = stored_lines(title, core.model.classes if core else (), digits)
         word: Any = 4 * digits
         super().__init__(
             {
@@ -72,7 +68,7 @@ class Reporter(wiring.Component):
                     m.d.sync += [port.addr.eq(starts[0]), before_data.eq(1)]
                     m.next = "fetch"
                 with m.Elif(self.result.valid):
-                    label = self.result.payload[: self._label_bits]
+                    label = self.result.payload[self._label_bits]
                     m.d.comb += self.result.ready.eq(1)
                     m.d.sync += [
                         port.addr.eq(Array(starts[first_verdict:])[label]),

@@ -43,7 +43,7 @@ class SensorTop(Gateware):
     def elaborate(self, platform: Platform | None) -> Module:
         m, reader = Module(), self._reader
         m.submodules.reader = reader
-        m.submodules.reporter = reporter = Reporter(self._title, self._core.model if self._core else None)
+        m.submodules.reporter = reporter = Reporter(self._title, self._core)
         m.submodules.transmitter = transmitter = Transmitter(divisor=self._divisor)
         wiring.connect(m, reporter.o, transmitter.i)
         m.d.comb += [
@@ -108,10 +108,9 @@ class SensorTop(Gateware):
         m.d.sync += phase.eq(phase + 1)
         m.d.comb += self.leds.eq(Mux(failed, (~phase[-1]).replicate(len(shown)), shown))
         if core := self._core:
-            label = core.output_field(0)
             with m.If(result.ready):
                 one_hot = len(core.model.classes) <= len(shown)
-                m.d.sync += [shown.eq(1 << label if one_hot else label + 1), failed.eq(0)]
+                m.d.sync += [shown.eq(1 << core.label if one_hot else core.label + 1), failed.eq(0)]
         else:
             with m.If(self._reader.o.valid):
                 m.d.sync += failed.eq(0)

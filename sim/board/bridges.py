@@ -1,4 +1,4 @@
-"""Between a host's bytes and a simulated board's pins: a USB bridge to its UART, or to its SPI."""
+"""Simulated USB bridges, between a host's bytes and the pins of a board's UART or SPI."""
 
 import math
 
@@ -16,46 +16,54 @@ _GAP_TICKS = 2  # between an edge of `cs` and the nearest of `sck`
 _LONGEST_TRANSFER = 256
 
 
-class PinPort:
-    """A `Port` whose bytes go bit by bit through a `Line`. Time passes only while it is read.
-
-    `baud` is the bridge's own rate, which need not divide the clock or equal the board's.
-    """
+class Bridge:
+    """The part of a `Port` that both bridges share. Time passes only while the port is read."""
 
     name = "the simulated board"
 
-    def __init__(self, line: Line, *, clock_hz: float, baud: float, step_bytes: int = 64) -> None:
-        self.clocks = 0
-        self._line = line
-        self._clock_hz = clock_hz
-        self._bit = clock_hz / baud  # in clocks
-        self._step = math.ceil(step_bytes * BITS_PER_BYTE * self._bit)
-        self._unsent = bytearray()
-        self._rx = b""  # levels that are yet to be clocked in
-        self._spare = 0.0  # the part of a clock by which `_rx` outlasts its last stop bit
-        self._tx = b""  # levels that are yet to be decoded
+    def __init__(self, line: Line, clock_hz: float) -> None:
+        self.clocks, self._line, self._clock_hz, self._unsent = 0, line, clock_hz, bytearray()
 
     @property
     def backlog(self) -> int:
-        """Bytes that have been written and are not yet wholly sent."""
-        return len(self._unsent) + math.ceil(len(self._rx) / (BITS_PER_BYTE * self._bit))
+        """The bytes that have been written and are not yet wholly sent."""
+        return len(self._unsent)
 
     def write(self, data: bytes, timeout: float = 0) -> None:
         self._unsent += data
-
-    def read(self) -> bytes:
-        if self._unsent and len(self._rx) < self._step:
-            self._encode(math.ceil(self._step / (BITS_PER_BYTE * self._bit)) + 1)
-        rx, self._rx = self._rx[: self._step], self._rx[self._step :]
-        self._tx += self._line.clock(rx.ljust(self._step, _HIGH))
-        self.clocks += self._step
-        return self._decode()
 
     def now(self) -> float:
         return self.clocks / self._clock_hz
 
     def close(self) -> None:
         self._line.close()
+
+    def _clock(self, rx: bytes) -> bytes:
+        self.clocks += len(rx)
+        return self._line.clock(rx)
+
+
+class PinPort(Bridge):
+    """A UART. `baud` is the bridge's own rate, which need not divide the clock or equal the board's."""
+
+    def __init__(self, line: Line, *, clock_hz: float, baud: float, step_bytes: int = 64) -> None:
+        super().__init__(line, clock_hz)
+        self._bit = clock_hz / baud  # in clocks
+        self._step = math.ceil(step_bytes * BITS_PER_BYTE * self._bit)
+        self._rx = b""  # levels that are yet to be clocked in
+        self._spare = 0.0  # the part of a clock by which `_rx` outlasts its last stop bit
+        self._tx = b""  # levels that are yet to be decoded
+
+    @property
+    def backlog(self) -> int:
+        return len(self._unsent) + math.ceil(len(self._rx) / (BITS_PER_BYTE * self._bit))
+
+    def read(self) -> bytes:
+        if self._unsent and len(self._rx) < self._step:
+            self._encode(math.ceil(self._step / (BITS_PER_BYTE * self._bit)) + 1)
+        rx, self._rx = self._rx[: self._step], self._rx[self._step :]
+        self._tx += self._clock(rx.ljust(self._step, _HIGH))
+        return self._decode()
 
     def _encode(self, count: int) -> None:
         data = np.frombuffer(bytes(self._unsent[:count]), dtype=np.uint8)
@@ -80,8 +88,8 @@ class PinPort:
         return bytes(data)
 
 
-class SpiController(Device):
-    """In mode 0, at `bit_hz`. It ticks twice a bit."""
+class _SpiHost(Device):
+    """An SPI controller in mode 0, at `bit_hz`. It ticks twice a bit."""
 
     def __init__(self, bit_hz: float) -> None:
         self.tick_hz = 2 * bit_hz
@@ -91,7 +99,7 @@ class SpiController(Device):
         self._rising = np.empty(0, dtype=bool)
 
     def start(self, bits: np.ndarray) -> None:
-        """Queue one transfer, of any number of bits."""
+        """Queues one transfer, of any number of bits."""
         levels = np.repeat(bits.astype(np.uint16) * _COPI, 2)
         levels[1::2] |= _SCK
         low, high = [0] * _GAP_TICKS, [_CS] * _GAP_TICKS
@@ -110,37 +118,22 @@ class SpiController(Device):
         self.received += (seen[self._rising] & _CIPO != 0).tolist()
 
 
-class SpiPort:
-    """A `Port` that exchanges each byte written for one to read.
-
-    By default its clock is the fastest allowed.
-    """
-
-    name = "the simulated board"
+class SpiPort(Bridge):
+    """Exchanges each byte written for one to read. By default its clock is the fastest allowed."""
 
     def __init__(self, bench: Bench, *, clock_hz: float, bit_clocks: float = spi.LEAST_BIT_CLOCKS) -> None:
-        self.clocks, self._clock_hz, self._bit = 0, clock_hz, bit_clocks
-        self._controller = SpiController(clock_hz / bit_clocks)
-        self._line = WiredLine(bench, self._controller, clock_hz)
-        self._unsent = bytearray()
-
-    @property
-    def backlog(self) -> int:
-        return len(self._unsent)
+        self._bit, self._controller = bit_clocks, _SpiHost(clock_hz / bit_clocks)
+        super().__init__(WiredLine(bench, self._controller, clock_hz), clock_hz)
 
     def exchange(self, bits: np.ndarray) -> np.ndarray:
-        """One transfer, from `cs` falling to its rising."""
+        """Makes one transfer, from the fall of `cs` to its rise, and returns the bits received."""
         self._controller.start(bits)
         self.wait(math.ceil(len(self._controller.pending) * self._bit / 2) + 1)
         received, self._controller.received = self._controller.received, []
         return np.array(received, dtype=np.uint8)
 
     def wait(self, clocks: int) -> None:
-        self._line.clock(_HIGH * clocks)
-        self.clocks += clocks
-
-    def write(self, data: bytes, timeout: float = 0) -> None:
-        self._unsent += data
+        self._clock(_HIGH * clocks)
 
     def read(self) -> bytes:
         data, self._unsent = self._unsent[:_LONGEST_TRANSFER], self._unsent[_LONGEST_TRANSFER:]
@@ -148,9 +141,3 @@ class SpiPort:
             self.wait(_LONGEST_TRANSFER * spi.LEAST_BYTE_CLOCKS)
             return b""
         return np.packbits(self.exchange(np.unpackbits(np.frombuffer(data, dtype=np.uint8)))).tobytes()
-
-    def now(self) -> float:
-        return self.clocks / self._clock_hz
-
-    def close(self) -> None:
-        self._line.close()

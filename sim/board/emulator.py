@@ -13,12 +13,10 @@ _BUFFER_BYTES = 1 << 16  # each way. Past it a writer waits, and replies that no
 
 
 class Emulator(AbstractContextManager["Emulator"]):
-    """Open `port` to talk to `board`. The terminal's baud setting is ignored.
+    """Serves `board` on the serial device `port`. The terminal's baud setting is ignored.
 
     The clock stops whenever the board has nothing to do.
     """
-
-    port: str
 
     def __init__(self, board: VirtualBoard) -> None:
         if not hasattr(os, "openpty"):
@@ -34,7 +32,7 @@ class Emulator(AbstractContextManager["Emulator"]):
         self.port = os.ttyname(self._device)
 
     def serve(self) -> None:
-        """Run the board until `stop` is called."""
+        """Runs the board until `stop` is called."""
         replies, board = bytearray(), self.board
         while not self._stopped.is_set():
             readable, writable, _ = select.select(
@@ -51,11 +49,11 @@ class Emulator(AbstractContextManager["Emulator"]):
                 replies += board.step()[: _BUFFER_BYTES - len(replies)]
 
     def stop(self) -> None:
-        """Make `serve` return. Safe to call from another thread or a signal handler."""
+        """Makes `serve` return. Another thread or a signal handler may call it."""
         self._stopped.set()
 
     def close(self) -> None:
-        """Remove the device. Call it once `serve` has returned."""
+        """Removes the device. Call it once `serve` has returned."""
         if self._controller >= 0:
             os.close(self._controller)
             os.close(self._device)

@@ -23,10 +23,7 @@ _DRIVER_CHANNELS = ((0, 30, "lutff_2/in_1"), (0, 30, "lutff_3/in_1"), (0, 30, "l
 
 
 def unpack_bitstream(bitstream: bytes, info: BuildInfo, progress: Progress) -> Bench:
-    """With the ports of `compile_gateware`.
-
-    A UP5K's single-port RAMs are left out: icebox_vlog lacks them.
-    """
+    """Returns a bench with the ports of `compile_gateware`. icebox_vlog leaves out a UP5K's SPRAMs."""
     if info.family != "ice40":
         raise InputError(
             f"the bitstream engine reads iCE40 bitstreams, and this one is for {info.board}: "
@@ -36,11 +33,11 @@ def unpack_bitstream(bitstream: bytes, info: BuildInfo, progress: Progress) -> B
         raise InputError(f"the bitstream engine needs plain clock and UART pins, which {info.board} lacks")
     decompiler = require_program("icebox_vlog", _INSTALL)
     package = info.package.lower() + (":4k" if info.device in ("iCE40LP4K", "iCE40HX4K") else "")
-    joints = _joints(info)
-    constraints = "".join(f"set_io pin_{pin} {pin}\n" for pin in joints)
-    open_drain = [f"pin_{pin}" for pin, nets in joints.items() if len(nets) > 1]
+    joined = _nets_by_pin(info)
+    constraints = "".join(f"set_io pin_{pin} {pin}\n" for pin in joined)
+    open_drain = [f"pin_{pin}" for pin, nets in joined.items() if len(nets) > 1]
     connections = [
-        f".pin_{pin}{'_in' * n}({net})" for pin, nets in joints.items() for n, net in enumerate(nets)
+        f".pin_{pin}{'_in' * n}({net})" for pin, nets in joined.items() for n, net in enumerate(nets)
     ]
     leds = ", ".join(
         f"{'~' * (pin in info.pins.inverted)}lit[{n}]" for n, pin in enumerate(info.pins.leds[::-1])
@@ -66,18 +63,18 @@ def unpack_bitstream(bitstream: bytes, info: BuildInfo, progress: Progress) -> B
     )
 
 
-def _joints(info: BuildInfo) -> dict[str, list[str]]:
-    """What each pin is joined to. One that goes both ways has its output first."""
+def _nets_by_pin(info: BuildInfo) -> dict[str, list[str]]:
+    """Returns the nets that each pin is joined to. A pin that goes both ways has its output first."""
     pins = info.pins
     at_rest = f"1'b{int(pins.reset in pins.inverted)}"  # the reset button
     plain = {pins.clock: "clk", pins.rx: "rx", pins.tx: "tx", pins.reset: at_rest}
-    joints = {pin: [net] for pin, net in plain.items() if pin}
-    joints |= {pin: [f"lit[{n}]"] for n, pin in enumerate(pins.leds[::-1])}
+    joined = {pin: [net] for pin, net in plain.items() if pin}
+    joined |= {pin: [f"lit[{n}]"] for n, pin in enumerate(pins.leds[::-1])}
     for bit, wire in enumerate(device_pins(info.link, info.sensor)):
         sensed, driven = f"sensed[{bit}]", f"driven[{bit}]"
         nets = {Drive.INPUT: [sensed], Drive.CLOCK: ["far"], Drive.OPEN_DRAIN: [driven, sensed]}
-        joints[pins.wires[wire.name]] = nets.get(wire.drive, [driven])
-    return joints
+        joined[pins.wires[wire.name]] = nets.get(wire.drive, [driven])
+    return joined
 
 
 def _with_led_driver(chip: str, leds: tuple[str, ...]) -> str:
@@ -99,7 +96,7 @@ def _with_led_driver(chip: str, leds: tuple[str, ...]) -> str:
 
 
 def _pulled_up(chip: str, open_drain: list[str]) -> str:
-    """An output that is let go reads 1, and a pin that goes both ways becomes an output and an input."""
+    """Makes an output that is let go read 1, and splits a two-way pin into an output and an input."""
     for pin in open_drain:
         chip = re.sub(rf"(?:inout|output) {pin}\b", f"output {pin}, input {pin}_in", chip)
         chip = re.sub(rf"= {pin};", f"= {pin}_in;", chip)

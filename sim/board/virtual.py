@@ -9,7 +9,6 @@ from ...common.progress import Progress, silent
 from ...fpga.build_info import IOConfig
 from ...fpga.io_config import sensor_feed
 from ...hdl.core import Core
-from ...hdl.front.core import ChainCore
 from ...hdl.ports.frames import IDENTITY_GROUPS, OVERHEAD
 from ...hdl.ports.link import SpiLink, UartLink
 from ...hdl.ports.uart import BITS_PER_BYTE, MIN_DIVISOR, baud_divisor
@@ -26,7 +25,7 @@ _CHANGE_SECONDS = 0.004  # for the last waveform's samples to leave a sensor's q
 
 
 class VirtualBoard:
-    """It is `working` until it has been silent for `drain` steps."""
+    """A board that is `working` until it has been silent for `drain` steps."""
 
     port: PinPort | SpiPort
     simulator = "CXXRTL (compiled)"
@@ -55,7 +54,7 @@ class LinkBoard(VirtualBoard):
         self, core: Core, io_config: IOConfig, *, clock_hz: float = 12e6, progress: Progress = silent
     ) -> None:
         divisor, step_bytes = baud_divisor(clock_hz, io_config.baud), _STEP_BYTES
-        if isinstance(core, ChainCore) or not find_compiler():
+        if core.reference.samples > 1 or not find_compiler():
             divisor = MIN_DIVISOR  # no client can tell, and here every clock is dear
         line: Line
         if io_config.link == "spi":

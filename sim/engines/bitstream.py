@@ -12,7 +12,7 @@ _TIMEOUT_BITS = 2000  # simulated time is dear, and nothing delays a reply
 
 
 class BitstreamEngine(BoardEngine):
-    """As BoardEngine, with the chip simulated from `bitstream` alone."""
+    """A BoardEngine whose chip is simulated from `bitstream` alone."""
 
     name = "bitstream"
 

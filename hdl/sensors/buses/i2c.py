@@ -36,17 +36,15 @@ class I2CController(wiring.Component):
     An access is refused if any byte goes unacknowledged. The device may not stretch the clock.
     """
 
-    bus: Any
-    scl: Signal
-    sda: Signal
-    sda_sensed: Signal
+    bus: In(ACCESS)
+    scl: Out(1, init=1)
+    sda: Out(1, init=1)
+    sda_sensed: In(1)
 
     def __init__(self, *, device: int, clock_hz: float) -> None:
         self._device = device
         self._quarter = math.ceil(_QUARTER_SECONDS * clock_hz)
-        super().__init__(
-            {"bus": In(ACCESS), "scl": Out(1, init=1), "sda": Out(1, init=1), "sda_sensed": In(1)}
-        )
+        super().__init__()
 
     def _slots(self, read: bool) -> list[_Slot]:
         address, to_write, to_read = self.bus.address, *(Const(self._device << 1 | n, 8) for n in (0, 1))

@@ -12,7 +12,7 @@ from amaranth.lib.wiring import In, Out
 from ...rom import add_rom
 
 PAUSE_SECONDS = 0.05
-"""Longer than either sensor takes to power up, and than the frame that a camera finishes before a reset."""
+"""A pause outlasts a sensor's power-up, and the frame that a camera finishes before a reset."""
 
 # The fields of a request stay as they are until `done`, which lasts one clock and comes with the answer.
 ACCESS = wiring.Signature(
@@ -42,7 +42,7 @@ class Expect:
 
 @dataclass(frozen=True)
 class Pause:
-    pass
+    """A wait of PAUSE_SECONDS."""
 
 
 Step = Write | Expect | Pause
@@ -57,15 +57,15 @@ class Setup(wiring.Component):
     and the steps begin again.
     """
 
-    bus: Any
-    restart: Signal
-    done: Signal
-    failed: Signal
+    bus: Out(ACCESS)
+    restart: In(1)
+    done: Out(1)
+    failed: Out(1)
 
     def __init__(self, steps: Sequence[Step], *, clock_hz: float) -> None:
         self._steps = steps
         self._pause = round(PAUSE_SECONDS * clock_hz)
-        super().__init__({"bus": Out(ACCESS), "restart": In(1), "done": Out(1), "failed": Out(1)})
+        super().__init__()
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()

@@ -87,13 +87,18 @@ def test_the_commands_in_a_refusal_mend_the_folder(built, flashed):
 
 
 def test_a_bitstream_of_the_first_release_is_refused(tmp_path, flashed):
-    said = refusal(shutil.copytree(ROOT / "tests/flow/format1", tmp_path / "old"), flashed)
+    said = refusal(shutil.copytree(ROOT / "tests/released/folders/0.1.0/icestick", tmp_path / "old"), flashed)
     assert "0.1.0" in said and f"`gatemint build {tmp_path / 'old'} --board icestick`" in said
 
 
 @pytest.mark.acceptance
 def test_building_it_again_mends_it(tmp_path, flashed):
-    mend(refusal(folder := shutil.copytree(ROOT / "tests/flow/format1", tmp_path / "old"), flashed))
+    mend(
+        refusal(
+            folder := shutil.copytree(ROOT / "tests/released/folders/0.1.0/icestick", tmp_path / "old"),
+            flashed,
+        )
+    )
     gatemint("flash", folder)
 
 
@@ -106,7 +111,7 @@ def test_building_it_again_mends_it(tmp_path, flashed):
     ],
 )
 def test_a_bitstream_of_the_second_release_is_refused_only_for_a_fault(tmp_path, flashed, name, edit, fault):
-    folder = shutil.copytree(ROOT / "tests/released/folders/recordings", tmp_path / "old")
+    folder = shutil.copytree(ROOT / "tests/released/folders/0.2.0/recordings", tmp_path / "old")
     gatemint("flash", folder)
     flashed.unlink()
     change(folder, f"state/{name}.json", edit)

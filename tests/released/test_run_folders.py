@@ -50,6 +50,8 @@ def test_each_release_has_its_folders():
 def test_it_opens_whole(folder):
     stored, opened = read_json(folder), json.loads(json.dumps(flow.load(folder).report))
     del stored["format"]
+    for comparison in stored["compare"], *stored["comparisons"]:  # 0.3.0 keeps only `max_error`
+        assert comparison.pop("max_probability_error") in (None, comparison["max_error"])
     if stored.get("front"):  # 0.2.0 claimed too much of a front end's proof, as CHANGELOG.md says
         stored["proof"] = {key: stored["proof"][key] for key in ("proved", "edited", "method")}
     assert without_additions(opened, stored) == stored

@@ -27,7 +27,7 @@ def summary_html(run: Run) -> str:
         style = f"text-align:left;font-weight:{weight};color:{_COLOURS.get(tone, 'inherit')}"
         return f'<{name} style="{style}">{html}</{name}>'
 
-    doubts = (
+    warnings = (
         tag("p", f"Warning: {with_code(one.text)}", "bad" if one.severity == "unfit" else "open")
         for one in find_warnings(run)
     )
@@ -38,4 +38,4 @@ def summary_html(run: Run) -> str:
         for one in verdict(run)
         if one.tone != "missing"
     )
-    return f"<div>{''.join(doubts)}{heading}<table>{''.join(rows)}</table></div>"
+    return f"<div>{''.join(warnings)}{heading}<table>{''.join(rows)}</table></div>"

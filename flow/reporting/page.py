@@ -7,25 +7,31 @@ import jinja2
 import msgspec
 
 from ...common.text import counted, percent
+from ...train.families import FAMILIES
 from ..store.contents import Run
 from ..store.records import PARTS
-from . import families, front, pareto, rows, sections, summary
-from . import warnings as doubts
+from . import classification, families, front, pareto, proof, rows, sections, summary, warnings
+from .classification.plots import draw_classification
+from .front_views import front_view
+from .media import MEDIA
 from .notebook import with_code
-from .plots import draw_figures
-from .proof import proof_heading, reported_proof
-from .try_it import try_it
+from .plots.curves import draw_agreement, draw_history
+from .plots.input_usage import draw_input_usage
+from .plots.network import draw_network
+from .plots.search import draw_search
+from .plots.style import Plot, house_style
+from .try_it import TryIt, try_it
 
 _MOST_CELLS_A_ROW = 100
 """Of a wider table, the listed rows would make the page too large if each could be tried."""
 
 
 def render_page(run: Run, pair: tuple[int, ...]) -> tuple[bytes, dict[str, bytes]]:
-    """The page, and the SVG of each of its plots, by name."""
+    """Returns the page, and the SVG of each of its plots by name."""
     fixed = run.fixed_model if run.quantization else None
     answers = rows.answer_rows(run)
-    figures = draw_figures(run, pair, answers)
-    examples = rows.list_rows(run, answers, rows.example_rows(run, answers))
+    with house_style():
+        figures = draw_classification(run, pair, answers) | _draw_figures(run, answers)
     folder = resources.files(__package__) / "resources"
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(lambda name: (folder / name).read_text("utf-8")),
@@ -40,24 +46,44 @@ def render_page(run: Run, pair: tuple[int, ...]) -> tuple[bytes, dict[str, bytes
         "exact": lambda number: msgspec.json.encode(number).decode(),  # as core.json spells it
         "base64": lambda data: base64.b64encode(data).decode(),
     }
+    modules = (classification, families, front, pareto, proof, rows, sections, summary, warnings)
     page = environment.get_template("report.html.j2").render(
+        {module.__name__.rpartition(".")[2]: module for module in modules},
         run=run,
-        proof=reported_proof(run),
-        proof_heading=run.proof and proof_heading(run),
-        doubts=doubts.find_warnings(run),
-        notes=doubts.find_notes(run),
-        families=families,
-        front=front,
-        pareto=pareto,
-        summary=summary,
-        sections=sections,
+        medium=MEDIA[run.medium],
         parts=PARTS,
         figures=figures,
         answers=answers,
-        list_rows=lambda chosen: rows.list_rows(run, answers, chosen),
         rows_can_be_tried=fixed and not run.front and len(fixed.inputs) <= _MOST_CELLS_A_ROW,
         fixed=fixed,
-        try_it=fixed and try_it(run, examples[0].cells),
-        examples=examples,
+        try_it=fixed and _try_it(run),
     )
     return page.encode(), {name: figure.svg for name, figure in figures.items()}
+
+
+def _try_it(run: Run) -> TryIt | None:
+    """Returns None behind a front end that no script computes."""
+    medium, front_scripts = MEDIA[run.medium], front_view(run.front).scripts
+    if run.front and not front_scripts:
+        return None
+    return try_it(run.fixed_model, (*medium.readers, *front_scripts, medium.form), medium.settings(run))
+
+
+def _draw_figures(run: Run, answers: rows.Answers) -> dict[str, Plot]:
+    """Returns the plots of the front end, of training and of the circuit, by the names of their files."""
+    model, history, plots = run.float_model, run.training.history, {}
+    if draw_features := front_view(run.front).draw_features:
+        plots["features"] = draw_features(run, front.built_front(run))
+    if history and history.train_loss:
+        step = FAMILIES[run.training.options["model"]].step
+        plots |= draw_history(history, step, families.has_margins(model))
+    if quantization := run.quantization:
+        search, fixed, error_name = quantization.search, run.fixed_model, summary.error_name(model)
+        if fixed.ops and (usage := sections.op_view(fixed.ops[0]).usage):
+            plots["inputs"] = draw_input_usage(fixed, usage)
+        else:
+            plots["network"] = draw_network(fixed, classification.score_titles(model))
+        if fixed.readout:
+            plots["agreement"] = draw_agreement(answers, error_name, search.tolerance)
+        plots |= draw_search(search, summary.accuracy_name(run), error_name)
+    return plots

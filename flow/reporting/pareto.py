@@ -15,14 +15,11 @@ class ParetoRow(NamedTuple):
     chosen: bool
     """Whether it is the circuit that the folder now holds."""
     command: str | None
-    """Takes this circuit. It is None where an earlier release searched, and so stored none."""
+    """The command that picks this circuit, or None if an earlier release searched and stored no circuits."""
 
 
 def pareto_rows(run: Run, folder: Path = Path()) -> list[ParetoRow]:
-    """Returns the front, with commands for `folder`.
-
-    By default they are for use inside the run folder, so that a report shows no path, and can be moved.
-    """
+    """Returns the Pareto front. Its commands name `folder`; by default no path, so that a report can move."""
     assert run.quantization is not None
     search, can_pick = run.quantization.search, run.folder.has(CIRCUITS)
     return [
@@ -38,11 +35,11 @@ def pareto_rows(run: Run, folder: Path = Path()) -> list[ParetoRow]:
 
 
 def pareto_note(run: Run) -> str:
-    """Says what the front's sizes count, and why the chosen circuit is missing from it if it is."""
+    """Returns a note on what the sizes count, and on why the chosen circuit is not listed if it is not."""
     assert run.quantization is not None
     if not run.folder.has(CIRCUITS):
         alone = ", and its sizes leave out the front end" if run.front else ""
-        return f"An earlier release found this front{alone}. To pick from it, quantize again."
+        return f"An earlier release found this Pareto front{alone}. To pick from it, quantize again."
     form = "with the front end that it needs" if run.front else "in one stage"
     note = f"A size is the estimate of the core's iCE40 logic cells, {form}."
     if not any(row.chosen for row in pareto_rows(run)):
@@ -51,6 +48,3 @@ def pareto_note(run: Run) -> str:
             "search judges on all its rows, and a smaller circuit does better on these."
         )
     return note
-
-
-front_rows, front_note = pareto_rows, pareto_note

@@ -27,8 +27,6 @@ def proof_heading(run: Run) -> str:
     if not proof.proved:
         return "Not proved"
     reading = " as Yosys reads it" if proof.edited else ""
-    return (
-        f"The classifier is proved{reading}, and the front end is simulated"
-        if run.front
-        else f"Proved{reading}"
-    )
+    if run.front:
+        return f"The classifier is proved{reading}, and the front end is simulated"
+    return f"Proved{reading}"

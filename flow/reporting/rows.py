@@ -9,6 +9,7 @@ from ...common.arrays import Floats, Ints
 from ...quantize.goals.fidelity import comparable, readout_values
 from ..store.contents import Run
 from ..store.records import PARTS
+from .media import MEDIA
 
 _WORST_ROWS = 8
 _LISTED_ROWS = 200
@@ -18,16 +19,17 @@ _CHUNK_ROWS = 1 << 16
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """Values are what `--tolerance` bounds; of several outputs, the one where the two are furthest apart."""
+    """Each row's labels and values. Of several outputs, a value is that where the two models differ most."""
 
     float_labels: Ints
     labels: Ints
-    """The circuit's, or until there is one the float model's."""
-    judge: str
-    """Whose `labels` are, in words."""
+    """The circuit's labels, or the float model's until there is a circuit."""
+    subject: str
+    """What gave `labels`, in words."""
     float_values: Floats
+    """The probabilities or scores, whose error `--tolerance` bounds."""
     circuit_values: Floats | None
-    """None unless there is a circuit that gives more than the label."""
+    """The circuit's, or None unless a circuit gives more than the label."""
     wrong: Ints
     """The misclassified rows, test rows first."""
     flipped: Ints
@@ -42,9 +44,9 @@ class Answers:
 
 class ListedRow(NamedTuple):
     row: int
-    """In the run's table."""
+    """The index into the run's table."""
     number: int
-    """As `row_numbers` gives it."""
+    """The number that the user sees, from `row_numbers`."""
     part: str
     true_label: str | None
     float_label: str
@@ -64,9 +66,9 @@ def answer_rows(run: Run) -> Answers:
         labels[:, rows] = model.decide(scores)
         if fixed is None:
             continue
-        outputs = fixed.predict(fixed.encode(table.values[rows])[0])
-        labels[1, rows] = outputs[:, 0]
-        if (circuit := readout_values(model.head, fixed, outputs)) is not None:
+        outputs = fixed.run(table.values[rows])
+        labels[1, rows] = outputs.labels
+        if (circuit := readout_values(model.head, fixed, outputs.codes)) is not None:
             software = comparable(model.head, scores)
             at = np.arange(len(scores)), np.abs(circuit - software).argmax(axis=1)
             values[:, rows] = software[at], circuit[at]
@@ -75,7 +77,7 @@ def answer_rows(run: Run) -> Answers:
     return Answers(
         float_labels=labels[0],
         labels=labels[1],
-        judge="circuit" if fixed else "float model",
+        subject="circuit" if fixed else "float model",
         float_values=values[0],
         circuit_values=values[1] if fixed and fixed.readout else None,
         wrong=order[(truth != labels[1])[order]],
@@ -90,7 +92,7 @@ def row_numbers(run: Run, rows: Ints) -> Ints:
 
 
 def list_rows(run: Run, answers: Answers, rows: Ints) -> list[ListedRow]:
-    """The first of `rows`."""
+    """Returns what the page lists of the first `_LISTED_ROWS` of `rows`."""
     table, rows = run.table, rows[:_LISTED_ROWS]
     parts = {row: part for part in PARTS for row in rows[np.isin(rows, getattr(run.split, part))].tolist()}
     return [
@@ -112,13 +114,12 @@ def _source(run: Run, row: int) -> str | None:
     if run.front is None:
         return None
     origins = run.examples.origins
-    return origins.files[origins.file[row]] + f", window {origins.window[row]}" * (
-        run.front.medium == "signal"
-    )
+    window = f", window {origins.window[row]}" if MEDIA[run.medium].windowed else ""
+    return origins.files[origins.file[row]] + window
 
 
-def example_rows(run: Run, answers: Answers) -> Ints:
-    """A test row of each class, to fill the form with."""
+def example_rows(run: Run, answers: Answers) -> list[ListedRow]:
+    """Returns a test row of each class, to fill the form of "try it" with."""
     rows = run.split.test if len(run.split.test) else run.split.train
     labels = answers.float_labels if run.table.labels is None else run.table.labels
-    return rows[np.unique(labels[rows], return_index=True)[1][:_EXAMPLES]]
+    return list_rows(run, answers, rows[np.unique(labels[rows], return_index=True)[1][:_EXAMPLES]])

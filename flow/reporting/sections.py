@@ -2,28 +2,27 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...common.arrays import Floats
 from ...common.text import counted, listed, percent
-from ...quantize.goals.fidelity import CONFIDENT_LEAD
+from ...quantize.goals.fidelity import CONFIDENT_MARGIN
 from ...quantize.results import SearchSummary
+from ...spec.decision import Argmax, Index, Sign
 from ...spec.dispatch import rule_for
 from ...spec.formats import InputFormat, Range
 from ...spec.model import FixedModel
 from ...spec.ops import Dense, Lookup, Op, Relu, Requantize, Square, Threshold, TruthTable
+from ...spec.outputs import LABEL
 from ..store.contents import Run
 from ..store.records import TrialRecord
 from .summary import error_name
 
-if TYPE_CHECKING:
-    from ...hdl.export.description import CoreDescription
-
 
 def readable(value: float, span: float) -> str:
-    """`value` in enough digits to place it within a thousandth of `span`."""
+    """Returns `value` in enough digits to place it within a thousandth of `span`."""
     whole = math.floor(math.log10(abs(value))) + 1 if value else 1
     fine = whole - math.floor(math.log10(span)) + 3 if span else 15
     return f"{value:.{min(max(fine, 4, whole if whole < 13 else 0), 17)}g}"
@@ -40,40 +39,41 @@ def bit_widths(ranges: Sequence[Range]) -> str:
 
 
 def circuit_steps(model: FixedModel) -> list[tuple[str, str]]:
-    """What each operation does, in order, and the widths of what it gives."""
+    """Returns what each operation does, in order, and the widths of its results."""
     used = [field.range for field in model.inputs if field.bits]
     steps = [(f"Take {counted(len(used), 'input')}", bit_widths(used))]
     for op, after in zip(model.ops, model.ranges[1:], strict=True):
-        steps.append((portrayal(op).describe(op), bit_widths(after)))
-    rule = "the sign of the score" if len(model.classes) == 2 else "the largest score"
-    rule = "the last value" if model.decision == "index" else rule
-    steps.append((f"Label: {rule}", counted(model.outputs[0].bits, "bit")))
+        steps.append((op_view(op).describe(op), bit_widths(after)))
+    rules: dict[type, str] = {Sign: "the sign of the score", Argmax: "the largest score"}
+    rules[Index] = "the last value"
+    rule = rule_for(model.decision_op, rules, "the report")
+    steps += [(f"Label: {rule}", counted(one.bits, "bit")) for one in model.outputs if one.name == LABEL]
     if model.readout:
-        actions = [portrayal(op).describe(op).lower() for op in model.readout.ops] or ["as it is"]
+        actions = [op_view(op).describe(op).lower() for op in model.readout.ops] or ["as it is"]
         what = f"{model.readout.name.capitalize()}: {', then '.join(actions)}"
         steps.append((what, bit_widths(model.readout_ranges[-1])))
     return steps
 
 
-class Taps(NamedTuple):
-    """Where an operation that comes first reads the inputs."""
+class InputUsage(NamedTuple):
+    """The plot of where a circuit's first operation reads the inputs."""
 
     places: Callable[[FixedModel], list[tuple[int, float]]]
-    """A feature, and a position along `axis`, for each time that it is read."""
+    """Returns a feature and a position along `axis` for each time that an input is read."""
     axis: str
     caption: str
 
 
-class Portrayal(NamedTuple):
+class OpView(NamedTuple):
     """How the report shows one kind of operation."""
 
     describe: Callable[[Any], str]
     title: str = ""
-    """Of the column that it ends, in the diagram of the network."""
+    """The title of the column that it ends, in the diagram of the network."""
     edges: Callable[[Any, int], Floats] | None = None
-    """From the operation and its number of inputs: the weights into a new column, if it begins one."""
-    taps: Taps | None = None
-    """A circuit that begins with it is no network, and these are drawn instead."""
+    """If it begins a column: returns the weights into that, from the operation and its number of inputs."""
+    usage: InputUsage | None = None
+    """The plot that replaces the network's diagram when a circuit begins with this operation."""
 
 
 def _describe_sums(op: Dense) -> str:
@@ -110,29 +110,31 @@ def _limits(model: FixedModel) -> list[tuple[int, float]]:
     ]
 
 
-_PORTRAYALS: dict[type, Portrayal] = {
-    Dense: Portrayal(_describe_sums, "sums", lambda op, _: np.array(op.weights, dtype=np.float64)),
-    Relu: Portrayal(lambda _: "ReLU", "sums, ReLU"),
-    Requantize: Portrayal(_describe_shifts),
-    Square: Portrayal(
+_OP_VIEWS: dict[type, OpView] = {
+    Dense: OpView(_describe_sums, "sums", lambda op, _: np.array(op.weights, dtype=np.float64)),
+    Relu: OpView(lambda _: "ReLU", "sums, ReLU"),
+    Requantize: OpView(_describe_shifts),
+    Square: OpView(
         lambda _: "Append each value's square",
         "with squares",
         lambda _, given: np.tile(np.eye(given), (2, 1)),
     ),
-    Lookup: Portrayal(
+    Lookup: OpView(
         lambda op: f"Look up in a table of {counted(len(op.entries), 'entry', 'entries')}", "sums, table"
     ),
-    Threshold: Portrayal(
+    Threshold: OpView(
         lambda op: f"{counted(len(op.limits), 'comparison')} with a constant",
         "thresholds",
         lambda op, given: np.eye(given)[list(op.sources)],
-        Taps(_limits, "place in the input's range (%)", "Each dot is a comparator, which all trees share."),
+        InputUsage(
+            _limits, "place in the input's range (%)", "Each dot is a comparator, which all trees share."
+        ),
     ),
-    TruthTable: Portrayal(
+    TruthTable: OpView(
         _describe_tables,
         "tables",
         lambda op, given: np.zeros((len(op.outputs), given)),
-        Taps(
+        InputUsage(
             _bits_read,
             "bit of the input's code (0 is the lowest)",
             "Each dot is a bit that feeds the truth tables: the larger, the more tables read it.",
@@ -141,53 +143,16 @@ _PORTRAYALS: dict[type, Portrayal] = {
 }
 
 
-def portrayal(op: Op) -> Portrayal:
-    return rule_for(op, _PORTRAYALS, "the report")
+def op_view(op: Op) -> OpView:
+    return rule_for(op, _OP_VIEWS, "the report")
 
 
 def dropped(search: SearchSummary) -> list[str]:
-    """Sentences on what the circuit does without."""
+    """Returns sentences that name the features and the neurons that the circuit does without."""
     groups = {"Features dropped": search.dropped_features}
     for number, layer in enumerate(search.dropped_neurons, 1):
         groups[f"Neurons dropped from hidden layer {number}"] = tuple(map(str, layer))
     return [f"{title}: {listed(names, 40)}." for title, names in groups.items() if names]
-
-
-def port_table(core: "CoreDescription", given: str) -> list[tuple[str, str, int, str]]:
-    """Returns each port's name, direction, width and meaning. One transfer carries one `given`."""
-    marks = [
-        ("s_axis_tuser", "in", 1, "High with a frame's first pixel."),
-        ("s_axis_tlast", "in", 1, "High with each line's last pixel."),
-    ]
-    return [
-        ("clk", "in", 1, "The clock. Its rising edge counts."),
-        (
-            "rst",
-            "in",
-            1,
-            "Reset, synchronous and active high. One clock of it discards all that is in flight.",
-        ),
-        ("s_axis_tdata", "in", core.input_bits, f"A {given}."),
-        ("s_axis_tvalid", "in", 1, "High while you offer one."),
-        ("s_axis_tready", "out", 1, "High when the core can take it, and low during reset."),
-        *(marks if getattr(core.front, "region", None) else []),
-        ("m_axis_tdata", "out", core.output_bits, "A result, which is held until it is taken."),
-        ("m_axis_tvalid", "out", 1, "High while the core offers one."),
-        ("m_axis_tready", "in", 1, "High when you can take it. Tie it high if you always can."),
-    ]
-
-
-def recall_table(run: Run) -> tuple[list[str], list[list[str]]]:
-    """The share of each class's test rows that is found, by the float model and by any circuit."""
-    judges = {"float": run.training.metrics["test"]}
-    if quantization := run.quantization:
-        judges["circuit"] = quantization.metrics["test"]
-    rows = []
-    for index, name in enumerate(run.float_model.classes):
-        recalls = (one.recalls[index] for one in judges.values())
-        count = sum(judges["float"].confusion[index])
-        rows.append([name, f"{count:,}", *("-" if recall is None else percent(recall) for recall in recalls)])
-    return ["class", "test rows", *(f"{judge} recall" for judge in judges)], rows
 
 
 def trial_table(trials: Sequence[TrialRecord]) -> tuple[Sequence[str], list[tuple[str, ...]]]:
@@ -209,7 +174,7 @@ def _trial_cells(trial: TrialRecord) -> tuple[str, ...]:
 
 
 def fidelity_table(run: Run) -> tuple[list[str], list[list[str]]]:
-    """The header and rows that say how the circuit departs from the float model, on the rows and off them."""
+    """Returns a table of how the circuit departs from the float model, on the rows and on random probes."""
     record = run.quantization
     assert record is not None
     search = record.search
@@ -225,12 +190,12 @@ def fidelity_table(run: Run) -> tuple[list[str], list[list[str]]]:
 
 
 def fidelity_words(run: Run) -> list[str]:
-    """What the words of `fidelity_table` mean."""
+    """Returns sentences that explain the words of `fidelity_table`."""
     assert run.quantization is not None
     within = f"{error_name(run.float_model)} is within {run.quantization.search.tolerance:g}"
     return [
         "A flip is a point where the circuit's label differs from the float model's.",
         f"At a near-tie the float model all but hesitates: its {within} of changing the label.",
-        f"A flip is confident if the float model's score led by more than {CONFIDENT_LEAD:g}.",
+        f"A flip is confident if the float model's score led by more than {CONFIDENT_MARGIN:g}.",
         "Probes are random points within the input ranges, which the search never saw.",
     ]

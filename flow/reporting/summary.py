@@ -4,15 +4,16 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from ...common.text import counted, listed, percent
-from ...datasets.folders.listing import ROW_NOUNS
+from ...common.text import counted, percent
 from ...spec.ops import Square
 from ...train.metrics import Metrics
 from ...train.model import FloatModel
 from ..store.contents import BITSTREAM, Run
 from ..store.records import PARTS, CompareRecord, PartMetrics
+from . import classification
 from .families import CIRCUIT_FAMILIES, describe_model
 from .front import front_document
+from .media import MEDIA
 from .pareto import pareto_rows
 from .proof import reported_proof
 from .warnings import find_warnings, sentence
@@ -35,7 +36,7 @@ class Finding(NamedTuple):
 
 
 def report_document(run: Run) -> dict[str, Any]:
-    """The members of report.json. That of a stage not run is null."""
+    """Returns the contents of report.json. The member of a stage that has not run is null."""
     model, training, quantization = run.float_model, run.training, run.quantization
     comparisons, simulation, build = run.comparisons, run.simulation, run.build
     proof = reported_proof(run)
@@ -47,12 +48,12 @@ def report_document(run: Run) -> dict[str, Any]:
         "test": quantization.test,
     }
     document = {
-        "warnings": [doubt.text for doubt in find_warnings(run)],
+        "warnings": [notice.text for notice in find_warnings(run)],
         "data": {
             **msgspec.structs.asdict(training.data),
             "features": model.features,
             "classes": model.classes,
-            "positive": model.classes[1] if len(model.classes) == 2 else None,
+            "positive": classification.positive_class(model),
         },
         "model": {
             "description": describe_model(model),
@@ -74,7 +75,7 @@ def report_document(run: Run) -> dict[str, Any]:
         and {
             **_without(build, "pins", "suffix"),
             "bitstream": BITSTREAM + build.suffix,
-            "pins": build.pins.leads,
+            "pins": build.pins.wires,
         },
     }
     return msgspec.json.decode(msgspec.json.encode(document))
@@ -94,7 +95,7 @@ def _comparison(record: CompareRecord) -> dict[str, Any]:
 
 
 def describe_result(run: Run) -> str:
-    """Returns a title for the circuit, or until there is one for the float model.
+    """Returns a title for the circuit, or for the float model until there is a circuit.
 
     The smallest circuit may be of another family than the float model that it learned from.
     """
@@ -108,7 +109,7 @@ def describe_result(run: Run) -> str:
 
 
 def describe_circuit(run: Run) -> str:
-    """What the search was asked for, and which family won."""
+    """Returns sentences on what the search was asked for, and on which family won."""
     assert run.quantization is not None
     search = run.quantization.search
     if search.bits:
@@ -117,14 +118,13 @@ def describe_circuit(run: Run) -> str:
         quantity = error_name(run.float_model)
         return f"The goal was to keep the {quantity} within {search.tolerance:g} of the float model's."
     teacher = describe_model(run.float_model)
-    taught = "" if teacher == describe_result(run) else f" The float model: {teacher}."
+    learned_from = "" if teacher == describe_result(run) else f" The float model: {teacher}."
     if cells := run.quantization.options.get("pick"):
-        picked = f"The circuit of {counted(cells, 'cell')} was picked from the front"
-        return f"{picked}; it gives only the label.{taught}"
+        picked = f"The circuit of {counted(cells, 'cell')} was picked from the Pareto front"
+        return f"{picked}; it gives only the label.{learned_from}"
     goal = "the smallest circuit that keeps the accuracy"
-    goal = (
-        f"the most accurate circuit within {counted(search.max_cells, 'cell')}" if search.max_cells else goal
-    )
+    if search.max_cells:
+        goal = f"the most accurate circuit within {counted(search.max_cells, 'cell')}"
     tried = {one.family for one in search.candidates} | {one.family for one in search.front}
     rivals = " and ".join(
         family.title for name, family in CIRCUIT_FAMILIES.items() if name in tried - {search.family}
@@ -133,14 +133,14 @@ def describe_circuit(run: Run) -> str:
     if search.logic_cells is not None:  # older folders had one family, and do not name it
         text += f" The family that won: {CIRCUIT_FAMILIES[search.family].title}"
         text += f" (ahead of {rivals})." if rivals else "."
-    return text + taught
+    return text + learned_from
 
 
 def describe_data(run: Run) -> str:
     data, model = run.training.data, run.float_model
     rows = counted(data.rows, "synthetic row" if data.synthetic else row_noun(run))
     features = counted(len(model.features), "feature")
-    return f"{data.source}: {rows}, {features}, {describe_classes(model.classes)}"
+    return f"{data.source}: {rows}, {features}, {classification.describe_classes(model)}"
 
 
 def describe_split(run: Run) -> str:
@@ -152,29 +152,23 @@ def describe_split(run: Run) -> str:
 
 
 def row_noun(run: Run) -> str:
-    return "row" if run.front is None else ROW_NOUNS[run.front.medium]
-
-
-def describe_classes(classes: tuple[str, ...]) -> str:
-    if len(classes) == 2:
-        return f'classes "{classes[0]}" and "{classes[1]}" (positive)'
-    return f"{len(classes)} classes ({listed(classes, 12)})"
+    return MEDIA[run.medium].row_noun
 
 
 def error_name(model: FloatModel) -> str:
-    """What `--tolerance` bounds."""
+    """Returns the name of the quantity whose error `--tolerance` bounds."""
     return "score" if model.head == "margin" else "probability"
 
 
 def accuracy_name(run: Run) -> str:
-    """What the search measures a candidate by."""
+    """Returns the name of what the search measures a candidate by."""
     if not run.training.metrics:
         return "agreement with float"
     return "weighted accuracy" if run.training.class_weights else "accuracy"
 
 
 def verdict(run: Run) -> list[Finding]:
-    """The same eight findings for any run; those of a stage not run have the tone "missing"."""
+    """Returns the same eight findings for any run. Those of a stage not yet run have the tone "missing"."""
     return [
         _accuracy(run, "Float accuracy", run.training.metrics),
         _circuit_accuracy(run),
@@ -228,19 +222,17 @@ def _proof(run: Run) -> Finding:
     proof = run.proof
     if proof is None:
         return _missing("Proved", "prove")
-    if proof.proved and run.front:
+    if not proof.proved:
+        return Finding("Proved", "NO", proof.reason or proof.method, "bad")
+    if run.front:
         detail = "the classifier is proved for every input; the front end is only simulated"
-        if proof.edited:
-            return Finding(
-                "Proved", "the classifier, as Yosys reads it", f"core.v was edited: {detail}", "open"
-            )
-        return Finding("Proved", "yes, the classifier", detail, "good")
-    if proof.proved and proof.edited:
+        if not proof.edited:
+            return Finding("Proved", "yes, the classifier", detail, "good")
+        return Finding("Proved", "the classifier, as Yosys reads it", f"core.v was edited: {detail}", "open")
+    if proof.edited:
         detail = "core.v was edited: it equals the fixed-point model in Yosys's reading"
         return Finding("Proved", "yes, as Yosys reads it", detail, "open")
-    if proof.proved:
-        return Finding("Proved", "yes", "core.v equals the fixed-point model for every input", "good")
-    return Finding("Proved", "NO", proof.reason or proof.method, "bad")
+    return Finding("Proved", "yes", "core.v equals the fixed-point model for every input", "good")
 
 
 def _size_and_speed(run: Run) -> list[Finding]:
@@ -258,7 +250,7 @@ def _size_and_speed(run: Run) -> list[Finding]:
 
 
 def _estimate(run: Run) -> Finding:
-    """The size before a build: of the core that was exported, or until then of its smallest form."""
+    """Returns the estimated size of the exported core, or before an export that of its smallest form."""
     from ...fpga.fitting.size import core_cells, smallest_core_cells
     from ...quantize.circuit.lowering import can_unroll
 
@@ -272,10 +264,8 @@ def _estimate(run: Run) -> Finding:
     else:
         # Behind a front end, release 0.2.0 recorded the size of the classifier alone.
         recorded = None if run.front else quantization.search.logic_cells
-        cells, form = (
-            recorded or smallest_core_cells(run.reference),
-            f"the core {scope}, in its smallest form",
-        )
+        cells = recorded or smallest_core_cells(run.reference)
+        form = f"the core {scope}, in its smallest form"
     return Finding("Logic cells", f"about {cells:,}", f"estimated for the iCE40: {form}")
 
 
@@ -301,9 +291,3 @@ def _fidelity(run: Run) -> Finding:
     if not quantization.search.meets_goal:
         return Finding("Against float", counted(found.flips, "flip"), f"{detail}; goal not met", "open")
     return Finding("Against float", counted(found.flips, "flip"), detail)
-
-
-def value_names(model: FloatModel) -> list[str]:
-    if len(model.classes) > 2:
-        return [f"score{index}" for index in range(len(model.classes))]
-    return ["probability" if model.head == "sigmoid" else "score"]

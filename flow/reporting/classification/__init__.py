@@ -23,6 +23,10 @@ def value_names(model: FloatModel) -> list[str]:
     return [f"score{index}" for index in model.task.scored]
 
 
+def score_titles(model: FloatModel) -> tuple[str, ...]:
+    return ("score",) if model.task.binary else model.classes
+
+
 def recall_table(run: Run) -> tuple[list[str], list[list[str]]]:
     """Returns a header, and each class's recall on the test rows, by the float model and any circuit."""
     metrics = {"float": run.training.metrics["test"]}

@@ -1,6 +1,6 @@
 """The diagram of the network as built: what the search kept, and the width of every value."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from ....common.arrays import Floats
 from ....spec.formats import Range
 from ....spec.model import FixedModel
 from ....spec.ops import Dense, Requantize
-from ..sections import bit_widths, portrayal
+from ..sections import bit_widths, op_view
 from .style import ACCENT, SOFT, WARM, Plot, finish, new_axes, short
 
 _MOST_NODES = 16
@@ -22,31 +22,30 @@ _GAP_INCHES = 0.12  # between two headings
 _EDGE_INCHES = 0.5  # between the names and their circles, and around the figure
 
 
-class _Column(NamedTuple):
+class _NodeColumn(NamedTuple):
     title: str
     ranges: tuple[Range, ...]
     weights: Floats
-    """From the column before, with a row for each of this column's nodes."""
+    """The weights from the column before, with a row for each of this column's nodes."""
 
 
-def draw_network(model: FixedModel) -> Plot:
+def draw_network(model: FixedModel, score_titles: Sequence[str]) -> Plot:
     columns = _columns(model)
     tallest = min(max(len(column.ranges) for column in columns), _MOST_NODES)
     inputs = [short(field.name) + ("" if field.bits else " (unused)") for field in model.inputs[:_MOST_NODES]]
-    scores = [short(name) for name in (model.classes[:_MOST_NODES] if len(model.classes) > 2 else ["score"])]
+    scores = [short(name) for name in score_titles[:_MOST_NODES]]
     headings = [_heading(column) for column in columns]
     # The names take what they need, and the figure grows until the headings fit between them.
     pitch = _inches(line for heading in headings for line in heading.splitlines()) + _GAP_INCHES
     width = _inches(inputs) + _inches(scores) + pitch * (len(columns) - 1) + _EDGE_INCHES
-    figure, axes = new_axes(max(width, 4.9), 1.7 + 0.27 * max(tallest, 5))
+    figure, axes = new_axes(width=max(width, 4.9), height=1.7 + 0.27 * max(tallest, 5))
     heights = [_heights(len(column.ranges), tallest) for column in columns]
     for x, (column, ys) in enumerate(zip(columns, heights, strict=True)):
         if x:
             _draw_edges(axes, x, heights[x - 1], ys, column.weights)
         fills = ["#d3ebe6" if span.bits else "white" for span in column.ranges[: len(ys)]]
-        axes.scatter(
-            [x] * len(ys), ys, s=230, c=fills, edgecolors=SOFT, linewidths=0.8, zorder=3, clip_on=False
-        )
+        xs = [x] * len(ys)
+        axes.scatter(xs, ys, s=230, c=fills, edgecolors=SOFT, linewidths=0.8, zorder=3, clip_on=False)
         for y, span in zip(ys, column.ranges, strict=False):
             axes.text(x, y, str(span.bits), ha="center", va="center_baseline", fontsize=7.5, zorder=4)
         axes.text(x, 1.05, headings[x], ha="center", fontsize=_TEXT_POINTS)
@@ -65,7 +64,7 @@ def draw_network(model: FixedModel) -> Plot:
     return finish(figure, "The network as built", caption + "a weight of zero has no line, and no hardware.")
 
 
-def _heading(column: _Column) -> str:
+def _heading(column: _NodeColumn) -> str:
     """Returns the title and the widths, in short lines."""
     widths = bit_widths(column.ranges).replace(" to ", "\N{EN DASH}")
     return "\n".join([*column.title.split(), widths])
@@ -77,21 +76,21 @@ def _inches(texts: Iterable[str]) -> float:
     return max(text_to_path.get_text_width_height_descent(text, font, False)[0] for text in texts) / 72
 
 
-def _columns(model: FixedModel) -> list[_Column]:
-    columns = [_Column("inputs", model.ranges[0], np.zeros((0, 0)))]
+def _columns(model: FixedModel) -> list[_NodeColumn]:
+    columns = [_NodeColumn("inputs", model.ranges[0], np.zeros((0, 0)))]
     copies = None  # shifted copies of a column's values are wires, and are drawn as part of the next weights
     for number, (op, after) in enumerate(zip(model.ops, model.ranges[1:], strict=True)):
-        (_, title, edges, _), following = portrayal(op), model.ops[number + 1 : number + 3]
+        (_, title, edges, _), following = op_view(op), model.ops[number + 1 : number + 3]
         if isinstance(op, Dense) and op.copies and [type(one) for one in following] == [Requantize, Dense]:
             copies = np.array(op.weights, dtype=np.float64)
         elif copies is not None and isinstance(op, Requantize):
             copies *= 0.5 ** np.array(op.shifts)[:, None]
         elif edges:
             weights = edges(op, len(columns[-1].ranges if copies is None else copies))
-            columns.append(_Column(title, after, weights if copies is None else weights @ copies))
+            columns.append(_NodeColumn(title, after, weights if copies is None else weights @ copies))
             copies = None
         elif len(columns) > 1:
-            columns[-1] = _Column(title or columns[-1].title, after, columns[-1].weights)
+            columns[-1] = _NodeColumn(title or columns[-1].title, after, columns[-1].weights)
     return columns
 
 

@@ -12,13 +12,24 @@ from ..families import CIRCUIT_FAMILIES
 from .style import ACCENT, INK, SOFT, WARM, Plot, finish, new_axes
 
 
-def draw_front(search: SearchSummary, quantity: str) -> Plot:
-    front = search.front
+def draw_search(search: SearchSummary, accuracy_name: str, error_name: str) -> dict[str, Plot]:
+    plots = {"front": _draw_pareto_front(search, accuracy_name)} if search.front else {}
+    if search.candidates:
+        figure, axes = _scatter(search, "accuracy")
+        _accuracy_axis(axes, [one.accuracy for one in search.candidates], accuracy_name)
+        caption = "The circuits that the search considered, as it judged them (never on the test rows)."
+        plots["search"] = finish(figure, "Size against accuracy", caption)
+        if all(one.max_error is not None for one in search.candidates):
+            plots["search-error"] = _draw_errors(search, error_name)
+    return plots
+
+
+def _draw_pareto_front(search: SearchSummary, quantity: str) -> Plot:
     figure, axes = new_axes(height=3.8)
-    cells, accuracies = [one.logic_cells for one in front], [one.accuracy for one in front]
+    cells, accuracies = [one.logic_cells for one in search.front], [one.accuracy for one in search.front]
     axes.step(cells, accuracies, where="post", color=SOFT, linewidth=0.8)
     for name, family in CIRCUIT_FAMILIES.items():
-        if own := [one for one in front if one.family == name]:
+        if own := [one for one in search.front if one.family == name]:
             x, y = [one.logic_cells for one in own], [one.accuracy for one in own]
             axes.scatter(x, y, s=30, color=family.colour, marker=family.marker, label=family.title, zorder=3)
     if search.logic_cells is not None:
@@ -34,17 +45,10 @@ def draw_front(search: SearchSummary, quantity: str) -> Plot:
     _accuracy_axis(axes, accuracies, quantity)
     figure.legend(loc="outside upper center", ncols=3)
     caption = "The circuits that nothing both smaller and more accurate beats, on rows that they did not fit"
-    return finish(figure, "The front of accuracy against cells", f"{caption} (never the test rows).")
+    return finish(figure, "The Pareto front of accuracy against cells", f"{caption} (never the test rows).")
 
 
-def draw_candidates(search: SearchSummary, quantity: str) -> Plot:
-    figure, axes = _scatter(search, "accuracy")
-    _accuracy_axis(axes, [one.accuracy for one in search.candidates], quantity)
-    caption = "The circuits that the search considered, as it judged them (never on the test rows)."
-    return finish(figure, "Size against accuracy", caption)
-
-
-def draw_errors(search: SearchSummary, quantity: str) -> Plot:
+def _draw_errors(search: SearchSummary, quantity: str) -> Plot:
     figure, axes = _scatter(search, "max_error")
     axes.axhline(search.tolerance, color=SOFT, linestyle="--", linewidth=1)
     axes.set(ylabel=f"largest {quantity} error", ylim=(0, None))

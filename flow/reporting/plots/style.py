@@ -1,24 +1,24 @@
-"""The look that the report's plots share, and turning one into an image."""
+"""The look that the plots share. The terminal's summary imports this, so matplotlib is loaded late."""
 
 import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
-
-import matplotlib.style
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ....common.text import printable
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
 INK, SOFT, ACCENT, WARM, BAD = "#1b2430", "#6b7684", "#0b6e61", "#d9730d", "#b3261e"
-_CLASS_COLOURS = (
+_PALETTE = (
     *("#2f78c4", "#e08a1e", "#2e9c5c", "#c9508f", "#7d5fc2"),
     *("#8c5a44", "#1fb0bd", "#a3a81c", "#6b7684", "#d1473b"),
 )
 MOST_POINTS = 1500
-_LONGEST_NAME = 24
+WIDTH_INCHES = 4.8  # at which the text is still legible on a phone
 
 _STYLE: dict[str, Any] = {
     "svg.fonttype": "none",  # text stays text, so the browser finds glyphs for any script
@@ -50,29 +50,42 @@ class Plot(NamedTuple):
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    """Whatever the user's own matplotlib settings are, and without changing them."""
+    """Overrides the user's own matplotlib settings, and restores them afterwards."""
+    import matplotlib.style
+
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
 
 
-def new_axes(width: float = 4.8, height: float = 3.3) -> tuple[Figure, Axes]:
-    """Sizes are in inches. Near five across, the text is still legible on a phone."""
-    figure = Figure(figsize=(width, height), layout="constrained")
+def new_figure(width: float = WIDTH_INCHES, height: float = 3.3) -> "Figure":
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def new_axes(**inches: float) -> tuple["Figure", "Axes"]:
+    figure = new_figure(**inches)
     return figure, figure.add_subplot()
 
 
-def finish(figure: Figure, title: str, caption: str) -> Plot:
+def add_box(axes: "Axes", *place: Any, **style: Any) -> None:
+    from matplotlib.patches import Rectangle
+
+    axes.add_patch(Rectangle(*place, **style))
+
+
+def finish(figure: "Figure", title: str, caption: str) -> Plot:
     image = io.BytesIO()
     figure.savefig(image, format="svg", dpi=160, metadata={"Date": None, "Creator": None, "Title": title})
     return Plot(image.getvalue(), title, caption)
 
 
-def class_colour(index: int) -> str:
-    return _CLASS_COLOURS[index % len(_CLASS_COLOURS)]
+def series_colour(index: int) -> str:
+    return _PALETTE[index % len(_PALETTE)]
 
 
-def short(name: str, longest: int = _LONGEST_NAME) -> str:
-    """Long names mostly differ at one end or the other, so the middle goes."""
+def short(name: str, longest: int = 24) -> str:
+    """Returns a long name without its middle, since names mostly differ at one end or the other."""
     name, half = printable(name), longest // 2
     return name if len(name) <= longest else f"{name[: half - 2]}\N{HORIZONTAL ELLIPSIS}{name[-half - 1 :]}"

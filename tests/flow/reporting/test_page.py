@@ -35,7 +35,7 @@ def check_ports(page, folder):
 
 
 def stored(name, tmp_path):
-    return shutil.copytree(ROOT / "tests/released/folders" / name, tmp_path / name)
+    return shutil.copytree(ROOT / "tests/released/folders/0.1.0" / name, tmp_path / name)
 
 
 def test_a_whole_run(browser, finished):

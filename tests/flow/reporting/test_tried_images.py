@@ -18,15 +18,10 @@ from support.pages import check_port_list, choose_file, opened, predicted, shown
 READ = """async ([bytes, frame]) => {
     const file = new File([new Uint8Array(bytes.match(/../g).map(pair => parseInt(pair, 16)))], "file");
     const refused = error => error instanceof Refusal && null;
-    return readFrame(file, frame).then(({ pixels }) => pixels.join(" "), refused);
+    return readSamples(file, frame).then(({ rows: [pixels] }) => pixels.join(" "), refused);
 }"""
-FEATURES = """([other, clips]) => {
-    const own = model.front;
-    model.front = other;
-    const features = clips.split("/").map(clip => front.features(Uint8Array.from(clip.split(" "))));
-    model.front = own;
-    return features;
-}"""
+FEATURES = """([front, frames]) =>
+    frames.split("/").map(pixels => extractFeatures(Uint8Array.from(pixels.split(" ")), front))"""
 DROP = """(section, bytes) => {
     const dataTransfer = new DataTransfer();
     dataTransfer.items.add(new File([new Uint8Array(bytes)], "dropped.png"));
@@ -112,10 +107,10 @@ def test_ten_images_get_the_answers_of_predict(page, run, tmp_path):
         answers.append(shown_answer(page))
         assert answers[-1:] == predicted(run, file)
     assert {label for label, _ in answers} == {"coarse", "fine"} and len({score for _, score in answers}) > 5
-    assert page.locator("#try-it input").count() == 1 and page.is_visible("#try-clip")
+    assert page.locator("#try-it input").count() == 1 and page.is_visible("#try-samples")
 
     page.locator("#try-it").evaluate(DROP, [*(tmp_path / "0.png").read_bytes()])
-    page.wait_for_selector("#try-clip")
+    page.wait_for_selector("#try-samples")
     assert shown_answer(page) == answers[0]
 
 
@@ -204,7 +199,7 @@ def test_other_files_get_a_word(page, run, tmp_path):
         "unread.tif": "gatemint predict",
     }.items():
         assert notice in choose_file(page, tmp_path / name)
-        assert shown_answer(page) is None and not page.is_visible("#try-clip")
+        assert shown_answer(page) is None and not page.is_visible("#try-samples")
 
 
 @pytest.mark.acceptance

@@ -11,13 +11,7 @@ from support.chains import noise, signal_front
 from support.flow_tools import gatemint
 from support.pages import cells, choose_file, opened, predicted, shown_answer
 
-FEATURES = """([other, clips]) => {
-    const own = model.front;
-    model.front = other;
-    const features = JSON.parse(clips).map(clip => front.features(clip));
-    model.front = own;
-    return features;
-}"""
+FEATURES = "([front, windows]) => JSON.parse(windows).map(codes => extractFeatures(codes, front))"
 SAMPLES = 110
 
 
@@ -149,7 +143,7 @@ def test_every_feature_is_the_reference_s(page, bits, window):
     front = signal_front(2, bits, window, 100, rng)
     windows = noise(front, 6, rng)
     other = msgspec.json.decode(msgspec.json.encode(front))
-    other |= {"mean_shift": front.mean_shift, "inputs": [one.range._asdict() for one in front.inputs]}
+    other |= {"inputs": [one.range._asdict() for one in front.inputs]}
     assert (
         page.evaluate(FEATURES, [other, json.dumps(windows.mT.tolist())]) == front.extract(windows).tolist()
     )

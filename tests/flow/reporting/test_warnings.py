@@ -1,7 +1,6 @@
 """The warnings: each fault is named with its remedy, and nothing is claimed that the rows do not show."""
 
 import shutil
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,6 +9,7 @@ from gatemint import flow
 from gatemint.common.notices import note, warning
 from gatemint.flow.reporting.warnings import find_warnings
 from gatemint.train.metrics import measure
+from gatemint.train.task import Task
 from support.flow_tools import ROOT, blobs, gatemint, read_json
 
 STORED = ROOT / "tests/released/folders"
@@ -27,7 +27,7 @@ def metrics(confusions):
     return found
 
 
-def doubts(software, circuit=None, imported=None, notices=(), **options):
+def warnings(software, circuit=None, imported=None, notices=(), **options):
     """Of a run that has only its records."""
     before, after = metrics(software), metrics(software if circuit is None else circuit)
     flips = {
@@ -37,7 +37,9 @@ def doubts(software, circuit=None, imported=None, notices=(), **options):
     fitted = SimpleNamespace(flips=flips["train"] + flips["validation"])
     return find_warnings(
         SimpleNamespace(
-            float_model=SimpleNamespace(classes="abcdef"[: len(counts)], cut=0.0, layers=[None]),
+            float_model=SimpleNamespace(
+                classes="abcdef"[: len(counts)], task=Task(len(counts)), cut=0.0, layers=[None]
+            ),
             training=SimpleNamespace(
                 metrics=before,
                 data=SimpleNamespace(class_counts=counts),
@@ -96,8 +98,8 @@ RARE_FOUND, RARE_MISSED = [[195, 0], [0, 5]], [[195, 0], [5, 0]]
     ],
 )
 def test_a_fault_stops_the_user_with_the_remedy_for_its_cause(software, circuit, options, said, unsaid):
-    found = doubts(software, circuit, **options)
-    text = " ".join(doubt.text for doubt in found if doubt.severity == "unfit")
+    found = warnings(software, circuit, **options)
+    text = " ".join(notice.text for notice in found if notice.severity == "unfit")
     assert [words for words in said if words not in text] == []
     assert unsaid not in text
 
@@ -122,14 +124,14 @@ def test_a_fault_stops_the_user_with_the_remedy_for_its_cause(software, circuit,
     ],
 )
 def test_a_sound_result_has_no_warning(software, circuit, options):
-    assert doubts(software, circuit, **options) == []
+    assert warnings(software, circuit, **options) == []
 
 
 def test_a_few_test_rows_prove_nothing_either_way():
     perfect = [[[6, 0], [0, 6]], [[2, 0], [0, 2]], [[2, 0], [0, 2]]]
-    [doubt] = doubts(perfect, [*perfect[:2], [[1, 1], [1, 1]]])
-    assert "With 4 test rows, there are too few" in doubt.text
-    assert doubt.severity == "warning"
+    [notice] = warnings(perfect, [*perfect[:2], [[1, 1], [1, 1]]])
+    assert "With 4 test rows, there are too few" in notice.text
+    assert notice.severity == "warning"
 
 
 @pytest.mark.parametrize(
@@ -139,19 +141,21 @@ def test_how_often_a_model_is_called_a_guesser(rows, accuracy, least, most):
     rng, called = np.random.default_rng(0), 0
     for _ in range(100):
         hits = [(size, rng.binomial(size, accuracy, 2)) for size in np.array([3, 1, 1]) * rows // 2]
-        found = doubts([[[a, size - a], [size - b, b]] for size, (a, b) in hits])
-        called += any(doubt.severity == "unfit" for doubt in found)
+        found = warnings([[[a, size - a], [size - b, b]] for size, (a, b) in hits])
+        called += any(notice.severity == "unfit" for notice in found)
     assert least <= called <= most
 
 
 def test_notices_follow_the_severe_warnings_and_are_not_doubled():
     notices = warning("strays", "row 7 was clamped"), warning("scaling", "any words"), note("recipe", "done")
-    first, second = doubts(COIN, imported="m.onnx", notices=notices)
+    first, second = warnings(COIN, imported="m.onnx", notices=notices)
     assert first.severity == "unfit" and first.text.endswith("It does better with --standardize.")
     assert second == warning("strays", "Row 7 was clamped.")
 
 
-@pytest.mark.parametrize("name", [path.stem for path in sorted(Path(STORED).glob("*.csv"))])
+@pytest.mark.parametrize(
+    "name", [*(f"0.1.0/{path.stem}" for path in sorted(STORED.glob("0.1.0/*.csv"))), "0.2.0/recordings"]
+)
 def test_an_old_folder_is_warned_of_only_if_it_missed_its_goal(name):
     report = flow.load(STORED / name).report
     expected = [] if report["quantize"]["meets_goal"] else ["The goal was not met"]
@@ -159,7 +163,7 @@ def test_an_old_folder_is_warned_of_only_if_it_missed_its_goal(name):
 
 
 def test_the_summary_opens_with_the_warnings_and_defines_its_words(tmp_path):
-    folder = shutil.copytree(STORED / "mlp", tmp_path / "out")
+    folder = shutil.copytree(STORED / "0.1.0/mlp", tmp_path / "out")
     lines = gatemint("quantize", folder, "--bits", 2, "--no-strict").out.strip().splitlines()
     report, text = read_json(folder), "\n".join(lines)
     assert lines[: len(report["warnings"])] == [f"warning: {one}" for one in report["warnings"]]

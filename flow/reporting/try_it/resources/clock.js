@@ -57,7 +57,7 @@ function clockRate({ name, cells, values }, modelRate) {
   const timing = !values || TIME_NAME.test(folded) || keepsTime;
   const kept = steps.filter((step) => step >= 0 && step <= PAUSE_STEPS * usual);
   if (!timing || !kept.length) return undefined;
-  const step = kept.reduce((sum, one) => sum + one) / kept.length;
+  const step = sum(kept) / kept.length;
   const tick = values ? tickSeconds(folded, ticks, step) : 1;
   if (tick && modelRate * step * tick <= FALSE_DATE_RATIO) return 1 / (step * tick);
   if (step === 1 || folded.includes("tick")) return undefined;

@@ -1,5 +1,5 @@
-// The form for a model behind a front end. `front` reads a file into clips, computes a clip's features,
-// and draws a clip.
+// The form for a model behind a front end. The medium's script defines readSamples() and drawSamples(), and
+// the front end's defines extractFeatures(). A row is the raw samples of one frame or one window.
 
 const chooser = byId("try-file");
 const windows = byId("try-windows");
@@ -35,12 +35,12 @@ async function tryFile() {
   showAnswer(null, [], file ? "reading" : "choose a file");
   if (!file) return;
   try {
-    const { clips, notices } = await front.read(file);
+    const { rows, notices } = await readSamples(file, model.source);
     if (request !== latest) return;
-    const answers = clips.map((clip) => classify(front.features(clip)));
+    const answers = rows.map((samples) => classify(extractFeatures(samples, model.source)));
     const choose = (n) => {
       showAnswer(answers[n], notices, windows ? `window ${n}` : "");
-      front.draw(byId("try-clip"), clips[n]);
+      drawSamples(byId("try-samples"), rows[n], model.source);
     };
     if (windows) listWindows(answers, choose);
     choose(0);

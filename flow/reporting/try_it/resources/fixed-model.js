@@ -3,10 +3,11 @@
 const model = JSON.parse(document.getElementById("fixed-model").textContent);
 
 const clamp = (value, low, high) => (value < low ? low : value > high ? high : value);
+const sum = (values) => values.reduce((a, b) => a + b, 0);
 
 const operations = {
   dense: (op, x) =>
-    op.weights.map((row, n) => row.reduce((sum, w, i) => sum + BigInt(w) * x[i], BigInt(op.bias[n]))),
+    op.weights.map((row, n) => row.reduce((total, w, i) => total + BigInt(w) * x[i], BigInt(op.bias[n]))),
   relu: (op, x) => x.map((value) => (value < 0n ? 0n : value)),
   requantize: (op, x) => x.map((value, i) => value >> BigInt(op.shifts[i])),
   square: (op, x) => [...x, ...x.map((value) => value * value)],
@@ -26,16 +27,18 @@ const operations = {
   },
 };
 
-function apply(x, op) {
-  if (!Object.hasOwn(operations, op.op)) throw new Error(`the page does not support the operation ${op.op}`);
-  return operations[op.op](op, x);
+const decisions = {
+  sign: ([score]) => (score >= 0n ? 1 : 0),
+  argmax: (scores) => scores.reduce((best, score, n) => (score > scores[best] ? n : best), 0),
+  index: ([value]) => Number(value),
+};
+
+function ruleFor(name, rules) {
+  if (!Object.hasOwn(rules, name)) throw new Error(`the page does not support the operation ${name}`);
+  return rules[name];
 }
 
-function decide(scores) {
-  if (model.decision === "index") return Number(scores[0]);
-  if (scores.length === 1) return scores[0] >= 0n ? 1 : 0;
-  return scores.reduce((best, score, n) => (score > scores[best] ? n : best), 0);
-}
+const apply = (x, op) => ruleFor(op.op, operations)(op, x);
 
 // Returns a value's code in an input field, and whether it had to be clamped.
 function encode(field, value) {
@@ -49,5 +52,6 @@ function classify(features) {
   const codes = model.inputs.map((field, n) => BigInt(encode(field, features[n]).code));
   const scores = model.ops.reduce(apply, codes);
   const outputs = model.readout ? model.readout.ops.reduce(apply, scores) : [];
-  return { codes, label: decide(scores), outputs, values: outputs.map((code) => Number(code) * model.step) };
+  const label = ruleFor(model.decision, decisions)(scores);
+  return { codes, label, outputs, values: outputs.map((code) => Number(code) * model.step) };
 }

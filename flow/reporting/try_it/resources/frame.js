@@ -20,8 +20,8 @@ function surplusBits({ rgba, deep, grey }, trained) {
   const peak = rgba.reduce((most, sample, n) => (sample > most && counts(n) ? sample : most), 0);
   const depth = trained ?? (peak >= SURELY_16_BITS ? 16 : null);
   if (depth && (grey ? peak >> depth === 0 : depth === 16)) return depth - 8;
-  const doubt = depth ? `the model's images used ${depth} of them` : "it may not use them all";
-  throw new Refusal(`Its pixels have 16 bits, and ${doubt}. Give its depth: ${predictCommand("--bit-depth N")}`);
+  const reason = depth ? `the model's images used ${depth} of them` : "it may not use them all";
+  throw new Refusal(`Its pixels have 16 bits, and ${reason}. Give its depth: ${predictCommand("--bit-depth N")}`);
 }
 
 // Returns the picture's brightness, where a clear ground is white.
@@ -43,7 +43,7 @@ function greyOf(picture, trainedDepth) {
   return { width, height, pixels };
 }
 
-// EXIF's orientations from 5 swap rows and columns, and most also mirror the stored image.
+// Returns the image turned upright. EXIF's orientations from 5 swap rows and columns, and most also mirror the stored image.
 function upright({ width, height, pixels }, orientation) {
   const swapped = [5, 6, 7, 8].includes(orientation);
   const [mirrorX, mirrorY] = [[2, 3, 7, 8].includes(orientation), [3, 4, 6, 7].includes(orientation)];
@@ -71,14 +71,14 @@ function resize({ width, height, pixels }, frame) {
   return new Uint8Array(frame.width * frame.height).map((_, n) => {
     const [[left, right], [top, bottom]] = [columns[n % frame.width], rows[Math.floor(n / frame.width)]];
     const count = (right - left) * (bottom - top);
-    let sum = 0;
-    for (let y = top; y < bottom; y++) for (let x = left; x < right; x++) sum += pixels[y * width + x];
-    return Math.floor((sum + (count >> 1)) / count);
+    let total = count >> 1;
+    for (let y = top; y < bottom; y++) for (let x = left; x < right; x++) total += pixels[y * width + x];
+    return Math.floor(total / count);
   });
 }
 
-// Returns the pixels of the file as `frame` describes them, and notices of how they were found.
-async function readFrame(file, frame) {
+// Returns one row, the pixels of `frame` in raster order, and notices of how they were found.
+async function readSamples(file, frame) {
   const bytes = new Uint8Array(await file.arrayBuffer());
   const picture = await (isPng(bytes) ? decodePng(bytes) : decodeInBrowser(file)).catch((error) => {
     if (error instanceof Refusal) throw error;
@@ -89,9 +89,14 @@ async function readFrame(file, frame) {
   const notices = isPng(bytes)
     ? []
     : ["The browser decoded this file, so its pixels may differ slightly from gatemint's. PNG is exact."];
-  if (size === wanted) return { pixels: image.pixels, notices };
+  if (size === wanted) return { rows: [image.pixels], notices };
   if (!frame.resized) {
     throw new Refusal(`It is ${size} pixels, and the model takes ${wanted}. Crop it, or train with --resize.`);
   }
-  return { pixels: resize(image, frame), notices: [`Scaled and cropped from ${size} to ${wanted}.`, ...notices] };
+  return { rows: [resize(image, frame)], notices: [`Scaled and cropped from ${size} to ${wanted}.`, ...notices] };
+}
+
+function drawSamples(canvas, pixels, { width, height }) {
+  const rgba = new Uint8ClampedArray(4 * pixels.length).map((_, n) => (n % 4 === 3 ? 255 : pixels[n >> 2]));
+  Object.assign(canvas, { width, height }).getContext("2d").putImageData(new ImageData(rgba, width), 0, 0);
 }

@@ -22,7 +22,7 @@ function readNumber(cell, mark) {
 // Returns the decimal marks with which `cell` is a number: none, one or both.
 const possibleMarks = (cell) => [".", ","].filter((mark) => !Number.isNaN(readNumber(cell, mark)));
 const isValue = (cell) => possibleMarks(cell).length > 0;
-// Such as 1,234 and 1.234, whose mark may end the whole part or a group of thousands.
+// In cells such as 1,234 and 1.234, the mark may end the whole part or a group of thousands.
 const hasTwoReadings = (cell) => possibleMarks(cell).length === 2 && /[.,]/.test(cell);
 
 // Returns the decimal mark that `cell` proves, if it proves one.

@@ -1,4 +1,4 @@
-// A PNG file's own samples. A canvas would cut them to 8 bits, and round them as it premultiplies alpha.
+// Decoding a PNG file's own samples. A canvas would cut them to 8 bits, and round them as it premultiplies alpha.
 
 const PNG_SIGNATURE = "\x89PNG\r\n\x1a\n";
 const PNG_CHANNELS = { 0: 1, 2: 3, 3: 1, 4: 2, 6: 4 }; // by colour type: grey, RGB, palette, grey and alpha, RGBA

@@ -1,4 +1,4 @@
-// From a file to a recording's channels in the model's order and unit, as flow/sources/recordings.py reads it.
+// From a file to a recording's windows, in the model's channels and unit, as flow/sources/recordings.py reads it.
 
 const GRAVITY_SAMPLES = 64;
 const GRAVITY_BAND = [0.7, 1.3]; // in g
@@ -6,6 +6,7 @@ const GRAVITY_SHARE = 0.7;
 
 const isAmong = ({ number, name }, given) =>
   given.some((one) => [String(number), fold(name)].includes(fold(String(one))));
+const extremes = (codes) => [Math.min, Math.max].map((pick) => codes.reduce((a, b) => pick(a, b)));
 const isConstant = ({ cells }) => cells.every((cell) => cell === cells[0]);
 
 // Returns whether a column holds times, row numbers or one word, and so is no channel.
@@ -49,7 +50,7 @@ function refuseOtherRate(others, { sample_rate: wanted, clocked, ignored }) {
 // Returns the unit in which three axes show a steady pull of about one g, if there is one.
 function unitByGravity(axes, units) {
   const length = Math.min(axes[0].length, GRAVITY_SAMPLES);
-  const mean = (axis, block) => axis.slice(block * length, (block + 1) * length).reduce((a, b) => a + b) / length;
+  const mean = (axis, block) => sum(axis.slice(block * length, (block + 1) * length)) / length;
   const blocks = { length: Math.floor(axes[0].length / length) };
   const pulls = Array.from(blocks, (_, block) => Math.hypot(...axes.map((axis) => mean(axis, block))));
   const [low, high] = GRAVITY_BAND;
@@ -86,4 +87,35 @@ async function readRecording(file, recorded, toldUnit) {
     channels: channels.map((values, channel) => values.map((value) => value * gains[channel])),
     notices: [...notices, `Converted from ${unit} to the model's ${recorded.unit}.`],
   };
+}
+
+// Returns a row for each window, with each channel's codes, and notices of how they were found.
+async function readSamples(file, recorded) {
+  const { channels, notices } = await readRecording(file, recorded, byId("try-unit")?.value);
+  const [{ window, inputs }, samples] = [recorded, channels[0].length];
+  if (samples < window) throw new Refusal(`It has ${counted(samples, "sample")}, fewer than a window of ${window}.`);
+  let outside = 0;
+  const rows = Array.from({ length: Math.floor(samples / window) }, (_, n) =>
+    channels.map((values, channel) =>
+      values.slice(n * window, (n + 1) * window).map((value) => {
+        const { code, clamped } = encode(inputs[channel], value);
+        outside += clamped;
+        return code;
+      }),
+    ),
+  );
+  if (outside) notices.push(`Clamped ${counted(outside, "value")} to the circuit's input ranges.`);
+  return { rows, notices };
+}
+
+function drawSamples(canvas, channels, { colours }) {
+  const [width, height, margin] = [800, 320, 8];
+  const context = Object.assign(canvas, { width, height }).getContext("2d");
+  const [low, high] = extremes(channels.flat());
+  const y = (code) => height - margin - ((code - low) * (height - 2 * margin)) / (high - low || 1);
+  channels.forEach((codes, channel) => {
+    Object.assign(context, { strokeStyle: colours[channel], lineWidth: 1.5 }).beginPath();
+    codes.forEach((code, n) => context.lineTo((n * width) / (codes.length - 1), y(code)));
+    context.stroke();
+  });
 }

@@ -19,7 +19,7 @@ function readings(cells, values) {
   return cells.flatMap((cell, n) => (told(cell, n) ? [`${FEATURES[n]}: read ${quoted(cell)} as ${values[n]}.`] : []));
 }
 
-// `row` is what readRow() gave for text that was just pasted, if any was.
+// Shows the answer for the boxes. `row` is what readRow() gave for text that was just pasted, if any was.
 function update(row) {
   const cells = boxes.map((box) => unquote(box.value));
   const values = cells.map((cell, feature) => attempt(() => readCell(cell, feature)));
@@ -60,4 +60,4 @@ pasted.addEventListener("input", () => fill(pasted.value.trim() ? attempt(() => 
 for (const source of document.querySelectorAll("[data-values]")) {
   source.addEventListener("click", () => fill({ values: JSON.parse(source.dataset.values) }));
 }
-fill({ values: model.example });
+document.querySelector("#try-it button").click(); // the first example

@@ -6,7 +6,7 @@ const SIZE_SLACK = 10;
 
 // Returns the decimal mark of a cell with two readings, if only one of them is like the training values in size.
 function markBySize(cell, feature) {
-  const { least, most } = model.table.features[feature];
+  const { least, most } = model.source.features[feature];
   const plausible = [".", ","].filter((mark) => {
     const size = Math.abs(readNumber(cell, mark));
     return least / SIZE_SLACK <= size && size <= most * SIZE_SLACK;
@@ -15,9 +15,9 @@ function markBySize(cell, feature) {
 }
 
 // Returns the decimal mark of a cell with two readings, or undefined if the evidence is lacking or divided.
-// The witnesses are the training file's spelling, the rest of the `line`, and the training values' sizes.
+// The evidence is the training file's spelling, the rest of the `line`, and the training values' sizes.
 function settleMark(cell, feature, line) {
-  const { decimal, grouped } = model.table.features[feature];
+  const { decimal, grouped } = model.source.features[feature];
   const [own, bySize] = [cell.includes(",") ? "," : ".", markBySize(cell, feature)];
   const byTraining = !line.foreign && (decimal === own || grouped) ? decimal : undefined;
   const mark = byTraining ?? line.mark ?? bySize;
@@ -54,7 +54,7 @@ function listContents(text) {
 // Returns the places of the features among `cells`, for each way in which they can be a row.
 function placeFeatures(cells, header) {
   if (header) return [findNames(header, FEATURES)].filter((places) => places && cells.length === header.length);
-  const ways = arrangements(cells, FEATURES, model.table);
+  const ways = arrangements(cells, FEATURES, model.source);
   return ways.length || cells.at(-1) !== "" ? ways : placeFeatures(cells.slice(0, -1));
 }
 
@@ -63,13 +63,12 @@ function readCells(cells, places, separator, listed) {
   const line = {
     separator,
     mark: agreed(cells.map(provenMark)) ?? (listed ? "." : agreed(chosen.map(markBySize))),
-    foreign: listed || chosen.some((cell, n) => provenMark(cell) === otherMark(model.table.features[n].decimal)),
+    foreign: listed || chosen.some((cell, n) => provenMark(cell) === otherMark(model.source.features[n].decimal)),
   };
   return { cells: chosen, values: chosen.map((cell, feature) => readCell(cell, feature, line)) };
 }
 
-// Returns the features' cells and values, from a line of the table, from the values alone, or from a header
-// and one line.
+// Returns the features' cells and values from a table's line, from the values alone, or from a header and a line.
 function readRow(text) {
   const list = listContents(text);
   const lines = list === null ? text.split(/[\r\n]+/).filter((line) => line.trim()) : [list];
@@ -89,7 +88,7 @@ function readRow(text) {
   }
   if (refusals.length) readCells(...refusals[0]); // which names the cell that is no number
   if (lines.length > 1) throw new Refusal("Paste one row at a time, with or without the header.");
-  const [given, all] = [splitCells(line, separators[0]), model.table.columns.length];
+  const [given, all] = [splitCells(line, separators[0]), model.source.columns.length];
   const needs = `A row needs ${counted(FEATURES.length, "value")}`;
   const also = all > FEATURES.length ? `, or all ${all} of the table` : "";
   const why = given.length === all ? ", but its label is no class of the model" : "";

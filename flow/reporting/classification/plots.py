@@ -1,4 +1,4 @@
-"""The plots of the float model's scores: the ROC curve, and an SVM's rows against its margins."""
+"""The plots of a classifier. The ROC curve and an SVM's margins are drawn here."""
 
 import numpy as np
 from matplotlib.ticker import PercentFormatter
@@ -7,53 +7,76 @@ from ....common.arrays import Ints
 from ....common.text import counted
 from ....train.metrics import ranking, roc_points
 from ...store.contents import Run
+from ..families import has_margins
+from ..plots.style import (
+    ACCENT,
+    BAD,
+    INK,
+    MOST_POINTS,
+    SOFT,
+    WARM,
+    Plot,
+    finish,
+    new_axes,
+    series_colour,
+    short,
+)
 from ..rows import Answers
-from .style import ACCENT, BAD, INK, MOST_POINTS, SOFT, WARM, Plot, class_colour, finish, new_axes, short
+from .boundary import draw_boundary
+from .raw_samples import draw_raw_samples
 
 _MOST_CURVES = 10
 _CURVE_POINTS = 2000
 
 
-def draw_roc(run: Run, answers: Answers, labels: Ints) -> Plot | None:
-    """On the test rows, unless they are all of one class. Of more than two, each against the rest."""
-    model, rows = run.float_model, run.split.test
-    truth, two = labels[rows], len(model.classes) == 2
-    if len(present := np.unique(truth)) < 2:
-        return None
+def draw_classification(run: Run, pair: tuple[int, ...], answers: Answers) -> dict[str, Plot]:
+    """Returns the plots that show classes, by the names of their files."""
+    plots, labels = {"boundary": draw_boundary(run, pair, answers)}, run.table.labels
+    if labels is not None and np.unique(labels[run.split.test]).size > 1:
+        plots["roc"] = _draw_roc(run, answers, labels[run.split.test])
+    if has_margins(run.float_model):
+        plots["margins"] = _draw_margins(run, answers)
+    return plots | draw_raw_samples(run, answers) if run.front else plots
+
+
+def _draw_roc(run: Run, answers: Answers, truth: Ints) -> Plot:
+    """Draws a curve for each score on the test rows, whose labels are `truth`: its class against the rest."""
+    model, rows, present = run.float_model, run.split.test, np.unique(truth)
+    binary, scored = model.task.binary, model.task.scored
     scores = ranking(model.head, model.scores(run.table.values[rows]))
     assert scores is not None
     figure, axes = new_axes(height=4.2)
     axes.plot([0, 1], [0, 1], color=SOFT, linewidth=0.8, linestyle=":")
-    for index in [1] if two else present[:_MOST_CURVES]:
-        own, colour = truth == index, ACCENT if two else class_colour(index)
-        false_rate, true_rate = roc_points(own, scores[:, 0 if two else index])
+    for index in np.intersect1d(present, scored)[:_MOST_CURVES]:
+        own, colour = truth == index, ACCENT if binary else series_colour(index)
+        false_rate, true_rate = roc_points(own, scores[:, scored.index(index)])
         area = np.diff(false_rate) @ (true_rate[1:] + true_rate[:-1]) / 2
         kept = np.unique(np.linspace(0, len(true_rate) - 1, _CURVE_POINTS).astype(int))
-        name = "float model" if two else f"class {short(model.classes[index])}"
+        name = "float model" if binary else f"class {short(model.classes[index])}"
         axes.plot(false_rate[kept], true_rate[kept], color=colour, label=f"{name}: AUC {area:.3f}")
         called = answers.labels[rows] == index
         point = called[~own].mean(), called[own].mean()
-        chosen = f"chosen point: recall {point[1]:.1%}, false alarms {point[0]:.1%}" if two else None
-        axes.scatter(*point, color=WARM if two else colour, edgecolors=INK, zorder=3, label=chosen)
+        chosen = f"chosen point: recall {point[1]:.1%}, false alarms {point[0]:.1%}" if binary else None
+        axes.scatter(*point, color=WARM if binary else colour, edgecolors=INK, zorder=3, label=chosen)
     axes.set(xlabel="false alarms (false positive rate)", ylabel="recall (true positive rate)")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid()
     axes.legend(loc="lower right", fontsize=8.5, frameon=True, edgecolor="none")
-    caption = f"The float model on the test rows, at every threshold. A dot is what the {answers.judge} does"
-    caption += "; --threshold moves it." if two else ", for one class against the rest."
+    caption = f"The float model on the test rows, at every threshold. A dot is what the {answers.subject} "
+    caption += "does; --threshold moves it." if binary else "does, for one class against the rest."
     caption += f" The first {_MOST_CURVES} classes are drawn." if len(present) > _MOST_CURVES else ""
     return finish(figure, "ROC curve", f"{caption} The dotted line is guessing, with an area (AUC) of 0.5.")
 
 
-def draw_margins(run: Run, answers: Answers) -> Plot:
-    """Unlike a slice, this puts a row on the wrong side only if the float model misclassifies it."""
+def _draw_margins(run: Run, answers: Answers) -> Plot:
+    """Draws the rows by their scores. Unlike in a slice, only a misclassified row is on the wrong side."""
     model, rng = run.float_model, np.random.default_rng(0)
     labels = answers.float_labels if run.table.labels is None else run.table.labels
     rows = rng.permutation(len(labels))[:MOST_POINTS]
     scores, truth = model.scores(run.table.values[rows]), labels[rows]
     figure, axes = new_axes(height=3.8)
-    if scores.shape[1] == 1:
+    if model.task.binary:
         x, y = scores[:, 0], truth + rng.uniform(-0.35, 0.35, len(rows))
         axes.axvline(model.cut, color=INK, linewidth=1.4, label="boundary")
         axes.axvline(-1, color=SOFT, linewidth=1, linestyle="--")
@@ -67,7 +90,7 @@ def draw_margins(run: Run, answers: Answers) -> Plot:
         axes.set(xlabel="float score of the row's own class", ylabel="largest other score")
     axes.axvline(1, color=SOFT, linewidth=1, linestyle="--", label="margins at \N{PLUS-MINUS SIGN}1")
     wrong = answers.float_labels[rows] != truth
-    colours = [class_colour(index) for index in truth[~wrong]]
+    colours = [series_colour(index) for index in truth[~wrong]]
     axes.scatter(x[~wrong], y[~wrong], s=9, c=colours, alpha=0.7, linewidths=0)
     if wrong.any():
         axes.scatter(x[wrong], y[wrong], s=16, marker="x", color=BAD, linewidths=0.9, label="misclassified")

@@ -11,14 +11,14 @@ from ....common.arrays import Floats, Ints
 from ....common.text import counted, listed
 from ...store.contents import Run
 from ..families import has_margins
+from ..plots.style import BAD, INK, MOST_POINTS, SOFT, Plot, finish, new_axes, series_colour, short
 from ..rows import Answers, row_numbers
 from ..sections import readable
-from .style import BAD, INK, MOST_POINTS, SOFT, Plot, class_colour, finish, new_axes, short
+from . import positive_class
 
 _GRID = 240
 _LINES_AT_ONCE = 16
-_TICK_CHARACTERS = 40
-"""As many as fit along the horizontal axis."""
+_TICK_CHARACTERS = 40  # as many as fit along the horizontal axis
 _MOST_MARKED = 25
 _MOST_RINGS = 300
 _MOST_CLASSES_NAMED = 10
@@ -35,7 +35,7 @@ _Legend = dict[str, Any]
 def draw_boundary(run: Run, pair: tuple[int, ...], answers: Answers) -> Plot:
     model, table = run.float_model, run.table
     held = np.median(table.values[run.split.train], axis=0)
-    figure, axes = new_axes(4.9, 4.6 if len(model.classes) <= 3 else 5.1)
+    figure, axes = new_axes(width=4.9, height=4.6 if len(model.classes) <= 3 else 5.1)
     legend: _Legend = {}
     if len(pair) == 2:
         _draw_plane(axes, legend, run, pair, held)
@@ -63,37 +63,31 @@ def _span(values: Floats, points: int) -> Floats:
     return np.linspace(values.min() - margin, values.max() + margin, points)
 
 
-def _circuit_labels(run: Run, points: Floats) -> Ints:
-    return run.fixed_model.predict(run.fixed_model.encode(points)[0])[:, 0]
-
-
 def _draw_plane(axes: Axes, legend: _Legend, run: Run, pair: tuple[int, ...], held: Floats) -> None:
     model = run.float_model
-    across, up = (_span(run.table.values[:, index], _GRID) for index in pair)
-    scores = np.empty((_GRID, _GRID, model.layers[-1].shape[0]))
+    xs, ys = (_span(run.table.values[:, index], _GRID) for index in pair)
+    scores = np.empty((_GRID, _GRID, model.task.scores))
     labels, circuit_labels = np.zeros((2, _GRID, _GRID), dtype=np.int64)
     band = np.tile(held, (_LINES_AT_ONCE * _GRID, 1))
-    band[:, pair[0]] = np.tile(across, _LINES_AT_ONCE)
+    band[:, pair[0]] = np.tile(xs, _LINES_AT_ONCE)
     for start in range(0, _GRID, _LINES_AT_ONCE):
         lines = slice(start, start + _LINES_AT_ONCE)
-        band[:, pair[1]] = np.repeat(up[lines], _GRID)
+        band[:, pair[1]] = np.repeat(ys[lines], _GRID)
         found = model.scores(band)
         scores[lines] = found.reshape(_LINES_AT_ONCE, _GRID, -1)
         labels[lines] = model.decide(found).reshape(-1, _GRID)
         if run.folder.has("fixed.json"):
-            circuit_labels[lines] = _circuit_labels(run, band).reshape(-1, _GRID)
+            circuit_labels[lines] = run.fixed_model.run(band).labels.reshape(-1, _GRID)
 
     def outline(field: Floats, level: float, name: str, colour: str, width: float, dash: Any = "-") -> None:
         if field.min() < level < field.max():
-            axes.contour(
-                across, up, field, [level], colors=colour, linewidths=width, linestyles=dash, zorder=3
-            )
+            axes.contour(xs, ys, field, [level], colors=colour, linewidths=width, linestyles=dash, zorder=3)
             legend[name] = Line2D([], [], color=colour, linewidth=width, linestyle=dash)
 
-    tints = to_rgba_array([class_colour(index) for index in range(len(model.classes))], alpha=0.13)
-    extent = (across[0], across[-1], up[0], up[-1])
+    tints = to_rgba_array([series_colour(index) for index in range(len(model.classes))], alpha=0.13)
+    extent = (xs[0], xs[-1], ys[0], ys[-1])
     axes.imshow(tints[labels], extent=extent, origin="lower", aspect="auto", interpolation="none")
-    if scores.shape[2] == 1:
+    if model.task.binary:
         outline(scores[..., 0], model.cut, "float", INK, 2.2)
         for level in (-1, 1) if has_margins(model) else ():
             outline(scores[..., 0], level, _MARGINS, SOFT, 1, "--")
@@ -109,39 +103,38 @@ def _draw_plane(axes: Axes, legend: _Legend, run: Run, pair: tuple[int, ...], he
 
 
 def _draw_line(axes: Axes, legend: _Legend, run: Run) -> None:
-    """With one feature, the score is drawn against it."""
+    """Draws the score against the model's only feature."""
     model = run.float_model
     across = _span(run.table.values[:, 0], 8 * _GRID)
     scores = model.scores(across[:, None])
     axes.plot(across, scores.max(axis=1), color=SOFT, linewidth=0.8)
     deciders = [("float", model.decide(scores), INK, 2.2)]
     if run.folder.has("fixed.json"):
-        deciders.append(("hardware", _circuit_labels(run, across[:, None]), _CIRCUIT_COLOUR, 1.0))
+        deciders.append(("hardware", run.fixed_model.run(across[:, None]).labels, _CIRCUIT_COLOUR, 1.0))
     for name, labels, colour, width in deciders:
         for change in np.flatnonzero(np.diff(labels)):
             legend[name] = axes.axvline(across[change : change + 2].mean(), color=colour, linewidth=width)
     for level in (-1, 1) if has_margins(model) else ():
         legend[_MARGINS] = axes.axhline(level, color=SOFT, linewidth=1, linestyle="--")
-    axes.set_ylabel("score" if scores.shape[1] == 1 else "largest score")
+    axes.set_ylabel("score" if model.task.binary else "largest score")
 
 
 def _draw_rows(axes: Axes, legend: _Legend, run: Run, points: Floats, answers: Answers) -> list[str]:
-    """Draw the rows, and return the sentences that explain what was drawn."""
+    """Draws the rows, and returns the sentences that explain what was drawn."""
     table, notes, rng = run.table, [], np.random.default_rng(0)
     labels = answers.labels if table.labels is None else table.labels
-    wrong, marked, judge = answers.wrong, answers.wrong[:_MOST_MARKED], answers.judge
+    wrong, marked, subject = answers.wrong, answers.wrong[:_MOST_MARKED], answers.subject
     support = np.array(run.training.support_rows, dtype=np.int64)
     ringed = rng.permutation(support)[:_MOST_RINGS]
     shown = np.union1d(rng.permutation(len(table))[:MOST_POINTS], np.concatenate([marked, ringed]))
 
     for index in np.unique(labels[shown]):
         own = points[shown[labels[shown] == index]]
-        axes.scatter(own[:, 0], own[:, 1], s=9, color=class_colour(index), alpha=0.7, linewidths=0)
+        axes.scatter(own[:, 0], own[:, 1], s=9, color=series_colour(index), alpha=0.7, linewidths=0)
         if len(table.classes) <= _MOST_CLASSES_NAMED:
-            positive = " (positive)" if len(table.classes) == 2 and index == 1 else ""
-            legend[f"class {short(table.classes[index])}{positive}"] = Line2D(
-                [], [], linestyle="", marker="o", markersize=5, color=class_colour(index)
-            )
+            positive = " (positive)" if table.classes[index] == positive_class(run.float_model) else ""
+            dot = Line2D([], [], linestyle="", marker="o", markersize=5, color=series_colour(index))
+            legend[f"class {short(table.classes[index])}{positive}"] = dot
     if len(shown) < len(table):
         notes.append(f"A sample of {len(shown):,} rows is shown.")
     if len(ringed):
@@ -154,15 +147,15 @@ def _draw_rows(axes: Axes, legend: _Legend, run: Run, points: Floats, answers: A
         legend["misclassified"] = axes.scatter(x, y, s=34, marker="x", color=BAD, zorder=4)
         _number(axes, points, marked, row_numbers(run, marked))
     if table.labels is None:
-        notes.append(f"The table has no labels, so rows take the colour of the {judge}'s answer.")
+        notes.append(f"The table has no labels, so rows take the colour of the {subject}'s answer.")
     else:
         some = f"; {len(marked)} are marked, test rows first" if len(marked) < len(wrong) else ""
-        notes.append(f"The {judge} misclassifies {len(wrong):,} of {counted(len(table), 'row')}{some}.")
+        notes.append(f"The {subject} misclassifies {len(wrong):,} of {counted(len(table), 'row')}{some}.")
     return notes
 
 
 def _number(axes: Axes, points: Floats, rows: Ints, numbers: Ints) -> None:
-    """Write each row's number beside it, where it is furthest from the other numbers and marks."""
+    """Writes each row's number beside it, where it is furthest from the other numbers and marks."""
     size = np.array([295.0, 255.0])  # of the axes, roughly, in points
     places = axes.transLimits.transform(points[rows]) * size
     taken = list(places)

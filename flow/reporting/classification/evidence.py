@@ -2,19 +2,16 @@
 
 import numpy as np
 
-from ...common.arrays import Floats, Ints
-from ..store.records import PartMetrics
+from ....common.arrays import Floats, Ints
+from ...store.records import PartMetrics
 
-SURE = 2.33
-"""Standard deviations that luck passes once in a hundred times."""
-_SURE_AFTER_CHOOSING = 3.1
-"""Once in a thousand, for rows that helped to choose the model and so flatter it."""
-_RARE = 0.5
-"""A class is rare below this part of an even share of the rows."""
+SURE = 2.33  # standard deviations that luck passes once in a hundred times
+_SURE_AFTER_CHOOSING = 3.1  # once in a thousand, for rows that helped to choose the model and so flatter it
+_RARE = 0.5  # a class is rare below this part of an even share of the rows
 
 
 def pooled(metrics: PartMetrics, *parts: str) -> Ints:
-    """The confusion matrix over some parts, or all."""
+    """Returns the confusion matrix over the parts named, or over all if none is."""
     matrices = {part: np.array(one.confusion) for part, one in metrics.items()}
     return np.sum([matrix * (part in parts or not parts) for part, matrix in matrices.items()], axis=0)
 
@@ -29,20 +26,20 @@ def mean_recall(confusion: Ints) -> float:
 
 
 def _recall_estimates(confusion: Ints) -> tuple[Floats, Floats]:
-    """Each class's recall and its variance. Two more hits and misses keep small counts honest (Agresti)."""
+    """Returns each class's recall and its variance, with two more hits and misses (Agresti and Coull)."""
     counts = confusion.sum(axis=1) + 4
     recalls = (np.diag(confusion) + 2) / counts
     return recalls, recalls * (1 - recalls) / counts
 
 
 def recall_bound(confusion: Ints) -> Floats:
-    """For each class, a recall that it is unlikely to pass."""
+    """Returns, for each class, a recall that it is unlikely to pass."""
     recalls, variances = _recall_estimates(confusion)
     return recalls + np.sqrt(variances)
 
 
 def _lead_over_luck(confusion: Ints) -> float:
-    """How far the hits pass those of the same answers in a random order, in standard deviations."""
+    """Returns by how many standard deviations the hits exceed those of the same answers shuffled."""
     rows = int(confusion.sum())
     if rows < 2:
         return 0.0
@@ -58,7 +55,7 @@ def beats_guessing(metrics: PartMetrics, imported: bool) -> bool:
 
 
 def surely_poor(metrics: PartMetrics) -> bool:
-    """Whether there are rows enough to show a mean recall nearer to chance than to perfect."""
+    """Returns whether there are rows enough to show a mean recall nearer to chance than to perfect."""
     present = pooled(metrics).sum(axis=1) > 0
     for parts in (["test"], ["validation", "test"], []):
         recalls, variances = (values[present] for values in _recall_estimates(pooled(metrics, *parts)))

@@ -1,11 +1,11 @@
 """Chooses a front end's features on the validation rows, against their cost in cells.
 
-A small network learns from all that a layout offers. It then loses the feature that the others best replace,
-again and again, and is retrained and judged at each of `_COUNTS`.
+This is backward elimination. A small network learns from every feature of a front end. It then loses the one
+that the others best replace, again and again, and is retrained and scored at each of `_COUNTS`.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -14,14 +14,16 @@ from threadpoolctl import threadpool_limits
 from ..common.arrays import Floats, Ints
 from ..common.errors import InputError
 from ..common.progress import Progress
+from ..datasets.split import Split
 from ..spec.front.base import FrontEnd
-from ..spec.front.image import EXTREMES, ImageFront
-from ..spec.front.signal import SignalFront
 from ..train.fitting import ScaledRows
 from ..train.network.backprop import Perceptron
 from ..train.network.descent import Adam
+from ..train.options import TrainOptions
 from ..train.scaling import Scaling
 from ..train.task import Task
+from .augmentation import copied_rows
+from .examples import Copies
 
 HIDDEN = 16
 """Neurons in the network that chooses, and by default in the one that is trained on its choice."""
@@ -29,68 +31,87 @@ _COUNTS = (80, 64, 48, 32, 24, 16, 12, 8, 6, 4, 3, 2)  # with 80, a serial core 
 _FEATURE_CELLS = 6  # what one more input adds to a small classifier
 _CELL_PRICE = 2e-5  # in error rate: a point of accuracy is worth 500 cells
 _TRAINING_SHARE = 0.5  # of its error counts: a few validation files can favour too few features by luck
-_STEPS = (2500, 600)  # to train the network at first, and to recover after each round of losses
-_BATCH, _RATE, _PENALTY = 128, 0.01, 5e-4
+_STEPS = (2500, 600)  # to train the network at first, and again each time that it loses features
+_BATCH, _RATE, _PENALTY = 128, 0.01, 5e-4  # for Adam; the features are standardised, so one set serves all
 _MOST_ROWS = 12_000  # of each part: more do not change the order of the features
 _RIDGE = 1e-3  # so that two features that are all but equal do not replace each other with huge weights
 
 
-class Layout(NamedTuple):
-    """A front end with every feature that it could have, and their values in each row."""
+class Offer(NamedTuple):
+    """A candidate front end, with every feature that it could have."""
 
     front: FrontEnd
-    values: np.ndarray
+    shared_cells: Callable[[Any], int]
+    """Returns the rough size of what `front.keeping` gives, without the cells that each feature adds."""
 
 
-class _Option(NamedTuple):
-    price: float
-    layout: int
-    features: list[int]
+def choose_front(
+    offers: Sequence[Offer],
+    values: Sequence[np.ndarray],
+    classes: tuple[str, ...],
+    labels: Ints,
+    split: Split,
+    options: TrainOptions,
+    progress: Progress,
+) -> tuple[FrontEnd, np.ndarray, Copies]:
+    """Returns the chosen front end, and its features for the rows `split.fitting` and for their copies.
+
+    `values` has each offer's features for those rows, followed by `copied_rows(split)`.
+    """
+    rows, count = np.append(split.fitting, copied_rows(split)), len(split.fitting)
+    worth = options.class_weights(classes, labels[split.train])
+    weights = np.ones(len(rows)) if worth is None else worth[labels[rows]]
+    held = np.flatnonzero(np.isin(rows, split.validation))
+    best, features = choose_features(offers, values, labels[rows], weights, held, options.seed, progress)
+    kept = values[best][:, features]
+    return offers[best].front.keeping(features), kept[:count], Copies(kept[count:], rows[count:])
 
 
 def choose_features(
-    layouts: Sequence[Layout], labels: Ints, weights: Floats, held: Ints, seed: int, progress: Progress
+    offers: Sequence[Offer],
+    values: Sequence[np.ndarray],
+    labels: Ints,
+    weights: Floats,
+    held: Ints,
+    seed: int,
+    progress: Progress,
 ) -> tuple[int, list[int]]:
-    """A layout and some of its features, by index. `held` are the validation rows; none is a test row."""
+    """Returns the indices of the best offer and of its features to keep. `held` are the validation rows."""
     rng = np.random.default_rng([seed, 8])
     fitted = np.setdiff1d(np.arange(len(labels)), held)
     parts = [rng.permutation(rows)[:_MOST_ROWS] for rows in (fitted, held if len(held) else fitted)]
     jobs = (
-        delayed(_options)(
-            number, front, [(values[rows], labels[rows], weights[rows]) for rows in parts], seed
-        )
-        for number, (front, values) in enumerate(layouts)
+        delayed(_choices)(number, offer, [(x[rows], labels[rows], weights[rows]) for rows in parts], seed)
+        for number, (offer, x) in enumerate(zip(offers, values, strict=True))
     )
-    options: list[_Option] = []
-    for done, found in enumerate(Parallel(n_jobs=-1 if layouts[1:] else 1, return_as="generator")(jobs), 1):
-        options += found
-        progress("Choosing the features", done, len(layouts))
-    if not options:
+    choices = []
+    for done, found in enumerate(Parallel(n_jobs=-1 if offers[1:] else 1, return_as="generator")(jobs), 1):
+        choices += found
+        progress("Choosing the features", done, len(offers))
+    if not choices:
         raise InputError("the files are all alike to the front end: none of its features varies")
-    return min(options)[1:]
+    return min(choices)[1:]
 
 
-def _options(
-    number: int, front: FrontEnd, parts: Sequence[tuple[np.ndarray, Ints, Floats]], seed: int
-) -> list[_Option]:
+def _choices(
+    number: int, offer: Offer, parts: Sequence[tuple[np.ndarray, Ints, Floats]], seed: int
+) -> list[tuple[float, int, list[int]]]:
+    """Returns a cost, the offer's number and the features, for each count of features."""
     scaling = Scaling.fit(parts[0][0].astype(np.float64))
-    varying = np.flatnonzero(scaling.gain)
-    train, held = (
-        ScaledRows.of(scaling.apply(x)[:, varying], labels, weights) for x, labels, weights in parts
-    )
-    options = []
+    if not len(varying := np.flatnonzero(scaling.gain)):
+        return []
+    train, held = (ScaledRows.of(scaling.apply(x)[:, varying], y, weights) for x, y, weights in parts)
+    choices = []
     with threadpool_limits(1):  # the order of a threaded sum could change the result
-        for kept, error in (
-            _eliminate(train, held, np.random.default_rng([seed, 8, number])) if len(varying) else ()
-        ):
+        for kept, error in _eliminate(train, held, np.random.default_rng([seed, 8, number])):
             features = varying[kept].tolist()
-            cells = shared_cells(front.keeping(features)) + _FEATURE_CELLS * len(features)
-            options.append(_Option(error + _CELL_PRICE * cells, number, features))
-    return options
+            cells = offer.shared_cells(offer.front.keeping(features)) + _FEATURE_CELLS * len(features)
+            choices.append((error + _CELL_PRICE * cells, number, features))
+    return choices
 
 
 def _eliminate(train: ScaledRows, held: ScaledRows, rng: np.random.Generator) -> Iterator[tuple[Ints, float]]:
-    """Ever fewer columns, each time with their error, which is mostly that on `held`."""
+    """Yields ever fewer columns, each time with their error, which is mostly that on `held`."""
     task = Task(int(max(train.labels.max(), held.labels.max())) + 1)
     kept = np.arange(train.x.shape[1])
     network = Perceptron([len(kept), HIDDEN, task.scores])
@@ -125,31 +146,21 @@ def _descend(
 
 
 def _without_weakest(network: Perceptron, x: Floats, count: int) -> tuple[Perceptron, Ints]:
-    """Each lost feature's weights pass to those that predict it, and the scores lose only the remainder."""
+    """Returns a network of `count` inputs, and their columns, by Optimal Brain Surgeon's rule.
+
+    A dropped feature's weights pass to those that predict it, so the scores lose only the remainder.
+    """
     first, last = network.weights[0].copy(), network.weights[1]
-    awake = (x @ first.T + network.biases[0] > 0).astype(np.float64)
-    sway = awake.T @ awake / len(x) * (last.T @ last)
+    active = (x @ first.T + network.biases[0] > 0).astype(np.float64)
+    hessian = active.T @ active / len(x) * (last.T @ last)
     precision = np.linalg.inv(x.T @ x / len(x) + _RIDGE * np.eye(x.shape[1]))
     left = np.arange(x.shape[1])
     while len(left) > count:
-        gone = left[np.argmin((first * (sway @ first)).sum(axis=0)[left] / precision[left, left])]
+        gone = left[np.argmin((first * (hessian @ first)).sum(axis=0)[left] / precision[left, left])]
         share = precision[gone] / precision[gone, gone]
         first -= np.outer(first[:, gone], share)
         precision -= np.outer(precision[:, gone], share)
         left = left[left != gone]
     smaller = Perceptron([count, *network.sizes[1:]])
-    for target, source in zip(
-        (*smaller.weights, *smaller.biases), (first[:, left], last, *network.biases), strict=True
-    ):
-        target[:] = source
+    smaller.parameters[:] = np.concatenate([first[:, left].ravel(), last.ravel(), *network.biases])
     return smaller, left
-
-
-def shared_cells(front: FrontEnd) -> int:
-    """Returns a rough price for the parts that features share, by which one choice of them beats another."""
-    if isinstance(front, SignalFront):
-        return 200 + 12 * len({one.channel for one in front.features})
-    assert isinstance(front, ImageFront)
-    bands = {one.band for one in front.features}
-    cells = 250 + 80 * len(bands - {*EXTREMES}) + 30 * len(bands & {*EXTREMES}) + 30 * front.levels
-    return cells + 50 * (front.zones != (1, 1))

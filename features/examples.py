@@ -21,7 +21,7 @@ class Origins:
     file: Ints
     """An index into `files`."""
     window: Ints
-    """Within its recording, counted from 0. An image has 0."""
+    """The window's number within its recording, from 0. An image has 0."""
 
     def sources(self, rows: Ints) -> list[str]:
         return [self.files[n] for n in self.file[rows].tolist()]
@@ -29,7 +29,7 @@ class Origins:
 
 @dataclass(frozen=True, eq=False)
 class Copies:
-    """The features of changed copies of rows: lighter, darker or shifted images, and drifting windows."""
+    """The features of augmented copies of the training and validation rows."""
 
     values: np.ndarray
     rows: Ints
@@ -38,21 +38,21 @@ class Copies:
 
 @dataclass(frozen=True, eq=False)
 class RawSamples:
-    """Frames or windows, with their features. The samples are read only a few clips at a time."""
+    """Frames or windows, with their features. The samples are read only a few rows at a time."""
 
     front: FrontEnd
     table: Table
     origins: Origins
     readable: Ints
-    """The rows whose samples are at hand, the most telling first."""
+    """The rows whose samples are at hand, test rows first."""
     read: Callable[[Ints], np.ndarray]
-    """The codes of some of those, with shape (rows, samples, inputs)."""
+    """Returns the codes of some of those rows, with shape (rows, samples, inputs)."""
     clamped: int = 0
-    """Samples that lay outside their channel's field."""
+    """The number of samples that lay outside their channel's field."""
 
 
 def batch_size(front: FrontEnd) -> int:
-    """Clips to have in memory at a time."""
+    """Returns how many frames or windows to hold in memory at a time."""
     return max(_BATCH_SAMPLES // (front.samples * len(front.inputs)), 1)
 
 
@@ -62,18 +62,17 @@ def in_batches(rows: Ints, front: FrontEnd) -> Iterator[Ints]:
 
 
 def held_out_first(split: Split, rng: np.random.Generator) -> Ints:
-    """Every row, shuffled within its part."""
+    """Returns the test, the validation and then the training rows, each shuffled."""
     return np.concatenate([rng.permutation(part) for part in (split.test, split.validation, split.train)])
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class Examples:
     front: FrontEnd
     table: Table
     split: Split
     origins: Origins
     copies: Copies
-    """Of the training and validation rows."""
     changed: dict[str, np.ndarray]
     """The test rows' features under each of some named changes."""
     kept_rows: Ints
@@ -89,12 +88,10 @@ class Examples:
 
 
 def with_copies(table: Table, split: Split, copies: Copies) -> tuple[Table, Split]:
-    """The copies follow the table's rows, each in the part of its original."""
+    """Returns the table with the copies after its rows, and the split with each in its original's part."""
     assert table.labels is not None
-    values, labels = (
-        np.vstack([table.values, copies.values]),
-        np.append(table.labels, table.labels[copies.rows]),
-    )
+    values = np.vstack([table.values, copies.values])
+    labels = np.append(table.labels, table.labels[copies.rows])
     parts = (
         np.append(rows, len(table) + np.flatnonzero(np.isin(copies.rows, rows)))
         for rows in vars(split).values()

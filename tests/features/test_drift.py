@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from gatemint.common.progress import silent
 from gatemint.datasets.folders.recordings import Recording, Recordings
-from gatemint.features.drift import Drift
+from gatemint.features.augmentation import Drift
 from gatemint.features.from_recordings import signal_examples
 from gatemint.train import TrainOptions
 
@@ -29,7 +29,7 @@ def test_nothing_drifts_where_each_class_has_one_recording():
 
 
 def test_copies_drift_by_the_training_files_alone(monkeypatch):
-    monkeypatch.setattr("gatemint.features.from_recordings.choose_features", lambda *_: (0, [0]))
+    monkeypatch.setattr("gatemint.features.choice.choose_features", lambda *_: (0, [0]))
 
     def examples(gains):
         rng = np.random.default_rng(0)

@@ -29,7 +29,7 @@ class Core(wiring.Component):
     i: stream.Interface
     o: stream.Interface
 
-    def __init__(self, model: FixedModel, inputs: Sequence[InputFormat] | None = None) -> None:
+    def __init__(self, model: FixedModel, inputs: Sequence[InputFormat] = ()) -> None:
         self.model = model
         self.reference: Reference = model
         """The specification that the ports must equal."""

@@ -1,4 +1,4 @@
-"""Wires that synthesis may not look through, so that it builds the circuit as it was priced.
+"""Keep buffers: wires that synthesis may not look through, so that it builds the circuit as it was priced.
 
 ABC looks through a wire that is only marked `keep`. It would remap a graph of tables for speed, into a tenth
 more cells; and across the selectors of many adders with no register between them, it can search for ever.
@@ -11,7 +11,7 @@ from amaranth import Const, Instance, Module, Signal, Value
 
 from ..common.core_name import MODULE
 from ..quantize.circuit.cells import LOGIC, Cell, Circuit, Kind, nets_of
-from ..quantize.circuit.target import ICE40
+from ..quantize.circuit.target import Target
 
 _MANY_ADDER_BITS = 450  # a smaller circuit synthesises in seconds, and may shrink when ABC sees all of it
 _DEEP_STAGE_MHZ = 100  # more than about three adders in a row
@@ -25,13 +25,13 @@ endmodule
 """
 
 
-class Fences:
-    """Each table gets its own copy of its address, and so can be nothing but one cell.
+class KeepBuffers:
+    """Places the buffers of one circuit. Each table's address has its own, so a table stays one cell.
 
-    No inverter can move through a fence, so a net passes one in the polarity that it is made in.
+    No inverter can move through a buffer, so a net passes one in the polarity that it is made in.
     """
 
-    def __init__(self, m: Module, platform: Any, circuit: Circuit) -> None:
+    def __init__(self, m: Module, platform: Any, circuit: Circuit, target: Target) -> None:
         self._m, self._platform = m, platform
 
         def read_by(*kinds: Kind) -> set[int]:
@@ -40,14 +40,14 @@ class Fences:
         # Logic makes a net as its complement where adders and RAMs, or else registers, want only that.
         firm = read_by(Kind.ADD, Kind.TABLE)
         wanted = {bit >> 1 for bit in firm | read_by(Kind.REGISTER) if bit & 1 and bit ^ 1 not in firm}
-        self._complemented = wanted & nets_of(
-            [c.result for c in circuit.cells if c.kind in (Kind.ADD, *LOGIC)]
-        )
+        made = nets_of([cell.result for cell in circuit.cells if cell.kind in (Kind.ADD, *LOGIC)])
+        self._complemented = wanted & made
         self._leave_tables = nets_of([x for c in circuit.cells if c.kind is not Kind.LUT for x in c.operands])
-        self._deep = circuit.count(Kind.ADD) > _MANY_ADDER_BITS and ICE40.megahertz(circuit) < _DEEP_STAGE_MHZ
+        many_adders = circuit.count(Kind.ADD) > _MANY_ADDER_BITS
+        self._deep = many_adders and target.megahertz(circuit) < _DEEP_STAGE_MHZ
 
     def as_made(self, bit: int) -> int:
-        """The bit or its complement, whichever takes no inverter."""
+        """Returns the bit or its complement, whichever takes no inverter."""
         return bit & ~1 | (bit >> 1 in self._complemented)
 
     def around(self, value: Value, name: str) -> Value:
@@ -59,7 +59,7 @@ class Fences:
         return kept
 
     def result(self, cell: Cell, value: Value, name: str) -> Value:
-        """A cell's result, fenced if it is a table's that other cells read, or a selector's in deep logic."""
+        """Returns `value`, buffered if it goes from a table to other cells, or from a deep selector."""
         leaves = cell.kind is Kind.LUT and cell.result[0] >> 1 in self._leave_tables
         if not (leaves or (cell.kind is Kind.SELECT and self._deep)):
             return value

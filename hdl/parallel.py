@@ -8,9 +8,10 @@ from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal, Value
 
 from ..quantize.circuit.cells import ONE, ZERO, Bits, Cell, Kind
 from ..quantize.circuit.cost import cheapest_circuit
+from ..quantize.circuit.target import ICE40, Target
 from ..spec.model import FixedModel
 from .core import Core
-from .keep_buffers import Fences
+from .keep_buffers import KeepBuffers
 from .rom import add_rom
 
 
@@ -25,8 +26,8 @@ class ParallelCore(Core):
     kind = "parallel"
     interval_cycles = 1
 
-    def __init__(self, model: FixedModel, *, stages: int | None = None) -> None:
-        self.circuit = cheapest_circuit(model, stages)
+    def __init__(self, model: FixedModel, *, stages: int | None = None, target: Target = ICE40) -> None:
+        self._target, self.circuit = target, cheapest_circuit(model, stages, target)
         self.latency_cycles = self.circuit.stages
         super().__init__(model)
 
@@ -45,7 +46,7 @@ class ParallelCore(Core):
         feeds_adder = {
             bits[0] for cell in self.circuit.cells if cell.kind is Kind.ADD for bits in cell.operands
         }
-        fences = Fences(m, platform, self.circuit)
+        buffers = KeepBuffers(m, platform, self.circuit, self._target)
         updates = [valid.eq(Cat(self.i.valid, valid[:-1]))]
         for number, cell in enumerate(self.circuit.cells):
             name, width = f"{cell.kind.name.lower()}{number}", len(cell.result)
@@ -62,8 +63,8 @@ class ParallelCore(Core):
             else:
                 keep = cell.kind is Kind.ADD and cell.result[0] in feeds_adder
                 result = Signal(width, name=name, attrs={"keep": 1} if keep else {})
-                m.d.comb += result.eq(_logic(cell, nets, fences, name))
-                result = fences.result(cell, result, name)
+                m.d.comb += result.eq(_logic(cell, nets, buffers, name))
+                result = buffers.result(cell, result, name)
             nets.define(cell.result, result)
 
         with m.If(advance):
@@ -83,10 +84,10 @@ class _Nets:
         self._places |= {bit >> 1: (value, position) for position, bit in enumerate(bits)}
 
     def read(self, bits: Sequence[int]) -> Value:
-        """The bits as one value, in as few pieces as they allow."""
+        """Returns the bits as one value, in as few pieces as they allow."""
 
         def run_of(n: int) -> tuple[int, int, int] | None:
-            """The same for neighbours that one slice, or one constant, can give."""
+            """Returns a key that is equal for neighbours which one slice, or one constant, can give."""
             place = self._places.get(bits[n] >> 1)
             return place and (id(place[0]), place[1] - n, bits[n] & 1)
 
@@ -101,7 +102,7 @@ class _Nets:
         return ~piece if bits[0] & 1 else piece
 
 
-def _logic(cell: Cell, nets: _Nets, fences: Fences, name: str) -> Value:
+def _logic(cell: Cell, nets: _Nets, buffers: KeepBuffers, name: str) -> Value:
     match cell.kind, cell.operands:
         case Kind.ADD, (a, b) if cell.constant:
             # a - ~b is a + b + 1, and is one carry chain in every synthesis tool.
@@ -114,10 +115,11 @@ def _logic(cell: Cell, nets: _Nets, fences: Fences, name: str) -> Value:
         case Kind.SELECT, (condition, chosen, otherwise):
             return Mux(nets.read(condition), nets.read(chosen), nets.read(otherwise))
         case Kind.LUT, (address,):
-            given = [fences.as_made(bit) for bit in address]
+            given = [buffers.as_made(bit) for bit in address]
             flips = sum((given[n] ^ bit) << n for n, bit in enumerate(address))
             column = sum(entry << (n ^ flips) for n, entry in enumerate(cell.entries))
-            return (Const(column, len(cell.entries)) >> fences.around(nets.read(given), f"{name}_address"))[0]
+            kept = buffers.around(nets.read(given), f"{name}_address")
+            return (Const(column, len(cell.entries)) >> kept)[0]
         case Kind.DIFFER, (bits,):
             return nets.read(bits).any() & ~nets.read(bits).all()
     raise TypeError(f"{cell.kind} is not logic")

@@ -56,7 +56,7 @@ class _Layout(NamedTuple):
 
 
 def add_rom(m: Module, name: str, shape: Any, words: Sequence[int], *, block_ram: bool = False) -> RomPort:
-    """Add a ROM to `m`. A small one is made of logic, unless `block_ram`. It is undefined past its end."""
+    """Adds a ROM to `m`. A small one is made of logic, unless `block_ram`. It is undefined past its end."""
     columns = [tuple(word >> bit & 1 for word in words) for bit in range(Shape.cast(shape).width)]
     plain = _Layout(len(words), [columns])
     # Of equal layouts, the first has the widest blocks, and it leaves Yosys no wider ones to half fill.
@@ -87,7 +87,7 @@ def _varies(column: Column) -> bool:
 
 
 def _block_shapes(depth: int) -> Sequence[tuple[int, int]]:
-    """The depths and widths of block RAM to try, the widest first.
+    """Returns the depths and widths of block RAM to try, the widest first.
 
     A lookup table, whose depth is a power of two, is never cut into banks. It fills its blocks without them,
     and the proof knows a table by its whole columns.
@@ -99,7 +99,7 @@ def _block_shapes(depth: int) -> Sequence[tuple[int, int]]:
 
 
 def _in_blocks(columns: list[Column], depth: int, block_rows: int, block_width: int) -> _Layout:
-    """The layout for block RAMs of one shape. The last word is repeated to fill the last bank."""
+    """Returns the layout for block RAMs of one shape. The last word is repeated to fill the last bank."""
     group = _SHUFFLED_BITS // block_width
     rows = min(ceil(depth / group) * group, block_rows)
     padded = [column + column[-1:] * (-depth % rows) for column in columns]
@@ -110,7 +110,7 @@ def _in_blocks(columns: list[Column], depth: int, block_rows: int, block_width: 
 def _read_varying(
     m: Module, name: str, layout: _Layout, attrs: dict[str, str], row: Value, enable: Value
 ) -> Sequence[Value]:
-    """Store the layout's varying columns, and return the bit that each gives for `row`."""
+    """Stores the layout's varying columns, and returns the bit that each gives for `row`."""
     varying = layout.varying
     if not varying:
         return []

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -58,32 +57,24 @@ class Comparison:
     """Simulated rows whose label differs from the float model's."""
     max_error: float | None
     """The hardware's largest error in what `--tolerance` bounds; None for a label-only circuit."""
-    max_probability_error: float | None
-    """`max_error`, where that is a probability."""
     clamped: int
     """Values in the table that lay outside their input fields."""
     rows: int
-    """In the table."""
+    """The number of rows in the table."""
     row_indices: Ints
     """The rows that were simulated and answered, in order: all of them, or a seeded sample."""
     hardware: Ints
-    """Output codes; column 0 is the label."""
+    """The output codes, as `FixedModel.read` takes them."""
     fixed: Ints
     float_scores: Floats | None
     float_labels: Ints | None
+    differing: Ints
+    """The positions in the arrays where the hardware differs from the reference or the float label."""
 
     @property
     def coverage(self) -> float:
         """The fraction of the table's rows that were simulated."""
         return len(self.row_indices) / self.rows if self.rows else 1.0
-
-    @property
-    def differing(self) -> Ints:
-        """Positions in the arrays where the hardware differs from the reference or from the float label."""
-        differs = (self.hardware != self.fixed).any(axis=1)
-        if self.float_labels is not None:
-            differs |= self.hardware[:, 0] != self.float_labels
-        return np.flatnonzero(differs)
 
 
 class _Batch(NamedTuple):
@@ -100,7 +91,7 @@ class _Answers(NamedTuple):
     codes: Ints
     expected: Ints
     actual: Ints
-    """Shorter than `expected` if the core failed, and then `fault` says how."""
+    """It is shorter than `expected` if the core failed, and then `fault` says how."""
     varied: tuple[np.ndarray, Ints]
     """A few of the vectors for the trial with stalls, and their right outputs."""
     fault: str | None
@@ -117,9 +108,9 @@ def compare(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Comparison:
-    """Run `rows` of feature values, the corners of the input ranges and `vectors` random codes.
+    """Runs `rows` of feature values, the corners of the input ranges and `vectors` random codes.
 
-    For a front end, `rows` are clips, and worst cases for its sums take the place of the corners.
+    For a front end, `rows` are raw samples, and its worst cases take the place of the corners.
     Past the engine's budget, and unless `all_rows`, a seeded sample of the rows is run. A number of `vectors`
     that is given is always run in full. If every result is right, and the engine drives the core's own
     ports, some of the vectors are run again with stalls.
@@ -131,7 +122,7 @@ def compare(
     if isinstance(rows, RawSamples):
         assert isinstance(core.reference, Chain)
         values, clamped = rows.table.values, rows.clamped
-        indices, batches = _clip_batches(core.reference, rows, vectors, budget, rng, progress)
+        indices, batches = _sample_batches(core.reference, rows, vectors, budget, rng, progress)
     else:
         values = as_rows(rows, len(model.inputs))
         table_codes, clamped = model.encode(values)
@@ -161,9 +152,11 @@ def compare(
 
     hardware = actual[: len(indices)]
     scores = labels = error = None
+    flipped = np.zeros(len(indices), dtype=bool)
     if float_model is not None:
         scores = float_model.scores(values[indices])
         labels = float_model.decide(scores)
+        flipped = model.read(hardware).labels != labels
         if len(indices) and (read := readout_values(float_model.head, model, hardware)) is not None:
             error = float(np.abs(read - comparable(float_model.head, scores)).max())
     return Comparison(
@@ -172,9 +165,8 @@ def compare(
         mismatches=mismatches,
         fault=fault,
         examples=tuple(map(example, wrong[:MAX_EXAMPLES])),
-        flips=0 if labels is None else int((hardware[:, 0] != labels).sum()),
+        flips=int(flipped.sum()),
         max_error=error,
-        max_probability_error=None if float_model is None or float_model.head == "margin" else error,
         clamped=clamped,
         rows=len(values),
         row_indices=indices,
@@ -182,6 +174,7 @@ def compare(
         fixed=expected[: len(indices)],
         float_scores=scores,
         float_labels=labels,
+        differing=np.union1d(wrong[wrong < len(indices)], np.flatnonzero(flipped)),
     )
 
 
@@ -199,7 +192,7 @@ def _run(engine: Engine, core: Core, batches: Iterable[_Batch]) -> _Answers:
         pool = batch.vectors, right
         if varied is not None:
             pool = np.concatenate([varied[0], batch.vectors]), np.concatenate([varied[1], right])
-        kept = alternating(pool[1], trial_length(core))
+        kept = alternating(core.model.read(pool[1]).labels, trial_length(core))
         varied = pool[0][kept], pool[1][kept]
         try:
             actual.append(engine.run(batch.vectors, batch.progress))
@@ -220,7 +213,7 @@ def _run(engine: Engine, core: Core, batches: Iterable[_Batch]) -> _Answers:
 def _choose(
     model: FixedModel, rows: int, vectors: int | None, budget: int | None, rng: np.random.Generator
 ) -> tuple[Ints, Ints]:
-    """The rows to run, and the codes to run after them. Rows come first, but for a tenth of the budget."""
+    """Returns the rows to run, and the codes to run after them. Rows get up to nine tenths of the budget."""
     corners = corner_codes(model, rng)
     randoms = DEFAULT_VECTORS if vectors is None else vectors
     indices = np.arange(rows)
@@ -234,9 +227,9 @@ def _choose(
     return indices, np.concatenate([corners, random_codes(model, randoms, rng)])
 
 
-def _clip_batches(
+def _sample_batches(
     chain: Chain,
-    clips: RawSamples,
+    raw: RawSamples,
     vectors: int | None,
     budget: int | None,
     rng: np.random.Generator,
@@ -244,18 +237,18 @@ def _clip_batches(
 ) -> tuple[Ints, Iterator[_Batch]]:
     """Returns the rows to run, and the batches: first those rows, then worst cases and noise."""
     randoms = DEFAULT_RANDOM_FRAMES if vectors is None else vectors
-    spare = max(budget - len(clips.readable), budget // 3) if budget else MAX_VECTORS
-    indices = np.sort(clips.readable[: budget and budget - spare])
+    spare = max(budget - len(raw.readable), budget // 3) if budget else MAX_VECTORS
+    indices = np.sort(raw.readable[: budget and budget - spare])
 
     def batches() -> Iterator[_Batch]:
-        codes = chain.model.encode(clips.table.values[indices])[0]
-        for samples, share in read_samples(clips, indices, progress):
+        codes = chain.model.encode(raw.table.values[indices])[0]
+        for samples, share in read_samples(raw, indices, progress):
             yield _Batch(samples, codes[: len(samples)], share)
             codes = codes[len(samples) :]
-        worst = islice(worst_samples(chain, rng), spare)
+        worst = itertools.islice(worst_samples(chain, rng), spare)
         noise = (random_samples(chain.front, 1, rng) for _ in range(randoms))
-        made_up = islice(itertools.chain(worst, noise), spare if vectors is None else None)
-        while some := list(islice(made_up, batch_size(chain.front))):
+        made_up = itertools.islice(itertools.chain(worst, noise), spare if vectors is None else None)
+        while some := list(itertools.islice(made_up, batch_size(chain.front))):
             yield _Batch(samples := np.concatenate(some), chain.codes(samples))
 
     return indices, batches()

@@ -35,7 +35,7 @@ class Breach(IntEnum):
     SILENT = 5
 
 
-_DEEDS = {
+_BREACHES = {
     Breach.WRONG: "gave a wrong result, so it lost, repeated or damaged one",
     Breach.CHANGED: "changed m_axis_tdata before the result was taken",
     Breach.WITHDRAWN: "lowered m_axis_tvalid before the result was taken",
@@ -52,7 +52,7 @@ class StallFault(NamedTuple):
     def __str__(self) -> str:
         return (
             "The core is right at the full rate, but not when m_axis_tready is held low and the input has "
-            f"gaps: at result {self.taken + 1} of that trial it {_DEEDS[self.breach]}."
+            f"gaps: at result {self.taken + 1} of that trial it {_BREACHES[self.breach]}."
         )
 
 
@@ -71,9 +71,9 @@ class StallTrial:
     stalls: NDArray[np.uint32]
     """For each result, the clocks that it is left waiting. For 0, `m_axis_tready` is high in advance."""
     patience: int
-    """Clocks in which the core takes no input and offers no result, after which it has stopped."""
+    """The clocks in which the core takes no input and offers no result, after which it has stopped."""
     tail: int
-    """Clocks after the last result, in which no other may come."""
+    """The clocks after the last result, in which no other may come."""
 
 
 @runtime_checkable
@@ -99,12 +99,11 @@ def stall_span(core: Core) -> int:
     return -(-core.latency_cycles // core.interval_cycles) + _WAITING_VECTORS
 
 
-def alternating(outputs: Ints, count: int) -> Ints:
-    """Returns up to `count` rows of `outputs` in which the labels take turns.
+def alternating(labels: Ints, count: int) -> Ints:
+    """Returns up to `count` indices into `labels`, at which the labels take turns.
 
     A result that is replaced by the next one shows only if the two differ.
     """
-    labels = outputs[:, 0]
     turns = [np.flatnonzero(labels == label)[:count] for label in np.unique(labels)]
     places = np.concatenate([np.arange(len(rows)) for rows in turns])
     order = np.argsort(places, kind="stable")
@@ -114,7 +113,7 @@ def alternating(outputs: Ints, count: int) -> Ints:
 
 
 def plan_trial(core: Core, vectors: np.ndarray, outputs: Ints, rng: np.random.Generator) -> StallTrial:
-    """Streams `vectors`, whose right `outputs` are given, as many times over as the trial's length needs."""
+    """Returns a trial that streams `vectors`, whose right `outputs` are given, as often as it needs."""
     count, span, marks = trial_length(core), stall_span(core), core.reference.front.marks
     order = np.arange(count) % len(vectors)
     stalls = rng.choice(np.array(_SHORT_STALLS, dtype=np.uint32), count)

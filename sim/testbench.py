@@ -12,7 +12,7 @@ from ..common.arrays import Ints
 from ..hdl.core import Core
 from ..hdl.export.templates import render_template
 from ..spec.chain import Chain, Reference, pack_transfers
-from .seeking import seek_codes, seek_samples
+from .class_search import class_codes, class_samples
 from .stalls import long_stall, stall_span
 from .vectors import corner_codes, random_codes, random_samples, worst_samples
 
@@ -27,10 +27,10 @@ def bench_codes(reference: Reference, count: int, rng: np.random.Generator) -> n
     if isinstance(reference, Chain):
         worst = [*islice(worst_samples(reference, rng), third)]
         rest = random_samples(reference.front, count - third - len(worst), rng)
-        return np.concatenate([seek_samples(reference, sought, rng), *worst, rest])
+        return np.concatenate([class_samples(reference, sought, rng), *worst, rest])
     corners = corner_codes(reference, rng)[:third]
     rest = random_codes(reference, count - third - len(corners), rng)
-    return np.concatenate([seek_codes(reference, sought, rng), corners, rest])
+    return np.concatenate([class_codes(reference, sought, rng), corners, rest])
 
 
 def bench_texts(core: Core, name: str | None, files: Sequence[str], seed: int) -> tuple[str, str, str]:

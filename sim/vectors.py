@@ -18,7 +18,7 @@ from ..spec.model import FixedModel
 
 MAX_CORNERS = 256
 _MAX_EDGES = 4096  # a few for each threshold of a large ensemble
-_LEAST_VECTORS, _LEAST_CLIPS = 20, 6
+_LEAST_VECTORS, _LEAST_FRAMES = 20, 6
 _FRONT_END_SIZE = 30  # it slows a simulator as much as a parallel core of this many cells
 _LINK_BYTES = 8  # framing and checksum around each word on the UART
 
@@ -35,7 +35,7 @@ _BOARD_CYCLES = 600_000_000  # 50 seconds of the slowest board's clock
 
 
 def corner_codes(model: FixedModel, rng: np.random.Generator) -> Ints:
-    """Corners of the input ranges, most telling first: every one if there are at most `MAX_CORNERS`.
+    """Returns corners of the input ranges, most telling first: all of them if at most `MAX_CORNERS`.
 
     They start with those at which each value of the first operation, if it is a sum, is least and greatest.
     """
@@ -69,7 +69,7 @@ def bisect_codes(
     *,
     to_the_edge: bool = False,
 ) -> Ints:
-    """Codes at every distance from a change in `side`, or only at its very edge.
+    """Returns codes at every distance from a change in `side`, or only at its very edge.
 
     Pairs of codes on different sides are bisected, each for a random number of steps unless `to_the_edge`.
     """
@@ -91,7 +91,7 @@ def bisect_codes(
 
 
 def edge_codes(model: FixedModel, count: int, rng: np.random.Generator) -> Ints:
-    """Codes on either side of where each value of the first operation turns positive, taken in turn.
+    """Returns codes on either side of where each value of the first operation turns positive, in turn.
 
     That is where a threshold is reached, a table's output changes, or a neuron wakes.
     """
@@ -103,7 +103,7 @@ def edge_codes(model: FixedModel, count: int, rng: np.random.Generator) -> Ints:
 
 
 def random_codes(model: FixedModel, count: int, rng: np.random.Generator) -> Ints:
-    """Half near a change of label, up to a quarter at the first operation's edges, and the rest uniform.
+    """Returns half near a change of label, up to a quarter at the first operation's edges, the rest uniform.
 
     Uniform codes alone mostly saturate the table, never tie, and never meet a threshold exactly.
     """
@@ -111,9 +111,7 @@ def random_codes(model: FixedModel, count: int, rng: np.random.Generator) -> Int
     parts = [uniform_codes(model, count - count // 2 - edges, rng)]
     if edges:
         parts.append(edge_codes(model, edges, rng))
-    return np.concatenate(
-        [*parts, bisect_codes(model, lambda codes: model.predict(codes)[:, 0], count // 2, rng)]
-    )
+    return np.concatenate([*parts, bisect_codes(model, model.labels, count // 2, rng)])
 
 
 def extreme_samples(front: FrontEnd) -> Iterator[np.ndarray]:
@@ -133,7 +131,7 @@ def worst_samples(chain: Chain, rng: np.random.Generator) -> Iterator[np.ndarray
 
 
 def random_samples(front: FrontEnd, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Noise of every loudness about any level, so that the logarithm and the clamps meet all their cases."""
+    """Returns noise of every loudness about any level, so that logarithms and clamps meet all their cases."""
     low, high = field_ends(front.inputs)
     codes = np.empty((count, front.samples, len(low)), dtype=np.int16)
     for one in codes:
@@ -143,10 +141,10 @@ def random_samples(front: FrontEnd, count: int, rng: np.random.Generator) -> np.
 
 
 def vector_budget(engine: str, core: Core) -> int | None:
-    """The vectors that the engine of this name runs by default, or None if it needs no limit."""
+    """Returns how many vectors the named engine runs by default, or None if it needs no limit."""
     transfers = core.reference.samples
     frame = max(transfers * core.input_packing.size, core.output_packing.size) + _LINK_BYTES
-    least = _LEAST_VECTORS if transfers == 1 else _LEAST_CLIPS
+    least = _LEAST_VECTORS if transfers == 1 else _LEAST_FRAMES
     if engine == "board":
         return max(min(_BOARD_BYTES // frame, _BOARD_CYCLES // core.interval_cycles), least)
     if engine not in _SPEEDS:

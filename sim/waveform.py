@@ -66,7 +66,7 @@ def name_signals(path: Path, reference: Reference) -> None:
 
 
 def _variables(header: Sequence[str]) -> Iterator[tuple[int, _Variable]]:
-    """Each with the number of its line."""
+    """Yields each variable, after the number of its line."""
     depth = 0
     for number, line in enumerate(header):
         depth += line.startswith("$scope") - line.startswith("$upscope")

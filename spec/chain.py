@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..common.arrays import Ints
 from ..common.errors import InputError
-from .formats import InputFormat, OutputFormat, Range
+from .formats import InputFormat, OutputFormat, Range, check_fields
 from .front.base import FrontEnd
 from .model import FixedModel
 from .packing import Packing
@@ -100,12 +100,7 @@ class Chain:
             raise InputError(
                 f"expected integer codes of shape {('results', *shape)}, not {array.dtype} {array.shape}"
             )
-        for field, column in zip(self.front.inputs, array.T, strict=True):
-            if column.size and not field.range.low <= column.min() <= column.max() <= field.range.high:
-                raise InputError(
-                    f"codes for {field.name!r} must be from {field.range.low} to {field.range.high}"
-                )
-        return array
+        return check_fields(self.front.inputs, array)
 
     def codes(self, samples: np.ndarray) -> Ints:
         """Returns the model's input codes, for codes of shape (results, samples, inputs)."""
@@ -131,10 +126,6 @@ def pack_transfers(reference: Reference, codes: np.ndarray) -> NDArray[np.uint8]
     packing = Packing(reference.inputs)
     words = packing.pack(codes.reshape(-1, len(reference.inputs)))
     return words.reshape(len(codes), reference.samples, packing.size)
-
-
-def transfer_marks(reference: Reference) -> NDArray[np.uint8]:
-    return reference.front.marks
 
 
 def extract(front: FrontEnd, samples: np.ndarray) -> Ints:

@@ -88,6 +88,15 @@ def field_ends(fields: Iterable[InputFormat]) -> Ints:
     return np.array([field.range for field in fields], dtype=np.int64).T
 
 
+def check_fields(fields: Iterable[InputFormat], codes: np.ndarray) -> np.ndarray:
+    """Returns `codes`, whose last axis runs over `fields`, if each lies within its field."""
+    for field, column in zip(fields, codes.T, strict=True):
+        low, high = field.range
+        if column.size and (int(column.min()) < low or int(column.max()) > high):
+            raise InputError(f"codes for {field.name!r} must be from {low} to {high}")
+    return codes
+
+
 class OutputFormat(msgspec.Struct, frozen=True):
     """An output's value is `code * 2**-frac`."""
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ..common.arrays import Floats, Ints, as_rows
 from ..common.errors import InputError
 from .decision import Decision, Index, decision_for
-from .formats import MAX_FRAC, InputFormat, OutputFormat, Range
+from .formats import MAX_FRAC, InputFormat, OutputFormat, Range, check_fields
 from .front.base import FrontEnd, IdentityFront
 from .ops import Op
 from .outputs import LABEL, Outputs
@@ -75,12 +75,12 @@ class FixedModel(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
 
     @cached_property
     def ranges(self) -> tuple[tuple[Range, ...], ...]:
-        """For any input codes: entry `n` bounds what goes into `ops[n]`, and the last entry the scores."""
+        """Bounds for any input codes: entry `n` is on what goes into `ops[n]`, the last on the scores."""
         return _propagate(tuple(field.range for field in self.inputs), self.ops)
 
     @cached_property
     def readout_ranges(self) -> tuple[tuple[Range, ...], ...]:
-        """As `ranges`, from the scores through the readout's operations."""
+        """The same bounds, from the scores through the readout's operations."""
         return _propagate(self.ranges[-1], self.readout.ops if self.readout else ())
 
     @property
@@ -104,11 +104,11 @@ class FixedModel(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
 
     @cached_property
     def fingerprint(self) -> bytes:
-        """SHA-256 of the whole model."""
+        """The SHA-256 of the whole model."""
         return hashlib.sha256(msgspec.json.encode(self)).digest()
 
     def encode(self, rows: ArrayLike) -> tuple[Ints, int]:
-        """Input codes for rows of feature values, and how many values were clamped."""
+        """Returns the input codes for rows of feature values, and how many values were clamped."""
         x = as_rows(rows, len(self.inputs))
         codes, clamped = np.empty(x.shape, dtype=np.int64), 0
         for column, field in enumerate(self.inputs):
@@ -117,29 +117,29 @@ class FixedModel(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
         return codes, clamped
 
     def check_codes(self, codes: ArrayLike) -> np.ndarray:
-        """`codes` as an integer array of shape (rows, inputs), each within its field."""
+        """Returns `codes` as an integer array of shape (rows, inputs), each within its field."""
         array = np.asarray(codes)
         if array.ndim != 2 or array.shape[1] != len(self.inputs) or array.dtype.kind not in "iu":
             raise InputError(
                 f"expected integer codes of shape (rows, {len(self.inputs)}), not {array.dtype} {array.shape}"
             )
-        for field, column in zip(self.inputs, array.T, strict=True):
-            low, high = field.range
-            if len(column) and (int(column.min()) < low or int(column.max()) > high):
-                raise InputError(f"codes for {field.name!r} must be from {low} to {high}")
-        return array
+        return check_fields(self.inputs, array)
 
     def predict(self, codes: ArrayLike) -> Ints:
-        """Output codes for input codes: a row for each row, a column for each of `outputs`."""
+        """Returns the output codes for rows of input codes, with a column for each of `outputs`."""
         array = self.check_codes(codes)
         result = np.empty((len(array), len(self.outputs)), dtype=np.int64)
         for start in range(0, len(array), _CHUNK_ROWS):
             rows = slice(start, start + _CHUNK_ROWS)
-            scores = _apply(self.ops, np.ascontiguousarray(array[rows].T, dtype=np.int64))
+            scores = run_ops(self.ops, np.ascontiguousarray(array[rows].T, dtype=np.int64))
             result[rows, 0] = self.decision_op.apply(scores.T)
             if self.readout:
-                result[rows, 1:] = _apply(self.readout.ops, scores).T
+                result[rows, 1:] = run_ops(self.readout.ops, scores).T
         return result
+
+    def labels(self, codes: ArrayLike) -> Ints:
+        """Returns the index of a class for each row of input codes."""
+        return self.read(self.predict(codes)).labels
 
     def run(self, rows: ArrayLike) -> Outputs:
         """Returns the outputs for rows of feature values, and how many of those values were clamped."""
@@ -162,7 +162,7 @@ def _propagate(given: tuple[Range, ...], ops: Sequence[Op]) -> tuple[tuple[Range
     return tuple(ranges)
 
 
-def _apply(ops: Sequence[Op], values: Ints) -> Ints:
+def run_ops(ops: Sequence[Op], values: Ints) -> Ints:
     for op in ops:
         values = op.apply(values)
     return values

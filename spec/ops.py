@@ -38,7 +38,7 @@ class Dense(_Op, frozen=True):
 
     @classmethod
     def of(cls, weights: np.ndarray, bias: np.ndarray) -> "Dense":
-        """From arrays of whole numbers."""
+        """Returns the layer for arrays of whole numbers."""
         return cls(tuple(tuple(map(int, row)) for row in weights.tolist()), tuple(map(int, bias.tolist())))
 
     @property

@@ -27,16 +27,16 @@ class Packing:
 
     @property
     def size(self) -> int:
-        """Bytes in a word."""
+        """The bytes in a word."""
         return max(1, (sum(field.bits for field in self.fields) + 7) // 8)
 
     @property
     def width(self) -> int:
-        """Bits in a word."""
+        """The bits in a word."""
         return 8 * self.size
 
     def pack(self, codes: np.ndarray) -> NDArray[np.uint8]:
-        """Words as little-endian bytes, with shape (rows, size)."""
+        """Returns words as little-endian bytes, with shape (rows, size)."""
         limbs = np.zeros((self.size // 8 + 2, len(codes)), dtype=np.uint64)
         for field, lsb, column in zip(self.fields, self.lsbs, codes.T, strict=True):
             value = column.astype(np.int64).view(np.uint64) & np.uint64((1 << field.bits) - 1)
@@ -48,7 +48,7 @@ class Packing:
         return np.ascontiguousarray(words[:, : self.size])
 
     def unpack(self, words: NDArray[np.uint8]) -> Ints:
-        """The inverse of `pack`."""
+        """Returns the codes in words such as `pack` gives."""
         padded = np.zeros((len(words), 8 * (self.size // 8 + 2)), dtype=np.uint8)
         padded[:, : self.size] = words
         limbs = padded.view("<u8").T

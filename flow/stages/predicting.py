@@ -17,7 +17,7 @@ from ...common.text import counted, csv_text, printable
 from ...datasets.labels import LabelType, typed_classes
 from ...datasets.table import UNLABELLED, Table
 from ...features.examples import RawSamples
-from ...sim.engines.engine import run_clips
+from ...sim.engines.engine import run_samples
 from ...train.model import FloatModel
 from ..reporting.classification import describe_classes, value_names
 from ..reporting.summary import row_noun
@@ -86,7 +86,9 @@ def _predict(run: Run, given: Table | RawSamples, choice: EngineChoice, progress
             codes, clamped = run.fixed_model.encode(table.values)
             with closing(open_engine(run, choice, progress)) as engine:
                 rows = np.sort(samples.readable) if samples else rows
-                codes = run_clips(engine, samples, rows, progress) if samples else engine.run(codes, progress)
+                codes = (
+                    run_samples(engine, samples, rows, progress) if samples else engine.run(codes, progress)
+                )
             outputs = run.fixed_model.read(codes)
         clamped = samples.clamped if samples else clamped or outputs.clamped
         indices, values = outputs.labels, outputs.values

@@ -1,6 +1,8 @@
 # amaranth: UnusedElaboratable=no
 """A core of a given kind, with or without a front end, and what it will cost."""
 
+from functools import partial
+
 from ...hdl import ParallelCore, SerialCore
 from ...hdl.core import Core
 from ...hdl.front.core import ChainCore
@@ -10,31 +12,23 @@ from ...hdl.serial.cost import estimate_serial
 from ...quantize.circuit.cost import estimate_cost
 from ...quantize.circuit.target import ICE40, Cost, Target
 from ...spec.chain import Chain, Reference
-from ...spec.model import FixedModel
 from ..build_info import check_core_options
 
 
-def classifier_of(reference: Reference) -> FixedModel:
-    return reference.model if isinstance(reference, Chain) else reference
-
-
-def make_core(reference: Reference, kind: str, stages: int | None = None) -> Core:
+def make_core(reference: Reference, kind: str, stages: int | None = None, target: Target = ICE40) -> Core:
     check_core_options(kind, stages, ("parallel", "serial"))
-    if not isinstance(reference, Chain):
-        return ParallelCore(reference, stages=stages) if kind == "parallel" else SerialCore(reference)
+    serial = BurstCore if isinstance(reference, Chain) else SerialCore
+    make = partial(ParallelCore, stages=stages) if kind == "parallel" else serial
+    core = make(reference.model, target=target)
+    return ChainCore(reference, core) if isinstance(reference, Chain) else core
+
+
+def core_cost(reference: Reference, kind: str, stages: int | None, target: Target, built_for: Target) -> Cost:
+    """Returns the cost on `target` of the core that `make_core` makes when it is given `built_for`."""
     model = reference.model
-    return ChainCore(
-        reference, ParallelCore(model, stages=stages) if kind == "parallel" else BurstCore(model)
-    )
-
-
-def core_cost(reference: Reference, kind: str, stages: int | None = None, target: Target = ICE40) -> Cost:
-    model, has_front = classifier_of(reference), isinstance(reference, Chain)
     if kind == "parallel":
-        cost = estimate_cost(model, stages, target)
+        cost = estimate_cost(model, stages, target, built_for=built_for)
     else:
-        cost = estimate_serial(model, target, burst=has_front)
-    if not isinstance(reference, Chain):
-        return cost
+        cost = estimate_serial(model, target, burst=isinstance(reference, Chain), built_for=built_for)
     front = front_cost(reference.built, target)
     return Cost(cost.logic_cells + front.logic_cells, cost.block_rams + front.block_rams, cost.stages)

@@ -3,7 +3,7 @@
 from ...common.text import counted
 from ...hdl.core import Core
 from ..boards import Board
-from .plans import Estimate, Plan, Why
+from .plans import Estimate, Plan, Request, Why, remedies, room_for_core
 
 SHRINK = "quantize with --max-cells, --goal smallest, fewer --bits or a looser --tolerance"
 _REASONS = {
@@ -47,10 +47,11 @@ def size_note(cells: int, max_cells: int | None) -> str:
     return f"The core alone takes about {cells} iCE40 logic cells{budget}."
 
 
-def advice(other_core: bool, other_board: Board | None, stages: int | None, room: int) -> str:
-    options = ["--core auto" + " without --stages" * (stages is not None)] * other_core
+def advice(request: Request, board: Board, failed: Plan) -> str:
+    other_core, other_board = remedies(request, board, failed)
+    options = ["--core auto" + " without --stages" * (request.stages is not None)] * other_core
     options += [f"--board {other_board.name}"] if other_board else []
-    shrink = f"{SHRINK}; --max-cells {room} leaves room for the link"
+    shrink = f"{SHRINK}; --max-cells {room_for_core(request.reference, board)} leaves room for the link"
     if options:
         return f"It should fit with {', or with '.join(options)}. Otherwise, {shrink}."
     return f"No larger board holds it: {shrink}."

@@ -34,7 +34,7 @@ class ImageInput(msgspec.Struct, frozen=True, tag_field="kind", tag="image"):
 class SignalInput(msgspec.Struct, frozen=True, tag_field="kind", tag="signal"):
     window: int
     sample_rate: float | None = None
-    """In Hz. It and the unit are those of the recordings, and None where they are not known."""
+    """In Hz. The rate and the unit are those of the recordings, or None where they are not known."""
     unit: str | None = None
 
 
@@ -63,7 +63,7 @@ class CoreDescription(msgspec.Struct, frozen=True, kw_only=True):
     inputs: tuple[InputField, ...]
     outputs: tuple[OutputField, ...]
     fingerprint: str
-    """The fixed-point model's and any front end's, in hexadecimal."""
+    """The hash of the fixed-point model and any front end, in hexadecimal."""
     front: ImageInput | SignalInput | msgspec.UnsetType = msgspec.UNSET
     classifier: ClassifierDescription | msgspec.UnsetType = msgspec.UNSET
 
@@ -77,7 +77,7 @@ def core_description(core: Core, name: str | None = None) -> CoreDescription:
 
 
 def with_sampling(description: CoreDescription, sampling: Sampling) -> CoreDescription:
-    """The circuit does not depend on `sampling`, but whatever feeds it must deliver that."""
+    """Returns the description with the `sampling` that the core must be fed. No logic depends on it."""
     if not isinstance(description.front, SignalInput):
         return description
     front = SignalInput(description.front.window, sampling.rate, sampling.unit)

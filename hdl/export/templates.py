@@ -14,7 +14,7 @@ from .description import core_description
 
 
 def _literal(text: str) -> str:
-    """A C string that is also inert in a C or Verilog comment: anything but plain characters is octal."""
+    """Returns a C string that is also inert in a C or Verilog comment: all but plain characters is octal."""
     plain = b" !#%&'()+,-.:;<=>[]^_{|}~"
     pieces = (
         chr(byte) if bytes([byte]).isalnum() or byte in plain else f"\\{byte:03o}" for byte in text.encode()
@@ -23,7 +23,7 @@ def _literal(text: str) -> str:
 
 
 def render_template(template: str, core: Core, name: str | None, **more: Any) -> str:
-    """The templates are written with the default prefix, which `name` replaces."""
+    """Returns the filled template, with `name` in place of the default prefix that it is written with."""
     import jinja2
 
     def load(file: str) -> str:
@@ -44,7 +44,7 @@ def render_template(template: str, core: Core, name: str | None, **more: Any) ->
 
 
 def core_header(core: Core, name: str | None = None) -> str:
-    """core.h: encoding, packing, decoding and the SPI link in C99, with no library."""
+    """Returns core.h: encoding, packing, decoding and the SPI link in C99, with no library."""
     return render_template(
         "core.h.j2",
         core,

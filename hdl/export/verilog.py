@@ -33,14 +33,14 @@ class _Modules(dict[str, str]):
 
 
 def core_verilog(core: Core, name: str | None = None) -> str:
-    """core.v: Verilog-2001 with AXI4-Stream ports and no vendor primitives. `name` starts each module."""
+    """Returns Verilog-2001 with AXI4-Stream ports and no vendor primitives. `name` starts each module."""
     modules = _Modules()
     text = _module(core, MODULE, modules) + "".join(modules.values())
     return render_template("core.v.j2", core, name, modules=text.replace(MODULE, name or MODULE))
 
 
 def bare_verilog(verilog: str) -> str:
-    """Without what may differ between two files of one design: line ends, and the switches for lint."""
+    """Returns the text without what may differ between files of one design: line ends and lint switches."""
     return _LINT_LINE.sub("", verilog.replace("\r\n", "\n"))
 
 
@@ -67,10 +67,11 @@ def _module(core: Core, name: str, modules: _Modules) -> str:
 
 
 def _write_verilog(design: str) -> str:
-    """Amaranth's own back end prefers any Yosys on the PATH, so its text differs between machines.
+    """Returns the RTLIL `design` as Verilog.
 
-    It also leaves `always @*` blocks, which some simulators do not run until one of their inputs changes;
-    `proc` makes continuous assignments of them.
+    Amaranth's own back end prefers any Yosys on the PATH, so its text differs between machines. It also
+    leaves `always @*` blocks, which some simulators do not run until one of their inputs changes; `proc`
+    makes continuous assignments of them.
     """
     script = [
         f"read_rtlil <<rtlil\n{design}\nrtlil",

@@ -3,10 +3,10 @@
 from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.lib.data import View
 
+from ...quantize.circuit.target import ICE40, Target
 from ...spec.formats import InputFormat
 from ...spec.model import FixedModel
-from ..core import Core
-from ..values import shape_of
+from ..values import register, shape_of
 from .core import SerialCore
 from .program import BITS_A_STAGE, Program
 
@@ -17,26 +17,23 @@ class BurstCore(SerialCore):
     So it keeps no copy of the sample. `latency_cycles` counts from the first feature.
     """
 
-    def __init__(self, model: FixedModel) -> None:
-        program = Program(model, staged=True)
+    def __init__(self, model: FixedModel, *, target: Target = ICE40) -> None:
+        program = Program(model, target, staged=True)
         self.order = program.schedule.features
         self._lane = shape_of(model.inputs[n].range for n in self.order)
-        self._adopt(program)
-        Core.__init__(self, model, [InputFormat("feature", self._lane.width, self._lane.signed, 0.0, 0)])
+        self._adopt(model, program, [InputFormat("feature", self._lane.width, self._lane.signed, 0.0, 0)])
 
     def _hold_sample(self, m: Module, running: Signal) -> Value:
-        lane = Signal(self._lane, reset_less=True)
-        m.d.sync += lane.eq(self.i.payload)
-        return lane
+        return register(m, "lane", self.i.payload, self._lane)
 
     def _is_step(self, m: Module, step: Signal, number: int) -> Value:
-        """Decoded a clock ahead. No row is so short as to end before it."""
+        """The flag is decoded a clock ahead. No row is so short as to end before it."""
         flag = Signal(name=f"step{number}")
         m.d.sync += flag.eq(step == number - 1)
         return flag
 
     def _is_last_step(self, m: Module, step: Signal, row: View, running: Signal) -> Value:
-        """Decoded a clock ahead too, from a second counter that leads `step` by one."""
+        """This too is decoded a clock ahead, from a second counter that is one beyond `step`."""
         last, ahead = Signal(), Signal(len(step), init=1)
         going_on = running & ~last
         m.d.sync += [ahead.eq(Mux(going_on, ahead + 1, 1)), last.eq(going_on & (ahead == row.last_step))]
@@ -50,27 +47,21 @@ class BurstCore(SerialCore):
         score = score if score.shape().signed else Cat(score, 0).as_signed()
         inverted, wins = Signal(score.shape(), reset_less=True), Signal()
         m.d.sync += wins.eq(summed & row.score & ((row.slot == 0) | ~(score + inverted)[-1]))
-        challenger = _delayed(m, score)
+        challenger = register(m, "later", score)
         with m.If(wins):
             m.d.sync += [inverted.eq(~challenger), label.eq(row.slot)]
 
     def _multiply(self, m: Module, value: Value, factor: Value) -> Value:
-        """Long multiplication. Adding or not is one logic cell a bit, a third of what `*` takes."""
+        """Returns the product by long multiplication, in a cell a bit: a third of what `*` takes."""
         if not self.program.product_stages:
             return value * factor
         product: Value = Const(0, 0)
         is_signed, bits = factor.shape().signed, len(factor)
         for place in range(bits):
             if place and not place % BITS_A_STAGE:
-                product, value, factor = (_delayed(m, one) for one in (product, value, factor))
+                product, value, factor = (register(m, "later", one) for one in (product, value, factor))
             negative, term = is_signed and place == bits - 1, value << place
             row = Signal(Shape(len(value) + place + 1, negative or value.shape().signed), name=f"row{place}")
             m.d.comb += row.eq(Mux(factor[place], product - term if negative else product + term, product))
             product = row
         return product
-
-
-def _delayed(m: Module, value: Value) -> Value:
-    later = Signal(value.shape(), reset_less=True)
-    m.d.sync += later.eq(value)
-    return later

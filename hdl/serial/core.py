@@ -7,6 +7,10 @@ from amaranth import Const, Module, Mux, ResetSignal, Shape, Signal, Value
 from amaranth.lib.data import StructLayout, View
 from amaranth.lib.memory import Memory
 
+from ...quantize.circuit.target import ICE40, Target
+from ...spec.decision import Argmax, Sign
+from ...spec.dispatch import rule_for
+from ...spec.formats import InputFormat
 from ...spec.model import FixedModel
 from ...spec.ops import Lookup
 from ..core import Core
@@ -16,18 +20,18 @@ from .program import MULTIPLY_STEP, Program, Row, TermWord
 
 
 class SerialCore(Core):
-    """A network or a kernel model, at about one clock for each nonzero weight and one sample at a time.
+    """Runs a network or a kernel model, at about one clock for each nonzero weight and one sample at a time.
 
     It copies a sample as it accepts it, and takes the next only once the result has been taken.
     """
 
     kind = "serial"
 
-    def __init__(self, model: FixedModel) -> None:
-        super().__init__(model)
-        self._adopt(Program(model))
+    def __init__(self, model: FixedModel, *, target: Target = ICE40) -> None:
+        self._adopt(model, Program(model, target))
 
-    def _adopt(self, program: Program) -> None:
+    def _adopt(self, model: FixedModel, program: Program, inputs: Sequence[InputFormat] = ()) -> None:
+        super().__init__(model, inputs)
         self.program = program
         self.latency_cycles = program.clocks + 1
         self.interval_cycles = self.latency_cycles + 1
@@ -41,8 +45,7 @@ class SerialCore(Core):
         m.submodules.values = values = Memory(
             shape=program.value_shape, depth=1 << program.address_bits, init=[], attrs={"no_rw_check": 1}
         )
-        read = values.read_port()
-        write = values.write_port()
+        read, write = values.read_port(), values.write_port()
 
         source = Signal(program.address_bits, reset_less=True)
         product = Signal(program.product_shape, reset_less=True)
@@ -87,7 +90,7 @@ class SerialCore(Core):
         return value * factor
 
     def _sequence(self, m: Module) -> tuple[View, View, Signal, Signal]:
-        """The row and the term in force, whether a sample is under way, and the step within the row."""
+        """Returns the row and the term in force, whether a sample is under way, and the row's step."""
         program = self.program
         rows = add_rom(m, "row_rom", program.row_layout, _packed(program.row_layout, program.rows))
         terms = add_rom(m, "term_rom", program.term_layout, _packed(program.term_layout, program.terms))
@@ -117,7 +120,7 @@ class SerialCore(Core):
         return row, term, running, step
 
     def _hold_sample(self, m: Module, running: Signal) -> Value:
-        """A shift register that follows the input while the core is idle, then gives a feature a clock."""
+        """Returns a feature each clock, from a shift register that follows the input while idle."""
         features = self.program.schedule.features
         shapes = lane_shapes(self.model, features)
         lanes = [Signal(shape, name=f"lane{n}", reset_less=True) for n, shape in enumerate(shapes)]
@@ -130,12 +133,13 @@ class SerialCore(Core):
         return lanes[0]
 
     def _decide(self, m: Module, row: View, summed: Value, total: Signal) -> None:
-        label = Signal(self.model.outputs[0].bits, reset_less=True)
-        m.d.comb += self.output_field(0).eq(label)
-        score = _narrow(total, self.program.score_shape)
-        if len(self.model.classes) > 2:
-            self._keep_best(m, row, summed, score, label)
-            return
+        label = Signal(len(self.label), reset_less=True)
+        m.d.comb += self.label.eq(label)
+        rules = {Sign: self._keep_sign, Argmax: self._keep_best}
+        keep = rule_for(self.model.decision_op, rules, "the serial core")
+        keep(m, row, summed, _narrow(total, self.program.score_shape), label)
+
+    def _keep_sign(self, m: Module, row: View, summed: Value, score: Value, label: Signal) -> None:
         with m.If(summed & row.score):
             m.d.sync += label.eq(~score[-1] if score.shape().signed else 1)
 
@@ -146,7 +150,7 @@ class SerialCore(Core):
                 m.d.sync += [best.eq(score), label.eq(row.slot)]
 
     def _finish(self, m: Module, row: View, step: Signal, summed: Value, total: Signal) -> Value:
-        """The shift, the ReLU and the table. The result is valid in the row's `write_step`."""
+        """Returns the sum after its shift, ReLU and table, which is valid in the row's `write_step`."""
         program = self.program
         if not program.finished:
             return Const(0)
@@ -171,20 +175,20 @@ class SerialCore(Core):
 
 
 def _narrow(value: Value, shape: Shape) -> Value:
-    """`value`, known to lie within `shape`."""
+    """Returns `value`, which is known to lie within `shape`, in no more bits than that."""
     if len(value) < shape.width or (len(value) == shape.width and value.shape() == shape):
         return value
     return value[: shape.width].as_signed() if shape.signed else value[: shape.width]
 
 
 def padded_entries(table: Lookup) -> list[int]:
-    """To a power of two, which makes the clamp a few gates."""
+    """Returns the entries padded to a power of two, which makes the clamp a few gates."""
     size = 1 << max(len(table.entries) - 1, 1).bit_length()
     return [*table.entries, *[table.entries[-1]] * (size - len(table.entries))]
 
 
 def lane_shapes(model: FixedModel, features: Sequence[int]) -> list[Shape]:
-    """Each lane of the shift register passes on every feature behind it."""
+    """Returns the shape of each lane of the shift register, which passes on every feature behind it."""
     ranges = [model.inputs[n].range for n in features]
     return [shape_of(ranges[n:]) for n in range(len(ranges))]
 

@@ -14,9 +14,11 @@ _ROM_BIT_CELLS = 0.05
 _LOGIC_ROM_BITS = 1100  # Yosys builds a ROM from logic cells when it would put fewer bits in each block
 
 
-def estimate_serial(model: FixedModel, target: Target = ICE40, *, burst: bool = False) -> Cost:
-    """What `SerialCore`, or `BurstCore`, will take without DSP blocks. Its stages are its latency."""
-    program = Program(model, staged=burst)
+def estimate_serial(
+    model: FixedModel, target: Target = ICE40, *, burst: bool = False, built_for: Target | None = None
+) -> Cost:
+    """Returns the cost of `SerialCore`, or `BurstCore`, without DSP blocks. Its stages are its latency."""
+    program = Program(model, built_for or target, staged=burst)
     roms = [(len(program.rows), program.row_layout.size), (program.clocks, program.term_layout.size)]
     roms += [(len(padded_entries(t)), shape_of(t.ranges([t.domain])).width) for t in program.tables]
     values = (1 << program.address_bits, program.value_shape.width)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, fields
 from amaranth import Shape
 from amaranth.lib.data import StructLayout
 
-from ...quantize.circuit.target import ICE40
+from ...quantize.circuit.target import Target
 from ...spec.formats import Range, union
 from ...spec.model import FixedModel
 from ...spec.ops import Lookup
@@ -31,7 +31,7 @@ class Row:
     bias: int = 0
     square: int = 0
     load: int = 0
-    """Each step copies a feature into the value memory."""
+    """Whether each step copies a feature into the value memory."""
     end: int = 0
     # The rest finishes the job before.
     shift: int = 0
@@ -50,11 +50,11 @@ class Row:
 class TermWord:
     weight: int
     skip: int
-    """Addresses passed over since the term before, which is how zero weights cost no clock."""
+    """The addresses passed over since the term before, which is how zero weights cost no clock."""
 
 
 def layout_of(words: Sequence[Row] | Sequence[TermWord]) -> StructLayout:
-    """Each field as narrow as its values allow; one that is always zero has no bits."""
+    """Returns a layout with each field as narrow as its values allow; one that is always 0 has no bits."""
     shapes = {}
     for field in fields(words[0]):
         values = [getattr(word, field.name) for word in words]
@@ -64,14 +64,14 @@ def layout_of(words: Sequence[Row] | Sequence[TermWord]) -> StructLayout:
 
 
 class Program:
-    def __init__(self, model: FixedModel, *, staged: bool = False) -> None:
-        """`staged` spreads the multiplication by a weight over several clocks."""
+    def __init__(self, model: FixedModel, target: Target, *, staged: bool = False) -> None:
+        """The ROMs suit the block RAMs of `target`. `staged` spreads a multiplication over several clocks."""
         jobs = schedule(model, least_inputs=0).jobs
         weight_bits = shape_of(Range(weight, weight) for job in jobs for _, weight in job.terms).width
         staged = staged and not any(job.square for job in jobs)
         self.product_stages = (weight_bits - 1) // BITS_A_STAGE if staged else 0
         self.bias_step = MULTIPLY_STEP + self.product_stages + 1
-        """The first product meets the bias, and the sum of the job before leaves the accumulator."""
+        """The step in which the first product meets the bias, and the last sum leaves the accumulator."""
         has_table = any(isinstance(op, Lookup) for op, _ in model.steps)
         self.write_step = self.bias_step + 1 + _TABLE_STEPS * has_table
         self.schedule = schedule(model, least_inputs=self.write_step + 1)
@@ -83,7 +83,7 @@ class Program:
 
         def cost(skip_bits: int) -> tuple[int, int]:
             clocks = sum(self._length(job, skip_bits) for job in jobs)
-            return ICE40.block_rams(clocks, weight_bits + skip_bits), clocks
+            return target.block_rams(clocks, weight_bits + skip_bits), clocks
 
         self.rows, self.terms = self._lay_out(min(range(self.address_bits + 1), key=cost))
         self.clocks = len(self.terms)
@@ -98,7 +98,7 @@ class Program:
         self.shifted_shape = shape_of(job.shifted for job in self.finished)
 
     def argument_range(self, table: Lookup) -> Range:
-        """What the table can be asked for, counted from its first entry."""
+        """Returns the range of the table's argument, counted from its first entry."""
         asked = (job.rectified for job in self.finished if job.table == table)
         return union(Range(low - table.first, high - table.first) for low, high in asked)
 
@@ -146,7 +146,7 @@ class Program:
 
 
 def _walk(job: Job, skip_bits: int) -> list[TermWord]:
-    """A job's terms step by step, with zero weights to bridge the gaps that one skip cannot."""
+    """Returns a job's terms step by step, with zero weights to bridge the gaps that one skip cannot."""
     steps = []
     at = job.terms[0][0] - 1 if job.terms else 0
     for address, weight in job.terms:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...common.errors import InputError
+from ...spec.decision import Argmax, Index, Sign
 from ...spec.dispatch import rule_for
 from ...spec.formats import Range, interval_sum
 from ...spec.model import FixedModel
@@ -18,10 +19,10 @@ class Job:
     terms: tuple[tuple[int, int], ...]
     """Addresses in rising order, each with its weight."""
     total: Range
-    """Of the sum, for any input codes."""
+    """The range of the sum, for any input codes."""
     bias: int = 0
     square: bool = False
-    """The lone term's weight is its own value."""
+    """Whether the lone term's weight is its own value."""
     shift: int = 0
     relu: bool = False
     table: Lookup | None = None
@@ -63,7 +64,7 @@ class Schedule:
         return [interval_sum([(weight, self.stored[address])]) for address, weight in job.terms]
 
     def partial_sums(self, job: Job) -> list[Range]:
-        """What the accumulator can hold after each term."""
+        """Returns what the accumulator can hold after each term."""
         sums = [Range(job.bias, job.bias)]
         for product in self.products(job):
             sums.append(interval_sum([(1, sums[-1]), (1, product)]))
@@ -124,6 +125,11 @@ class _Scheduler:
             jobs.append(Job(tuple(terms), total, bias + sum(constants)))
         return jobs
 
+    def score(self, values: Sequence[Job]) -> list[Job]:
+        """A score is read from the accumulator, so it must be a plain sum."""
+        sums = [job if job.is_sum else self.read(self.store(job)) for job in values]
+        return [replace(job, score=n) for n, job in enumerate(sums)]
+
 
 _RULES: dict[type, Callable[[_Scheduler, Any, Sequence[Job]], list[Job]]] = {
     Dense: _Scheduler.dense,
@@ -132,14 +138,15 @@ _RULES: dict[type, Callable[[_Scheduler, Any, Sequence[Job]], list[Job]]] = {
     Square: _Scheduler.square,
     Lookup: _Scheduler.lookup,
 }
+_DECISIONS = {Sign: _Scheduler.score, Argmax: _Scheduler.score}
 
 
 def can_schedule(model: FixedModel) -> bool:
-    return model.decision != "index" and all(type(op) in _RULES for op, _ in model.steps)
+    return type(model.decision_op) in _DECISIONS and all(type(op) in _RULES for op, _ in model.steps)
 
 
 def schedule(model: FixedModel, least_inputs: int) -> Schedule:
-    """`least_inputs` addresses are set aside for the features, even where there are fewer."""
+    """Returns the model's jobs. At least `least_inputs` addresses are set aside for the features."""
     # Widest first, so that no stage of the shift register that holds them is much wider than its own feature.
     used = [n for n, field in enumerate(model.inputs) if field.bits]
     features = sorted(used, key=lambda n: -model.inputs[n].bits)
@@ -150,10 +157,9 @@ def schedule(model: FixedModel, least_inputs: int) -> Schedule:
     for address, feature in enumerate(features):
         values[feature] = scheduler.read(address)
     values = scheduler.apply(model.ops, values)
-    if model.decision == "index":
+    if model.decision_op == Index():
         raise InputError("the serial core does not support a model that ends in an index, with no scores")
-    values = [job if job.is_sum else scheduler.read(scheduler.store(job)) for job in values]
-    values = [replace(job, score=n) for n, job in enumerate(values)]
+    values = rule_for(model.decision_op, _DECISIONS, "the serial core")(scheduler, values)
     if model.readout:
         values = [replace(job, output=n) for n, job in enumerate(scheduler.apply(model.readout.ops, values))]
     return Schedule(tuple(features), (*scheduler.jobs, *values), tuple(scheduler.stored))

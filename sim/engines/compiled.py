@@ -24,6 +24,7 @@ from .engine import StoppedError, output_codes
 _CHUNK_ROWS = 1 << 14
 _MAX_THREADS = 8
 _CHUNK_WORK = 1 << 28  # rows times characters of core.v between two reports of progress
+_FLATTEN = ("proc", "setattr -mod -unset keep_hierarchy", "flatten -noscopeinfo", "opt_clean")
 _SYNTHESISE = (
     FAMILIES["ice40"].synthesis,
     "delete =A:blackbox =A:whitebox",  # the cells as synthesis knows them, which their models replace
@@ -113,16 +114,9 @@ class CompiledEngine:
             name_signals(Path(self.vcd), self.model)
 
     def _load(self, verilog: str, trace: bool, progress: Progress) -> Bench:
-        script = [
-            *self._read,
-            "proc",
-            "setattr -mod -unset keep_hierarchy",
-            "flatten -noscopeinfo",
-            "opt_clean",
-        ]
         return compile_design(
             {"core.v": verilog},
-            script,
+            [*self._read, *_FLATTEN],
             flags=["STREAM", *["FRAMED"] * bool(self._marks.any()), *["TRACE"] * trace],
             task="Compiling core.v",
             progress=progress,
@@ -130,7 +124,7 @@ class CompiledEngine:
 
 
 class NetlistEngine(CompiledEngine):
-    """As CompiledEngine, on the lookup tables, carry chains, registers and block RAMs of the netlist."""
+    """Streams codes through the lookup tables, carry chains, registers and block RAMs of the netlist."""
 
     name = "netlist"
 

@@ -16,14 +16,14 @@ from ...spec.packing import Packing
 
 
 class Engine(Protocol):
-    """Input codes in, output codes out, with the shapes of its reference's `predict`."""
+    """Turns input codes into output codes, with the shapes of its reference's `predict`."""
 
     name: str
 
     def run(self, codes: Ints, progress: Progress = silent) -> Ints: ...
 
     def close(self) -> None:
-        """Release any process or device that the engine holds."""
+        """Releases any process or device that the engine holds."""
         return
 
 
@@ -52,7 +52,7 @@ class FixedEngine(Engine):
 
 
 def output_codes(model: Reference, words: np.ndarray) -> Ints:
-    """The codes in a simulated core's output words, each a row of bytes."""
+    """Returns the codes in a simulated core's output words, each a row of bytes."""
     packing = Packing(model.outputs)
     padding = packing.width - sum(field.bits for field in model.outputs)
     if padding and (words[:, -1] >> 8 - padding).any():
@@ -60,16 +60,16 @@ def output_codes(model: Reference, words: np.ndarray) -> Ints:
     return packing.unpack(words)
 
 
-def run_clips(engine: Engine, clips: RawSamples, rows: Ints, progress: Progress) -> Ints:
-    """The output codes for some frames or windows."""
-    return np.concatenate([engine.run(*batch) for batch in read_samples(clips, rows, progress)])
+def run_samples(engine: Engine, raw: RawSamples, rows: Ints, progress: Progress) -> Ints:
+    """Returns the output codes for some frames or windows."""
+    return np.concatenate([engine.run(*batch) for batch in read_samples(raw, rows, progress)])
 
 
-def read_samples(clips: RawSamples, rows: Ints, progress: Progress) -> Iterator[tuple[np.ndarray, Progress]]:
+def read_samples(raw: RawSamples, rows: Ints, progress: Progress) -> Iterator[tuple[np.ndarray, Progress]]:
     """Yields a few frames or windows at a time, each time with a reporter of their share of the progress."""
     done = 0
-    for some in in_batches(rows, clips.front):
-        yield clips.read(some), partial(_of_whole, progress, done, len(rows))
+    for some in in_batches(rows, raw.front):
+        yield raw.read(some), partial(_of_whole, progress, done, len(rows))
         done += len(some)
 
 

@@ -60,7 +60,7 @@ class LevelizedEngine(PySimEngine):
 
 
 def _levels(statements: list[Any]) -> list[list[Any]]:
-    """Groups that each read only earlier ones. A signal's statements stay together, in order."""
+    """Returns groups that each read only earlier ones. A signal's statements stay together, in order."""
     driving: dict[int, list[Any]] = defaultdict(list)
     for statement in statements:
         targets = list(statement._lhs_signals())
@@ -113,7 +113,7 @@ class AmaranthEngine(Engine):
         results: list[int] = []
 
         async def transfer(ctx: SimulatorContext, other_side: Any, payload: Any) -> int:
-            """Wait for the clock edge at which `other_side` is high, asleep while it is low."""
+            """Returns `payload` at the clock edge at which `other_side` is high, asleep while it is low."""
             while True:
                 _, _, taken, word = await ctx.tick("sync").sample(other_side, payload)
                 if taken:

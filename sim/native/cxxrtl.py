@@ -19,7 +19,7 @@ def compile_design(
     task: str,
     progress: Progress = silent,
 ) -> Bench:
-    """`script` reads `files` into Yosys and sets the top module. resources/cxxrtl.cc explains the `flags`."""
+    """Returns the top module that `script` makes of `files`. resources/cxxrtl.cc explains the `flags`."""
     steps = [*script, "rename -top top", f"write_cxxrtl -g{4 * ('TRACE' in flags)} design.cc"]
     sources = {**files, "design.ys": "\n".join(steps)}
 

@@ -70,7 +70,7 @@ def load_gates(
     task: str,
     progress: Progress = silent,
 ) -> Bench:
-    """`prepare` makes from `ingredients` the files that `script` reads. That must leave a module `top`."""
+    """Returns the module `top` that `script` leaves. It reads files that `prepare` makes of `ingredients`."""
     steps = "\n".join([*script, *_REDUCE])
 
     def make(folder: Path) -> Path:
@@ -90,7 +90,7 @@ def load_gates(
 
 
 def _bits(text: str) -> bytes:
-    """Yosys's binary constant, lowest bit first. An iCE40 powers up with zeros wherever nothing is set."""
+    """Returns the bits of a Yosys constant, lowest first. An unset bit is 0, as an iCE40 powers up."""
     return bytes(digit == "1" for digit in reversed(text))
 
 
@@ -127,7 +127,7 @@ class _Netlist:
             raise CheckError(f"the netlist has a {kind} cell, which this engine cannot simulate")
 
     def _clock(self, net: Net) -> str | None:
-        """The port that this net is, or None for a constant."""
+        """Returns the port that this net is, or None for a constant."""
         clock = next((name for name in _CLOCKS if [net] == self.ports.get(name)), None)
         if isinstance(net, int) and clock is None:
             raise CheckError("the netlist has a clock other than `clk`, which this engine cannot simulate")
@@ -153,7 +153,7 @@ class _Netlist:
                 self.writes.append(_Node(None, [*address("WR", port), data, enable], offsets[column], clock))
 
     def runs(self) -> list[list[_Node]]:
-        """The nodes in the runs that gates.cc expects."""
+        """Returns the nodes in the runs that gates.cc expects."""
         needs = {net: [bit for bit in node.inputs if bit in self.tables] for net, node in self.tables.items()}
         try:
             tables = [self.tables[net] for net in graphlib.TopologicalSorter(needs).static_order()]
@@ -207,7 +207,7 @@ class _GateBench(Bench):
         )
 
     def write_waveform(self, path: Path) -> None:
-        """The ports, and the netlist's named wires that outlast the reduction: all registers do."""
+        """Writes the ports, and the named wires that outlast the reduction, as all registers do."""
         from vcd import VCDWriter
 
         trace = np.empty(self.call("trace_size"), dtype=np.uint32)

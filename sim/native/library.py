@@ -26,7 +26,7 @@ _HEADERS = ("ports.h", "harness.h")
 
 
 def find_compiler() -> list[str] | None:
-    """The command in CXX, or else the first of the usual compilers that is on PATH."""
+    """Returns the command in CXX, or else the first of the usual compilers that is on PATH."""
     named = shlex.split(os.environ.get("CXX", ""))
     commands = [named] if named else [["c++"], ["g++"], ["clang++"]]
     return next((command for command in commands if shutil.which(command[0])), None)
@@ -34,7 +34,7 @@ def find_compiler() -> list[str] | None:
 
 @contextmanager
 def cached(ingredients: object, make: Callable[[Path], Path]) -> Iterator[Path]:
-    """The file that `make` writes in the folder it is given, made once for each JSON value of `ingredients`.
+    """Yields the file that `make` writes in a given folder, made once for each JSON value of `ingredients`.
 
     A cached file is named by its own hash, so a damaged one is made again. If the cache cannot be written,
     the file lasts only as long as the `with` block.
@@ -73,7 +73,7 @@ def load_library(
     ingredients: object = None,
     prepare: Callable[[Path], None] = lambda folder: None,
 ) -> ctypes.CDLL:
-    """Compile `source`, in resources/, after `prepare` has made from `ingredients` what it includes."""
+    """Returns resources/`source` compiled, after `prepare` has made from `ingredients` what it includes."""
     if (compiler := find_compiler()) is None:
         named = f" (CXX names {os.environ['CXX']}, which was not found)" if os.environ.get("CXX") else ""
         raise MissingToolError(
@@ -105,21 +105,21 @@ class Bench:
         self._destroy = weakref.finalize(self, library.bench_destroy, self._design)
 
     def call(self, function: str, *args: Any, returns: Any = ctypes.c_size_t) -> Any:
-        """Call `bench_<function>`. Integers go as size_t, and arrays and bytes as pointers."""
+        """Calls `bench_<function>`. Integers go as size_t, and arrays and bytes as pointers."""
         if not self._destroy.alive:
             raise ValueError("the simulation is closed")
         return self._invoke(function, (self._design, *args), returns)
 
     def bound(self, function: str, *args: Any) -> Callable[[], object]:
-        """A quick way to make one call many times. `args` are ctypes' own values."""
+        """Returns a quick way to make one call many times. `args` are ctypes' own values."""
         return partial(self._library[f"bench_{function}"], self._design, *args)
 
     def another(self) -> "Bench":
-        """A second copy of the design, as it powers up."""
+        """Returns a second copy of the design, as it powers up."""
         return Bench(self._library, *self._args)
 
     def write_waveform(self, path: Path) -> None:
-        """Everything since the start, as VCD. The design must have been made with `trace`."""
+        """Writes everything since the start, as VCD. The design must have been made with `trace`."""
         path.write_bytes(self.call("waveform", returns=ctypes.c_char_p))
 
     def close(self) -> None:

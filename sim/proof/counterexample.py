@@ -7,7 +7,7 @@ import numpy as np
 
 from ...common.arrays import Bools, Ints
 from ...common.progress import Progress
-from ...spec.model import FixedModel
+from ...spec.model import FixedModel, run_ops
 from ...spec.packing import Packing
 from ..vectors import bisect_codes, corner_codes, random_codes
 from .algebra.evaluate import Lanes, evaluate, read
@@ -62,7 +62,7 @@ class Miter:
         return None
 
     def _run(self, codes: Ints) -> tuple[Counterexample | None, dict[int, int]]:
-        """The first of `codes` that the function gets wrong, and every net's value for all of them."""
+        """Returns the first of `codes` that the function gets wrong, and each net's value for them all."""
         lanes = Lanes((1 << len(codes)) - 1)
         sample = _to_lanes(self._inputs.pack(codes))
         given = {net: sample[node.index] for net, node in self.logic.nodes.items() if isinstance(node, Input)}
@@ -83,15 +83,12 @@ class Miter:
         ops = self.model.ops + self.model.readout.ops[:-1]
 
         def side(codes: Ints) -> Bools:
-            values = codes.T
-            for op in ops:
-                values = op.apply(values)
-            return values[entry.slot] >= entry.argument
+            return run_ops(ops, codes.T)[entry.slot] >= entry.argument
 
         return bisect_codes(self.model, side, _RANDOM_CODES, rng)
 
     def _waking(self, codes: Ints, values: Mapping[int, int], rng: np.random.Generator) -> Ints:
-        """Codes with the input bits that would turn a gate which none of `codes` turned."""
+        """Returns codes with the input bits that would toggle a gate which none of `codes` toggled."""
         everywhere = (1 << len(codes)) - 1
         quiet = [
             2 * net + (value == everywhere)
@@ -110,7 +107,7 @@ class Miter:
         return self._inputs.unpack(np.packbits(bits, axis=1, bitorder="little"))
 
     def _demands(self, goal: int) -> Iterator[tuple[int, int]]:
-        """Input bits and their levels that go toward making the bit `goal` true."""
+        """Yields input bits and their levels that go toward making the bit `goal` true."""
         pending, seen = [goal], set()
         while pending:
             bit = pending.pop()
@@ -124,6 +121,6 @@ class Miter:
 
 
 def _to_lanes(words: np.ndarray) -> list[int]:
-    """For each bit of the words, an int that holds that bit of every word."""
+    """Returns, for each bit of the words, an int that holds that bit of every word."""
     bits = np.unpackbits(words, axis=1, bitorder="little")
     return [int.from_bytes(row.tobytes(), "little") for row in np.packbits(bits.T, axis=1, bitorder="little")]

@@ -46,7 +46,7 @@ class Proof(msgspec.Struct, frozen=True, kw_only=True):
     """Why the core is not proved."""
     counterexample: Counterexample | None = None
     edited: bool = False
-    """core.v is not what gatemint generates, so the verdict holds only for Yosys's reading of it."""
+    """Whether core.v differs from what gatemint generates: the verdict is then on Yosys's reading of it."""
 
     def of_edited_file(self) -> "Proof":
         method = f"{self.method}, for Yosys's reading of an edited core.v"
@@ -62,7 +62,7 @@ def prove(
     generated: str | None = None,
     progress: Progress = silent,
 ) -> Proof:
-    """Whatever is wrong with `verilog`, the answer is a Proof that says so and not an exception.
+    """Returns the verdict on `verilog`. No fault in that text raises an exception.
 
     `generated` is the text as gatemint writes it, where `verilog` may have been edited.
     """
@@ -146,7 +146,7 @@ def core_function(
     progress: Progress,
     order: Sequence[int] | None = None,
 ) -> Bits:
-    """The output word as a function of the input word, once the ports and the handshake are proved.
+    """Returns the output word as a function of the input word, once the ports and the handshake are proved.
 
     With `order`, the core takes those features one a clock.
     """
@@ -174,7 +174,7 @@ def core_function(
 
 
 def _lane_bits(model: FixedModel) -> int:
-    """Whole bytes that hold any feature's code."""
+    """Returns the width, rounded up to whole bytes, that holds any feature's code."""
     ends = [0, *(end for field in model.inputs for end in field.range)]
     return max(-(-Range(min(ends), max(ends)).bits // 8), 1) * 8
 

@@ -1,6 +1,6 @@
 """What the two Haar front ends share: each feature is the logarithm of a sum over one band of one level."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -44,7 +44,4 @@ class HaarFront(FrontEnd, frozen=True):
     def extreme_patterns(self) -> Iterator[np.ndarray]:
         return stripes(self.coordinates, max(self.levels, 1))
 
-    def overflow_samples(
-        self, outputs: Callable[[Ints], Ints], rng: np.random.Generator
-    ) -> Iterator[np.ndarray]:
-        return overflow_samples(self, outputs, rng)
+    overflow_samples = overflow_samples

@@ -12,8 +12,8 @@ from gatemint.sim.vectors import MAX_CORNERS, corner_codes, random_codes, vector
 from gatemint.spec.formats import InputFormat
 from gatemint.spec.model import FixedModel, Readout
 from gatemint.spec.ops import Dense, Lookup, Threshold
+from gatemint.train.losses import sigmoid
 from gatemint.train.model import DenseLayer, FloatModel
-from gatemint.train.task import sigmoid
 from support.models import random_model
 from support.odd_models import kernel_model
 
@@ -53,7 +53,7 @@ def test_float_fixed_and_hardware_side_by_side():
     assert result.hardware.tolist() == result.fixed.tolist() == [[1, 209], [1, 128], [0, 5], [1, 250]]
     assert result.float_labels.tolist() == [1, 0, 0, 1]
     assert (result.flips, result.differing.tolist(), result.clamped, result.coverage) == (1, [1], 1, 1.0)
-    assert result.max_probability_error == pytest.approx(0.5 - 1 / (1 + np.exp(0.3)))
+    assert result.max_error == pytest.approx(0.5 - 1 / (1 + np.exp(0.3)))
 
 
 @pytest.mark.parametrize("kind", [ParallelCore, SerialCore])

@@ -22,7 +22,7 @@ from support.flow_tools import needs
 from support.handshakes import FAULTS, rewired
 from support.icarus import needs_icarus, run_bench
 from support.models import random_model
-from support.raw_samples import clips_of
+from support.raw_samples import raw_samples_of
 
 MODEL = random_model(2, readout="probability")
 # A frame and a window each take longer than any of the spare clocks that a stall or a wait is given.
@@ -49,7 +49,7 @@ def one_input(core):
     """The least that a user can give: one row or one file."""
     if core.reference is MODEL:
         return np.zeros((1, len(MODEL.inputs)))
-    return clips_of(core.reference, noise(core.reference.front, 1, np.random.default_rng(0)))
+    return raw_samples_of(core.reference, noise(core.reference.front, 1, np.random.default_rng(0)))
 
 
 def check_verdict(engine, core, fault):
@@ -112,8 +112,8 @@ def test_a_trial_has_a_long_stall_or_two_and_no_more(kind):
 
 
 def test_neighbours_in_a_trial_differ_even_if_one_label_is_rare():
-    labels = np.array([0] * 50 + [2, 1, 0, 2])[:, None]
-    assert labels[alternating(labels, 20), 0].tolist() == [0, 1, 2, 0, 2]
+    labels = np.array([0] * 50 + [2, 1, 0, 2])
+    assert labels[alternating(labels, 20)].tolist() == [0, 1, 2, 0, 2]
     assert alternating(labels[:50], 3).tolist() == [0, 1, 2]
 
 

@@ -1,5 +1,5 @@
 // A design that Yosys has written as C++ (design.cc, module `top`).
-// With STREAM defined it is a core, and otherwise a board. FRAMED adds the ports of images, WIRED those of leads,
+// With STREAM defined it is a core, and otherwise a board. FRAMED adds the ports of images, WIRED a device's pins,
 // and FAR a second clock. TRACE records a waveform.
 
 #include <cxxrtl/cxxrtl.h>

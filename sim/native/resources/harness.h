@@ -120,15 +120,15 @@ void bench_line(Design *design, const uint8_t *rx, uint8_t *tx, size_t clocks) {
 struct Wires {
     const uint8_t *rx;
     uint8_t *tx;
-    const uint16_t *given; // the leads' levels from each of the device's ticks, after those from before the run
+    const uint16_t *given; // the pins' levels from each of the device's ticks, after those from before the run
     uint16_t *seen;        // and what the board drove just before each tick
     uint64_t phase, rate;  // the device's time at the run's start, and its ticks in a clock, in units of 2**-32
     uint64_t clock, clocks;
-    uint16_t held;         // more levels of the leads, which change only between calls
+    uint16_t held;         // more levels of the pins, which change only between calls
     uint16_t driven, watched, leds;
 };
 
-// As bench_line, from `clock` on, but stops after a clock that shows a change in one of the `watched` leads.
+// As bench_line, from `clock` on, but stops after a clock that shows a change in one of the `watched` pins.
 void bench_wires(Design *design, Wires *wires) {
     uint64_t tick = (wires->phase + wires->clock * wires->rate) >> 32;
     auto show = [&] {

@@ -24,7 +24,7 @@ class Bdd:
         return self._node(self._variables.setdefault(name, len(self._variables)), TRUE, FALSE)
 
     def gate(self, select: int, high: int, low: int) -> int:
-        """`high` where `select` is 1, else `low`."""
+        """Returns `high` where `select` is 1, else `low`."""
         if select <= TRUE:
             return high if select else low
         if high == low:
@@ -41,7 +41,7 @@ class Bdd:
         return result
 
     def support(self, function: int) -> frozenset[int]:
-        """The variables that `function` depends on."""
+        """Returns the variables that `function` depends on."""
         if (node := function >> 1) not in self._supports:
             variable, high, low = self._nodes[node]
             self._supports[node] = (
@@ -50,7 +50,7 @@ class Bdd:
         return self._supports[node]
 
     def substitute(self, function: int, replacement: Callable[[int], int]) -> int:
-        """`function` with the `replacement` of each variable in its place."""
+        """Returns `function` with the `replacement` of each variable in its place."""
 
         @cache
         def rebuild(part: int) -> int:
@@ -64,7 +64,7 @@ class Bdd:
         return rebuild(function)
 
     def example(self, function: int) -> set[Hashable]:
-        """Variables that make `function` true when they are 1 and all others are 0."""
+        """Returns variables that make `function` true when they are 1 and all others are 0."""
         names, ones = list(self._variables), set()
         while function > TRUE:
             top = self._nodes[function >> 1][0]

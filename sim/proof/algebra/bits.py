@@ -18,7 +18,7 @@ class LinearWord:
         """The same sum, but for a constant, over shifted words that are no sums themselves."""
         self.offset = 0
         self.top = max((span.high - span.low).bit_length() - 1, 0)
-        """Shifted right this far, the word has two values at most."""
+        """The least shift to the right that leaves the word two values at most."""
         while (span.high >> self.top) - (span.low >> self.top) > 1:
             self.top += 1
 
@@ -32,7 +32,7 @@ class LinearWord:
         return tails
 
     def fold(self, shift: int) -> tuple[int, int, int]:
-        """`(factor, least, constant)` such that `word >> shift` is `factor * (word >> least) + constant`."""
+        """Returns `(factor, least, rest)` such that `word >> shift` is `factor * (word >> least) + rest`."""
         if shift <= self.top:
             return 1, shift, 0
         low, high = self.shifted_span(shift)

@@ -33,12 +33,12 @@ class CutPoints:
         self._readers: dict[int, set[int]] = defaultdict(set)  # the wide nodes that read each variable
 
     def stands_for(self, literal: int, function: int) -> None:
-        """`literal` is a new name for `function`, which tables go on reading as before."""
+        """Makes `literal` a new name for `function`, which tables go on reading as before."""
         if literal > TRUE and literal not in self._functions:
             self._functions |= {literal: function, literal ^ 1: function ^ 1}
 
     def at_least(self, bits: Sequence[int], limit: int) -> int:
-        """Whether the number that `bits` spell in two's complement, which can hold `limit`, reaches it."""
+        """Returns whether the number `bits`, in two's complement wide enough for `limit`, reaches `limit`."""
         bits = [self._as_input(bit) for bit in bits]
         variables = frozenset().union(*map(self._bdd.support, bits))
         for variable in variables:
@@ -53,7 +53,7 @@ class CutPoints:
         return self._cut(self._normal(result))
 
     def node(self, column: int, address: Sequence[int]) -> int:
-        """Bit `address` of `column`, as a node of the reference."""
+        """Returns bit `address` of `column`, as a node of the reference."""
         function = self._table(column, address)
         support = self._bdd.support(function)
         if len(support) > _LUT_INPUTS and self._word_of(function) is None:
@@ -65,7 +65,7 @@ class CutPoints:
         return self._cut(function)
 
     def lut(self, column: int, address: Sequence[int]) -> int:
-        """Bit `address` of `column` in the hardware: a cut point, if it is seen to be one."""
+        """Returns bit `address` of `column` in the hardware: a cut point, if it is seen to be one."""
         function = self._table(column, address)
         if function in self._literals or self._word_of(function) is not None:
             return function
@@ -75,7 +75,7 @@ class CutPoints:
         return self._as_wide_node(function) if self._wide else function
 
     def _as_wide_node(self, function: int) -> int:
-        """A part of a wide node can happen to be another node, which then hides the inputs of the whole."""
+        """Returns the wide node that `function` is, if any, even where a part of it is another node."""
         support = self._bdd.support(function)
         readers = sorted({node for n in support for node in self._readers[n]})
         frontiers = [
@@ -94,7 +94,7 @@ class CutPoints:
         return self._literals.get(function, function)
 
     def _normal(self, function: int) -> int:
-        """A copy of a cut point is that function, and a comparison is over its word's bits."""
+        """Returns a cut point as the function that it stands for, and a comparison over its word's bits."""
         if function not in self._functions and self._word_of(function) is not None:
             function = self._open(function, self._bdd.support(function))
         return self._functions.get(function, function)
@@ -109,7 +109,7 @@ class CutPoints:
         return function
 
     def _word_of(self, function: int) -> int | None:
-        """The word of which `function` is a comparison."""
+        """Returns the word of which `function` is a comparison."""
         words = {self._words.get(variable) for variable in self._bdd.support(function)}
         return words.pop() if len(words) == 1 else None
 
@@ -118,7 +118,7 @@ class CutPoints:
         return all(n in self._functions and self._comes_from(self._functions[n], inputs) for n in others)
 
     def _open(self, function: int, inputs: frozenset[int]) -> int:
-        """`function` over `inputs` and the compared words' bits, with other cut points replaced."""
+        """Returns `function` over `inputs` and the compared words' bits, with other cut points replaced."""
 
         def replacement(n: int) -> int:
             inner = self._functions.get(n)

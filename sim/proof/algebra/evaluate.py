@@ -9,7 +9,7 @@ from .bdd import Bdd
 
 @dataclass(frozen=True)
 class Lanes:
-    """Bit `n` of a value belongs to input vector `n`."""
+    """Boolean logic on many input vectors at once: bit `n` of a value belongs to vector `n`."""
 
     true: int
 
@@ -22,7 +22,7 @@ Boolean = Bdd | Lanes
 
 
 def add(boolean: Boolean, a: Sequence[int], b: Sequence[int], carry: int = 0) -> list[int]:
-    """Modulo the width that the operands share."""
+    """Returns the sum, modulo the width that the operands share."""
     total = []
     for x, y in zip(a, b, strict=True):
         differ = boolean.gate(x, y ^ boolean.true, y)
@@ -32,7 +32,7 @@ def add(boolean: Boolean, a: Sequence[int], b: Sequence[int], carry: int = 0) ->
 
 
 def look_up(boolean: Boolean, column: int, address: Sequence[int]) -> int:
-    """Bit `address` of `column`."""
+    """Returns bit `address` of `column`."""
     size = 1 << len(address)
     column &= (1 << size) - 1
     if column in (0, (1 << size) - 1):
@@ -44,7 +44,7 @@ def look_up(boolean: Boolean, column: int, address: Sequence[int]) -> int:
 def evaluate(
     logic: Logic, boolean: Boolean, outputs: Sequence[int], given: Callable[[int], int | None]
 ) -> dict[int, int]:
-    """The value of every net between the bits `outputs` and the nets that are `given` a value."""
+    """Returns the value of every net between the bits `outputs` and the nets that are `given` a value."""
     values = {0: 0}
 
     def is_known(net: int) -> bool:

@@ -23,17 +23,17 @@ class Leaves:
         self._found: dict[frozenset[tuple[int, int]], Range] = {}
 
     def add(self, form: Form, span: Range) -> None:
-        """`form` lies in `span`, which may rule out some combinations of its variables."""
+        """Records that `form` lies in `span`, which may rule out some combinations of its variables."""
         for variable in form.keys() - {UNIT}:
             if (form, span) not in self._words[variable]:
                 self._words[variable].append((form, span))
 
     def covers(self, form: Form) -> bool:
-        """Whether `form` is a sum of leaves and their parts."""
+        """Returns whether `form` is a sum of leaves and their parts."""
         return bool(self._words) and all(n == UNIT or n in self._words or self._is_part(n) for n in form)
 
     def bounds(self, form: Form) -> Range:
-        """A range that holds `form` for every input code."""
+        """Returns a range that holds `form` for every input code."""
         span = self._algebra.bounds(form)
         if not self.covers(form):
             return span
@@ -49,7 +49,7 @@ class Leaves:
         return len(halved) == 1 and (halved[0] in self._words or self._is_part(halved[0]))
 
     def _groups(self, form: Form) -> Iterator[set[int]]:
-        """The form's variables, with those of a leaf together for as long as the cases stay few."""
+        """Yields the form's variables, with those of a leaf together for as long as the cases stay few."""
         groups = {n: {n} for n in form if n != UNIT}
         ties = [{n, *self._algebra.halved[n]} for n in groups if n in self._algebra.halved]
         leaves = [word.keys() - {UNIT} for n in groups for word, _ in self._words.get(n, ())]
@@ -60,13 +60,13 @@ class Leaves:
         yield from {id(group): group for group in groups.values()}.values()
 
     def _free(self, group: set[int]) -> dict[int, range]:
-        """The values of each variable that is not a half of the others."""
+        """Returns the values of each variable that is not a half of the others."""
         halved, ranges = self._algebra.halved, self._algebra.ranges
         free = [n for n in sorted(group) if n not in halved or not group.issuperset(halved[n])]
         return {n: range(ranges[n].low, ranges[n].high + 1) for n in free}
 
     def _enumerate(self, form: Form, group: set[int]) -> Range:
-        """The least and the greatest that the `group` adds to `form`."""
+        """Returns the least and the greatest that the `group` adds to `form`."""
         if len(group) == 1:
             return interval_sum((form.get(n, 0), self._algebra.ranges[n]) for n in group)
         free = self._free(group)

@@ -65,13 +65,13 @@ class Algebra:
         """Halves that proved, after they had been used, to be linear in other variables."""
 
     def variable(self, name: Hashable, span: Range) -> Form:
-        """The value that `name` defines, which lies in `span`."""
+        """Returns the value that `name` defines, which lies in `span`."""
         if name not in self._named:
             self._named[name] = self._new(span)
         return {self._named[name]: 1}
 
     def half(self, form: Form, either: int | None = None) -> Form:
-        """Half of `form`, rounded down. Give `either` if the form is always that or one more.
+        """Returns half of `form`, rounded down. Give `either` if the form is always that or one more.
 
         The half of such a form is linear in it, which accounts for sign extension and unused top bits.
         """
@@ -87,7 +87,7 @@ class Algebra:
         return combine([(1, base), (sign, self._half_of(odd))])
 
     def bounds(self, form: Form) -> Range:
-        """A range that holds `form` for every input code."""
+        """Returns a range that holds `form` for every input code."""
         expanded = self._expand(form)
         span = self._rounded(expanded)
         if expanded.form is not form:
@@ -98,7 +98,7 @@ class Algebra:
         return span
 
     def note_layer(self, values: Sequence[tuple[Form, Range]]) -> None:
-        """Bound later sums of these values at least as tightly as their own ranges do.
+        """Bounds later sums of these values at least as tightly as their own ranges do.
 
         That matters where a range says more than the form, as for a neuron that is shifted but never cut off.
         """
@@ -142,7 +142,7 @@ class Algebra:
             self.retired |= own
 
     def _expand(self, form: Form) -> _Scaled:
-        """Each half `H` of `P` becomes `(P - bit) / 2`, which shows what different halves have in common."""
+        """Returns `form` with each half `H` of `P` as `(P - bit) / 2`, which shows what halves share."""
         pending = [-variable for variable in form if variable in self.halved]
         if not pending:
             return _Scaled(form, 1)
@@ -169,7 +169,7 @@ class Algebra:
 
 
 def _linear_half(form: Form, either: int) -> Form:
-    """Half of a form that is `either` or one more."""
+    """Returns half of a form that is `either` or one more."""
     return combine([(1, form)], -(either + 1) // 2) if either & 1 else combine([], either // 2)
 
 

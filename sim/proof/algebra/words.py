@@ -20,12 +20,12 @@ _MAX_MISREAD_TERMS = 7  # each doubles the work
 
 
 def _fits(span: Range, width: int) -> bool:
-    """Whether the low `width` bits of a word in `span`, signed or not, are the word less a constant."""
+    """Returns whether a word in `span` is its low `width` bits, signed or not, plus a constant."""
     return any(span.low + half >> width == span.high + half >> width for half in (0, 1 << width >> 1))
 
 
 def _congruent_forms(form: Form, width: int) -> list[Form]:
-    """The ways to read each coefficient of a short form, modulo `2**width`, as positive or as negative.
+    """Returns each way to read a short form's coefficients, modulo `2**width`, as positive or negative.
 
     A leaf's bits can by chance look like another's, or like a sign that is extended, and so be misread.
     """
@@ -57,7 +57,7 @@ class Words:
         return self._word([(factor, word, 0) for factor, word in terms if factor], constant)
 
     def function(self, bit: Bit) -> int:
-        """`bit` in the decision diagram."""
+        """Returns `bit` as a function in the decision diagram."""
         if not isinstance(bit, WordBit):
             return self._aliases.get(bit, bit)
         word, position, inverted = bit
@@ -102,7 +102,7 @@ class Words:
         return self.variable((frozenset(a.form.items()), frozenset(b.form.items())), span)
 
     def rom_read(self, columns: Sequence[int], address: Sequence[Bit]) -> list[Bit]:
-        """A read of a ROM, known only by its contents and its address."""
+        """Returns a read of a ROM, known only by its contents and its address."""
         functions = [self.function(bit) for bit in address]
         if (at := number(functions)) is not None:
             return [column >> at & 1 for column in columns]
@@ -115,7 +115,7 @@ class Words:
         ]
 
     def define(self, bits: Sequence[Bit], span: Range) -> LinearWord:
-        """The word within `span` that has these low bits; there are at least as many as the span needs."""
+        """Returns the word within `span` that has these low bits, of which the span needs no more."""
         terms: list[tuple[int, LinearWord]] = []
         end = span.bits
         while end:
@@ -158,11 +158,11 @@ class Words:
                 self._aliases.setdefault(function ^ 1, literal ^ 1)
 
     def value(self, bits: Sequence[Bit]) -> LinearWord:
-        """The number that `bits` spell in two's complement."""
+        """Returns the number that `bits` spell in two's complement."""
         return self._word(*self._spell(bits, exact=True))
 
     def sum(self, terms: Iterable[tuple[int, Sequence[Bit]]], width: int) -> LinearWord:
-        """A word whose low `width` bits are those of this sum of operands of that width.
+        """Returns a word whose low `width` bits are those of this sum of operands of that width.
 
         It is the sum that the designer meant, if that can be told, because its range then shows how the top
         bit extends it.
@@ -206,7 +206,7 @@ class Words:
         return total
 
     def _spell(self, bits: Sequence[Bit], *, exact: bool) -> tuple[list[tuple[int, LinearWord, int]], int]:
-        """`bits` as a constant plus multiples of shifted words; unless `exact`, modulo their width.
+        """Returns `bits` as a constant plus multiples of shifted words; unless `exact`, modulo their width.
 
         Bit `n` of `w` is `(w >> n) - 2 * (w >> n + 1)`, so all but the ends of a run of bits cancel.
         """
@@ -237,7 +237,7 @@ class Words:
         return [(factor, word, shift) for (word, shift), factor in folded.items() if factor], constant
 
     def _places(self, bits: Sequence[Bit]) -> Sequence[Bit]:
-        """Constants and bits of words for `bits`, which may come from gates, in runs as long as can be."""
+        """Returns `bits`, which may come from gates, as constants and the longest runs of words' bits."""
         if all(bit.word not in self._lenders if isinstance(bit, WordBit) else bit <= TRUE for bit in bits):
             return bits
         places: list[Bit] = []

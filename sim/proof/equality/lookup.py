@@ -28,9 +28,11 @@ class _Argument:
 
     def __init__(self, words: Words, word: LinearWord) -> None:
         self.words, self.word, self.bdd = words, word, Bdd()
-        self._excess = [self.bdd.variable(n) for n in range((word.span.high - word.span.low).bit_length())]
+        self._above_least = [
+            self.bdd.variable(n) for n in range((word.span.high - word.span.low).bit_length())
+        ]
         self.possible = self.below(word.span.high + 1)
-        """False only for values that the argument never takes."""
+        """A function that is false only for values that the argument never takes."""
         self._bits = {FALSE: FALSE, TRUE: TRUE}
         for position, bit in enumerate(self.plus(0, word.span.bits + 1)):
             function = words.function(WordBit(word, position))
@@ -39,16 +41,16 @@ class _Argument:
             self.possible = self.bdd.gate(self.bdd.gate(same, bit, bit ^ 1), self.possible, FALSE)
 
     def plus(self, offset: int, width: int) -> list[int]:
-        """The low bits of the argument plus `offset`."""
-        excess = (self._excess + [FALSE] * width)[:width]
-        return add(self.bdd, excess, constant(self.word.span.low + offset, width))
+        """Returns the low bits of the argument plus `offset`."""
+        above_least = (self._above_least + [FALSE] * width)[:width]
+        return add(self.bdd, above_least, constant(self.word.span.low + offset, width))
 
     def below(self, limit: int) -> int:
-        width = max(len(self._excess), (self.word.span.low - limit).bit_length()) + 2
+        width = max(len(self._above_least), (self.word.span.low - limit).bit_length()) + 2
         return self.plus(-limit, width)[-1]
 
     def express(self, bit: Bit) -> int | None:
-        """`bit` as a function of the argument alone, if it is plainly one."""
+        """Returns `bit` as a function of the argument alone, if it is plainly one."""
         if (function := self.words.function(bit)) in self._bits:
             return self._bits[function]
         if isinstance(bit, WordBit):
@@ -64,13 +66,13 @@ class _Argument:
 
     def example(self, function: int) -> int:
         ones = self.bdd.example(function)
-        return self.word.span.low + sum(1 << n for n in range(len(self._excess)) if n in ones)
+        return self.word.span.low + sum(1 << n for n in range(len(self._above_least)) if n in ones)
 
 
 def check_table(
     words: Words, logic: Logic, values: Mapping[int, Bit], bits: Bits, table: Lookup, word: LinearWord, n: int
 ) -> None:
-    """Raise NotProved unless `bits` are the low bits of `table` at `word`, which is score `n`'s argument."""
+    """Raises NotProved unless `bits` are the low bits of `table` at `word`, the argument of score `n`."""
     argument = _Argument(words, word)
     bdd = argument.bdd
     actual = read(bdd, evaluate(logic, bdd, bits, lambda net: argument.express(values[net])), bits)

@@ -1,6 +1,7 @@
 """Proves that a core's function equals the fixed-point model for every input code."""
 
 from ....common.progress import Progress
+from ....spec.dispatch import rule_for
 from ....spec.formats import Range
 from ....spec.model import FixedModel
 from ....spec.ops import Lookup
@@ -10,7 +11,7 @@ from ..algebra.bits import Bit, WordBit, invert
 from ..algebra.linear_forms import Algebra, overlap
 from ..algebra.words import Words
 from ..rtl.logic import FALSE, Bits, Input, Logic, Lut, Mux, NotProved, Product, RomRead, Sum
-from .argmax import Tournament
+from .label import LABEL_CHECKS, LabelCheck
 from .lookup import check_table
 from .reference import apply_ops
 
@@ -18,7 +19,7 @@ _TASK = "Proving equality"
 
 
 def check_equality(logic: Logic, result: Bits, model: FixedModel, progress: Progress) -> None:
-    """Raise NotProved unless `result` is the model's output word. Input `n` is bit `n` of the input word."""
+    """Raises NotProved unless `result` is the model's output word. Input `n` is the input word's bit `n`."""
     algebra, bdd = Algebra(), Bdd()
     while True:
         retired = len(algebra.retired)
@@ -35,26 +36,22 @@ def check_equality(logic: Logic, result: Bits, model: FixedModel, progress: Prog
 def _attempt(words: Words, logic: Logic, result: Bits, model: FixedModel, progress: Progress) -> None:
     inputs = [words.variable(n, field.range) for n, field in enumerate(model.inputs)]
     scores = apply_ops(words, model.ops, inputs)
-    tournament = Tournament(words, [] if model.decision == "index" else scores)
+    decision = rule_for(model.decision_op, LABEL_CHECKS, "the proof")(words, scores)
     ops = model.readout.ops if model.readout else ()
     table = ops[-1] if ops and isinstance(ops[-1], Lookup) else None
     arguments = apply_ops(words, ops[:-1] if table else ops, scores)
     outputs = apply_ops(words, [table], arguments) if table else arguments
 
     sample = [bit for word, field in zip(inputs, model.inputs, strict=True) for bit in word.bits(field.bits)]
-    values = _execute(words, logic, result, sample, tournament, progress)
+    values = _execute(words, logic, result, sample, decision, progress)
 
     def function_of(bit: int) -> int:
         return words.function(values[bit >> 1]) ^ (bit & 1)
 
-    places = zip(model.outputs, Packing(model.outputs).lsbs, strict=True)
-    label, *fields = [result[lsb : lsb + field.bits] for field, lsb in places]
+    label, *fields = [result[lsb : lsb + field.bits] for field, lsb in Packing(model.outputs).places]
     if any(map(function_of, result[sum(field.bits for field in model.outputs) :])):
         raise NotProved("the padding of m_axis_tdata is not always zero")
-    if model.decision != "index":
-        tournament.check(logic, label, function_of)
-    elif list(map(function_of, label)) != list(map(words.function, scores[0].bits(len(label)))):
-        raise NotProved("the label is not shown to equal the reference's")
+    decision.check(logic, label, function_of)
     for slot, (bits, field) in enumerate(zip(fields, model.outputs[1:], strict=True)):
         expected = outputs[slot]
         if overlap(expected.span, Range.of_field(field.bits, field.signed)) != expected.span:
@@ -67,9 +64,9 @@ def _attempt(words: Words, logic: Logic, result: Bits, model: FixedModel, progre
 
 
 def _execute(
-    words: Words, logic: Logic, result: Bits, sample: list[Bit], argmax: Tournament, progress: Progress
+    words: Words, logic: Logic, result: Bits, sample: list[Bit], decision: LabelCheck, progress: Progress
 ) -> dict[int, Bit]:
-    """The exact value of every net that `result` depends on."""
+    """Returns the exact value of every net that `result` depends on."""
     values: dict[int, Bit] = {0: FALSE}
 
     def read(bits: Bits) -> list[Bit]:
@@ -86,13 +83,13 @@ def _execute(
             case Mux():
                 operands = read((node.select, node.high, node.low))
                 for operand in operands:
-                    argmax.notice(words.function(operand))
+                    decision.notice(words.function(operand))
                 bits = [words.gate(*operands)]
             case Sum():
                 terms = [(factor, read(operand[:width])) for factor, operand in node.terms]
                 bits = words.sum(terms, width).bits(width)
                 if len(nets) == 1:
-                    argmax.notice(words.function(bits[-1]))
+                    decision.notice(words.function(bits[-1]))
             case Product():
                 bits = words.product(words.value(read(node.a)), words.value(read(node.b))).bits(width)
             case RomRead():

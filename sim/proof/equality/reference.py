@@ -27,7 +27,7 @@ def _dense(words: Words, op: Dense, values: list[LinearWord]) -> list[LinearWord
 
 
 def _dot(words: Words, weights: Sequence[int], values: Sequence[LinearWord], bias: int) -> LinearWord:
-    """The sum, having shown the algebra each low part of it that is too small to carry into the rest.
+    """Returns the sum, and shows the algebra each low part of it that is too small to carry into the rest.
 
     Hardware needs no adder to join such a part, and may drop it unseen.
     """
@@ -44,13 +44,13 @@ def _dot(words: Words, weights: Sequence[int], values: Sequence[LinearWord], bia
 
 
 def _low_zeros(value: LinearWord) -> int:
-    """How many of its lowest bits never change."""
+    """Returns how many of the value's lowest bits never change."""
     factors = [factor for variable, factor in value.form.items() if variable != UNIT]
     return min(((factor & -factor).bit_length() - 1 for factor in factors), default=0)
 
 
 def _look_up(words: Words, table: Lookup, value: LinearWord) -> LinearWord:
-    """As a ROM whose last entry is repeated up to a power of two, behind a clamp."""
+    """Returns the table's entry, as a clamp and a ROM whose last entry is repeated to a power of two."""
     address_bits = max(len(table.entries) - 1, 1).bit_length()
     entries = [table.entries[min(n, len(table.entries) - 1)] for n in range(1 << address_bits)]
     index = words.combine([(1, value)], -table.first)

@@ -44,7 +44,7 @@ class Register(NamedTuple):
 
 
 class ReadPort(NamedTuple):
-    """It answers within the clock: Yosys leaves a registered read as this and a `Register`."""
+    """A read that answers within the clock. Yosys leaves a registered read as this and a `Register`."""
 
     memory: "Memory"
     operands: tuple[Nets, ...]
@@ -64,12 +64,12 @@ class WritePort(NamedTuple):
 class Memory:
     width: int
     words: tuple[Bits, ...]
-    """At power-up."""
+    """The contents at power-up."""
     write: WritePort | None
 
     @cached_property
     def columns(self) -> tuple[int, ...] | None:
-        """As a `Table` holds them, if every word is defined."""
+        """The contents as `RomRead.columns`, if every word is defined."""
         entries = [number(word) for word in self.words]
         defined = [entry for entry in entries if entry is not None]
         return columns_of(defined, self.width) if len(defined) == len(entries) else None
@@ -80,7 +80,7 @@ class Design:
     inputs: dict[str, Nets]
     outputs: dict[str, Nets]
     drivers: dict[int, Cell]
-    """By net. Every register and write port runs on the rising edge of `clk`."""
+    """The cell that drives each net. Every register and write port runs on the rising edge of `clk`."""
 
 
 def read_design(verilog: str, progress: Progress, top: str = MODULE) -> Design:
@@ -101,7 +101,7 @@ def _nets(bits: list[int | str]) -> Nets:
 
 
 def _bits(value: int | str, width: int) -> Bits:
-    """A parameter or an attribute, which Yosys writes as a number or as digits from the highest down."""
+    """Returns the bits of a parameter or an attribute: a number, or digits from the highest down."""
     digits = f"{value % (1 << width):0{width}b}" if isinstance(value, int) else value.rjust(width, "x")
     return tuple([{"0": FALSE, "1": TRUE}.get(digit, UNKNOWN) for digit in reversed(digits)])
 

@@ -30,7 +30,7 @@ def _expect(step: Step, when: str, *, ready: int | None = None, valid: int | Non
 
 
 def check_outputs_are_registered(design: Design) -> None:
-    """Then neither reset nor any other input can change a result, or offer one, within a clock."""
+    """Checks that neither reset nor any other input can change a result, or offer one, within a clock."""
     read = support(design, [design.outputs["m_axis_tvalid"], design.outputs["m_axis_tdata"]])
     for name, nets in design.inputs.items():
         if not read.isdisjoint(nets):
@@ -58,7 +58,7 @@ def _result(step: Step, latency: int) -> Bits:
 
 
 def pipeline_function(design: Design, logic: Logic, sample: Bits, latency: int, progress: Progress) -> Bits:
-    """The result for `sample` of a core that takes a sample every clock.
+    """Returns the result for `sample` of a core that takes a sample every clock.
 
     A stall changes nothing, so it is enough to follow a pipeline that never stalls.
     """
@@ -83,7 +83,7 @@ def pipeline_function(design: Design, logic: Logic, sample: Bits, latency: int, 
 
 
 def _check_stalls(machine: Machine, data_bits: int) -> None:
-    """While a result waits nothing is accepted and nothing moves; otherwise the pipeline advances."""
+    """Checks that nothing is accepted and nothing moves while a result waits, and otherwise all advances."""
     logic = Logic()
     offered, *symbols = map(logic.input, range(1 + data_bits + len(machine.initial)))
     data, state = tuple(symbols[:data_bits]), symbols[data_bits:]
@@ -108,12 +108,12 @@ def _check_stalls(machine: Machine, data_bits: int) -> None:
 
 
 def _join(a: Sequence[int], b: Sequence[int]) -> State:
-    """What holds in both states."""
+    """Returns what holds in both states."""
     return [x if x == y >= 0 else STALE if x >= STALE <= y else UNKNOWN for x, y in zip(a, b, strict=True)]
 
 
 def _settle(machine: Machine, logic: Logic, state: State, inputs: dict[str, Bits]) -> State:
-    """What holds in `state` and after any number of clocks with these inputs."""
+    """Returns what holds in `state` and after any number of clocks with these inputs."""
     state = _join(state, state)
     while (wider := _join(state, machine.step(logic, state, inputs).state)) != state:
         state = wider
@@ -123,7 +123,7 @@ def _settle(machine: Machine, logic: Logic, state: State, inputs: dict[str, Bits
 def sequence_function(
     design: Design, logic: Logic, sample: Bits, latency: int, progress: Progress, later: Sequence[Bits] = ()
 ) -> Bits:
-    """The result for `sample` of a core that works on one sample at a time.
+    """Returns the result for `sample` of a core that works on one sample at a time.
 
     It is followed from idle, through every clock of its program and any wait for the result, back to idle.
     `later` are words that it takes in the clocks after `sample`; such a core's input is never undefined.
@@ -133,7 +133,7 @@ def sequence_function(
     initialised = UNKNOWN not in machine.initial[ram]
 
     def checked(state: State) -> State:
-        """Reset can come in any clock, and the next sample finds the RAM as it was left."""
+        """Returns `state` if its RAM is defined: after a reset in any clock, the next sample finds it so."""
         if initialised and min(state[ram], default=STALE) < STALE:
             raise NotProved("an undefined value can be written to a RAM")
         return state

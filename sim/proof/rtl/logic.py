@@ -32,14 +32,14 @@ class Mux:
 
 @dataclass(frozen=True, slots=True)
 class Sum:
-    """Operands, each times a constant, modulo the width that they share."""
+    """The sum of operands, each times a constant, modulo the width that they share."""
 
     terms: tuple[tuple[int, Bits], ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Product:
-    """Modulo the width that the operands share."""
+    """The product, modulo the width that the operands share."""
 
     a: Bits
     b: Bits
@@ -65,7 +65,7 @@ Node = Input | Mux | Sum | Product | RomRead | Lut
 
 
 def number(bits: Sequence[int]) -> int | None:
-    """The unsigned value of `bits`, if all are constant."""
+    """Returns the unsigned value of `bits`, if all are constant."""
     value = 0
     for bit in reversed(bits):
         if bit >> 1:
@@ -79,18 +79,18 @@ def constant(value: int, width: int) -> Bits:
 
 
 def centred(value: int, width: int) -> int:
-    """The number nearest to zero that equals `value` modulo `2**width`."""
+    """Returns the number nearest to zero that equals `value` modulo `2**width`."""
     half = 1 << width >> 1
     return (value + half) % (1 << width) - half
 
 
 def columns_of(entries: Sequence[int], width: int) -> tuple[int, ...]:
-    """`RomRead.columns` for entries of this width."""
+    """Returns `RomRead.columns` for entries of this width."""
     return tuple(int("".join(str(entry >> n & 1) for entry in reversed(entries)), 2) for n in range(width))
 
 
 def fanin(node: Node, width: int) -> Iterable[int]:
-    """The bits on which the low `width` bits of `node` depend."""
+    """Returns the bits on which the low `width` bits of `node` depend."""
     match node:
         case Mux():
             return node.select, node.high, node.low
@@ -108,7 +108,7 @@ class Logic:
 
     def __init__(self) -> None:
         self.nodes: dict[int, Node] = {}
-        """By their first net. Each comes after the nodes that it reads."""
+        """The nodes, by their first net. Each comes after the nodes that it reads."""
         self.first_net = [0]
         """For each net, the first net of its node."""
         self._results: dict[Node, Bits] = {}
@@ -165,7 +165,7 @@ class Logic:
         return (UNKNOWN,) * len(a) if min(a + b) < 0 else self._add(Product(a, b), len(a))
 
     def rom_read(self, columns: tuple[int, ...], address: Bits) -> Bits:
-        """Every address must have an entry."""
+        """Returns the entry at `address`. Every address must have one."""
         if min(address) < 0:
             return (UNKNOWN,) * len(columns)
         return self._add(RomRead(columns, address), len(columns))
@@ -174,7 +174,7 @@ class Logic:
         return (UNKNOWN,) * width if min(address) < 0 else self._add(Lut(entries, address), width)
 
     def cone(self, bits: Iterable[int], stops: Callable[[int], bool] | None = None) -> dict[int, set[int]]:
-        """The nodes that `bits` depend on, in order, each with the nets of it that are read.
+        """Returns the nodes that `bits` depend on, in order, each with the nets of it that are read.
 
         The search leaves out each net for which `stops` is true, and what lies behind it.
         """

@@ -17,9 +17,9 @@ _CONSTANTS = [FALSE, TRUE, UNKNOWN]
 
 class Step(NamedTuple):
     outputs: dict[str, Bits]
-    """Just before the clock's edge."""
+    """The ports just before the clock's edge."""
     state: State
-    """Just after it."""
+    """The state just after that edge."""
 
 
 class Machine:
@@ -54,7 +54,7 @@ class Machine:
         self._outputs = {name: self._gather(nets) for name, nets in outputs.items()}
 
     def step(self, logic: Logic, state: State, inputs: Mapping[str, Bits]) -> Step:
-        """One clock. An input that is left out is unknown."""
+        """Runs one clock. An input that is left out is unknown."""
         values = _CONSTANTS.copy()
         for name, width in self._inputs.items():
             values += inputs.get(name, (UNKNOWN,) * width)
@@ -119,7 +119,7 @@ def _cone(design: Design, wanted: Iterable[Nets]) -> list[Cell]:
 
 
 def support(design: Design, wanted: Iterable[Nets]) -> set[int]:
-    """The nets that `wanted` depend on within one clock."""
+    """Returns the nets that `wanted` depend on within one clock."""
     seen, pending = set(), [net for nets in wanted for net in nets]
     while pending:
         if (net := pending.pop()) not in seen:

@@ -13,7 +13,7 @@ _MAX_LUT_INPUTS = 12  # a table is followed address by address
 class Operator:
     kind: str
     width: int
-    """Of the result."""
+    """The result's width."""
     signed: bool
     """Whether operands are extended with their sign. A shift's amount never is."""
 
@@ -31,7 +31,7 @@ def _invert(bits: Bits) -> Bits:
 
 
 def _bitwise(where_set: Callable[[int], int], where_clear: Callable[[int], int]) -> Callable[..., Bits]:
-    """A gate, given as what it makes of B where A is 1 and where A is 0."""
+    """Returns a gate, given what it makes of B where A is 1 and where A is 0."""
 
     def apply(op: Operator, logic: Logic, a: Bits, b: Bits) -> Bits:
         pairs = zip(op.extend(a), op.extend(b), strict=True)

@@ -23,7 +23,7 @@ from gatemint.spec.ops import Dense
 from support.cases import seeds, slow_but
 from support.chains import image_front, revealing_chain, signal_front
 from support.narrow_sums import mask_sums, narrow_lane, narrow_register
-from support.raw_samples import clips_of
+from support.raw_samples import raw_samples_of
 
 BANDS = (*DETAILS, "mean")
 CHANNELS = tuple(InputFormat(name, 10, True, 0.0, 0) for name in "xy")
@@ -68,7 +68,7 @@ def mismatches(kind):
     weights = rng.integers(1, 4, (1, len(inputs))) * (-1) ** np.arange(len(inputs))
     chain = Chain(front, FixedModel(inputs, ("no", "yes"), (Dense.of(weights, np.zeros(1)),)))
     core = ChainCore(chain, ParallelCore(chain.model, stages=1))
-    return compare(AmaranthEngine(core), core, clips_of(chain, files)).mismatches
+    return compare(AmaranthEngine(core), core, raw_samples_of(chain, files)).mismatches
 
 
 @pytest.mark.parametrize("kind", slow_but(["recordings"], FRONTS))

@@ -17,7 +17,7 @@ from gatemint.spec.formats import InputFormat
 from msgspec.structs import replace
 from support.chains import chain_core, noise, revealing_chain
 from support.made_up_front import Counters, CountFront, count_front, register_count_front
-from support.raw_samples import clips_of
+from support.raw_samples import raw_samples_of
 
 FRONT = count_front([InputFormat(name, 7, True, 0.0, 0) for name in "xy"], window=8, limits=(-20, 9))
 CHAIN = revealing_chain(FRONT, np.random.default_rng(0), exact=True)
@@ -31,7 +31,7 @@ def registered(monkeypatch):
 
 def compared(kind):
     core, files = chain_core(CHAIN, kind), noise(FRONT, 4, np.random.default_rng(1))
-    return compare(AmaranthEngine(core), core, clips_of(CHAIN, files), vectors=6)
+    return compare(AmaranthEngine(core), core, raw_samples_of(CHAIN, files), vectors=6)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -48,7 +48,7 @@ def test_the_default_worst_cases_find_a_counter_that_is_too_narrow(monkeypatch):
 
     monkeypatch.setitem(FRONT_ENDS, CountFront, Narrow)
     core, quiet = chain_core(CHAIN), np.full((1, 8, 2), -30)
-    assert compare(AmaranthEngine(core), core, clips_of(CHAIN, quiet), vectors=0).mismatches == 1
+    assert compare(AmaranthEngine(core), core, raw_samples_of(CHAIN, quiet), vectors=0).mismatches == 1
 
 
 @pytest.mark.parametrize("kind", KINDS)

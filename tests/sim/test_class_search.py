@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from gatemint.sim.seeking import seek_codes, seek_samples
+from gatemint.sim.class_search import class_codes, class_samples
 from gatemint.sim.vectors import random_samples, uniform_codes
 from gatemint.spec.chain import Chain
 from gatemint.spec.formats import InputFormat
@@ -33,7 +33,7 @@ def test_it_finds_both_sides_of_each_boundary_in_many_dimensions():
     model = linear([f"x{n}" for n in range(40)], [0 * signs, signs, -signs], [0, -3000, -3000])
     rng = np.random.default_rng(0)
     assert not model.predict(uniform_codes(model, 10_000, rng)).any()
-    codes = seek_codes(model, 30, rng)
+    codes = class_codes(model, 30, rng)
     labels = model.predict(codes)[:, 0]
     assert len(codes) == 30 and labels[:3].tolist() == [0, 1, 2]
     assert (labels[:3] != labels[3:6]).all() and np.abs(codes[:3] - codes[3:6]).max() == 1
@@ -44,4 +44,4 @@ def test_it_finds_classes_that_noise_seldom_shows(kind):
     front, rng = FRONTS[kind], np.random.default_rng(0)
     chain = Chain(front, linear(front.names, [[0, 0, 0], [1, -1, 0], [0, -1, 1]], [0, -16, -16]))
     assert np.mean(chain.predict(random_samples(front, 300, rng)) == 0) > 0.9
-    assert chain.predict(chain.check_codes(seek_samples(chain, 3, rng)))[:, 0].tolist() == [0, 1, 2]
+    assert chain.predict(chain.check_codes(class_samples(chain, 3, rng)))[:, 0].tolist() == [0, 1, 2]

@@ -1,12 +1,35 @@
-"""Proves the label: a sign, or the first largest score, however the comparisons are arranged."""
+"""Proves the label: an index, a sign, or the first largest score, however the comparisons are arranged."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from ....spec.decision import Argmax, Index, Sign
 from ..algebra.bits import LinearWord
 from ..algebra.words import Words
 from ..rtl.logic import FALSE, TRUE, Bits, Logic, Mux, NotProved, constant, fanin
+
+
+class LabelCheck:
+    """Shows that the label is the model's one last value. The other decisions have subclasses."""
+
+    def __init__(self, words: Words, values: Sequence[LinearWord]) -> None:
+        self._words, self._values = words, values
+
+    def notice(self, function: int) -> None:
+        """Notes that the hardware computes `function`, which may be one of the decision's comparisons."""
+
+    def check(self, logic: Logic, label: Bits, function_of: Callable[[int], int]) -> None:
+        if [*map(function_of, label)] != [*map(self._words.function, self._values[0].bits(len(label)))]:
+            raise NotProved("the label is not shown to equal the reference's")
+
+
+class _SignCheck(LabelCheck):
+    def __init__(self, words: Words, scores: Sequence[LinearWord]) -> None:
+        self._negative = words.is_negative(*scores)
+
+    def check(self, logic: Logic, label: Bits, function_of: Callable[[int], int]) -> None:
+        _check_cases(logic, label, function_of, [{self._negative}, {self._negative ^ 1}])
 
 
 class _Best(NamedTuple):
@@ -16,24 +39,17 @@ class _Best(NamedTuple):
     word: LinearWord
 
 
-class Tournament:
+class _Tournament(LabelCheck):
     """Compares neighbouring groups of classes, and merges those that the hardware compares too."""
 
     def __init__(self, words: Words, scores: Sequence[LinearWord]) -> None:
         self._words = words
-        self._classes = max(len(scores), 2)
         self._groups: dict[object, _Best] = {}
         self._waiting: dict[int, list[tuple[_Best, _Best]]] = defaultdict(list)
-        self._wins: dict[int, set[int]] = defaultdict(set)
-        """For each class, functions that are true whenever it is the label."""
-        if len(scores) == 1:
-            negative = words.is_negative(scores[0])
-            self._wins.update({0: {negative}, 1: {negative ^ 1}})
-        else:
-            self._enter([_Best(range(n, n + 1), score) for n, score in enumerate(scores)])
+        self._wins: list[set[int]] = [set() for _ in scores]
+        self._enter([_Best(range(n, n + 1), score) for n, score in enumerate(scores)])
 
     def notice(self, function: int) -> None:
-        """The hardware computes `function`. If that is a comparison, what it selects becomes known."""
         while pairs := self._waiting.pop(function & ~1, None):
             self._enter([self._merge(a, b) for a, b in pairs])
 
@@ -59,17 +75,23 @@ class Tournament:
                     self._waiting[keeps & ~1].append((a, b))
 
     def check(self, logic: Logic, label: Bits, function_of: Callable[[int], int]) -> None:
-        """For each class, assume that it wins, and see that the comparisons alone then force `label`."""
-        for winner in range(self._classes):
-            truths = self._wins[winner] | {TRUE}
-            if any(function ^ 1 in truths for function in truths):
-                continue  # this class never wins
-            if _force(logic, label, function_of, truths) != constant(winner, len(label)):
-                raise NotProved(f"the label is not shown to be {winner} whenever class {winner} wins")
+        _check_cases(logic, label, function_of, self._wins)
+
+
+LABEL_CHECKS = {Index: LabelCheck, Sign: _SignCheck, Argmax: _Tournament}
+
+
+def _check_cases(logic: Logic, label: Bits, function_of: Callable[[int], int], wins: list[set[int]]) -> None:
+    """Checks that `wins[n]`, functions that are true whenever class `n` wins, force `label` to be `n`."""
+    for winner, truths in enumerate(one | {TRUE} for one in wins):
+        if any(function ^ 1 in truths for function in truths):
+            continue  # this class never wins
+        if _force(logic, label, function_of, truths) != constant(winner, len(label)):
+            raise NotProved(f"the label is not shown to be {winner} whenever class {winner} wins")
 
 
 def _force(logic: Logic, bits: Bits, function_of: Callable[[int], int], truths: set[int]) -> Bits:
-    """Each of `bits` as the constant that `truths` force it to be, or else as it is."""
+    """Returns each of `bits` as the constant that `truths` force it to be, or else as it is."""
     forced = {FALSE: FALSE, TRUE: TRUE}
 
     def is_leaf(net: int) -> bool:

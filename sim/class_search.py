@@ -14,13 +14,15 @@ import numpy as np
 from ..common.arrays import Floats, Ints
 from ..features.examples import batch_size
 from ..spec.chain import Chain
+from ..spec.decision import Argmax, Index, Sign
+from ..spec.dispatch import rule_for
 from ..spec.formats import field_ends
 from ..spec.front.base import FrontEnd
 from ..spec.model import FixedModel
 
 _CLIMBERS = 64  # more add little to what a bench catches
 _MOST_STEPS, _LEAST_STEPS = 200, 24
-_MOST_SAMPLES = 1 << 24  # in all the clips of one climb, which bounds the work for large frames
+_MOST_SAMPLES = 1 << 24  # in all the frames or windows of one climb, which bounds the work for large frames
 _KNOB = 255  # fine enough that a step changes a feature's logarithm by about one code
 
 
@@ -41,27 +43,35 @@ class _Space:
         return values
 
     def labels(self, points: Ints) -> Ints:
-        return self.model.predict(self.codes(points))[:, 0]
+        return self.model.labels(self.codes(points))
 
-    def leads(self, points: Ints, classes: Ints) -> Floats:
+    def margins(self, points: Ints, classes: Ints) -> Floats:
         """Returns how far each point's one of `classes` is ahead of the best other class."""
-        scores = self.values(points)[-1].astype(np.float64)
-        if self.model.decision == "index":
-            return (scores[0] == classes) - 0.5
-        scores = np.vstack([0 * scores, scores + 0.5]) if len(scores) == 1 else scores
-        own = np.arange(len(scores))[:, None] == classes
-        return (scores * own).sum(axis=0) - np.where(own, -np.inf, scores).max(axis=0)
+        margin = rule_for(self.model.decision_op, _MARGINS, "the vector search")
+        return margin(self.values(points)[-1].astype(np.float64), classes)
 
 
-def seek_codes(model: FixedModel, count: int, rng: np.random.Generator) -> Ints:
+def _margin(scores: Floats, classes: Ints) -> Floats:
+    own = np.arange(len(scores))[:, None] == classes
+    return (scores * own).sum(axis=0) - np.where(own, -np.inf, scores).max(axis=0)
+
+
+_MARGINS: dict[type, Callable[[Floats, Ints], Floats]] = {
+    Argmax: _margin,
+    Sign: lambda scores, classes: _margin(np.vstack([0 * scores, scores + 0.5]), classes),
+    Index: lambda values, classes: (values[0] == classes) - 0.5,
+}
+
+
+def class_codes(model: FixedModel, count: int, rng: np.random.Generator) -> Ints:
     """Returns `count` input codes: first one for each class that was reached, then others near boundaries."""
     low, high = field_ends(model.inputs)
-    return _seek(_Space(model, low, high, lambda codes: codes), count, _CLIMBERS, _MOST_STEPS, rng)
+    return _search(_Space(model, low, high, lambda codes: codes), count, _CLIMBERS, _MOST_STEPS, rng)
 
 
-def seek_samples(chain: Chain, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Returns `count` frames or windows, as `seek_codes` does for a table."""
-    draw, knobs = _painter(chain.built, rng)
+def class_samples(chain: Chain, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Returns `count` frames or windows, as `class_codes` does for a table."""
+    draw, knobs = _generator(chain.built, rng)
 
     def codes(points: Ints) -> Ints:
         pieces = np.array_split(points, -(-len(points) // batch_size(chain.front)))
@@ -71,10 +81,10 @@ def seek_samples(chain: Chain, count: int, rng: np.random.Generator) -> np.ndarr
     climbers = min(max(tries // _MOST_STEPS, 2), _CLIMBERS)
     steps = min(max(tries // max(climbers, len(chain.classes)), _LEAST_STEPS), _MOST_STEPS)
     space = _Space(chain.model, np.zeros(knobs, dtype=np.int64), np.full(knobs, _KNOB), codes)
-    return draw(_seek(space, count, climbers, steps, rng))
+    return draw(_search(space, count, climbers, steps, rng))
 
 
-def _seek(space: _Space, count: int, climbers: int, steps: int, rng: np.random.Generator) -> Ints:
+def _search(space: _Space, count: int, climbers: int, steps: int, rng: np.random.Generator) -> Ints:
     classes, middle = len(space.model.classes), (space.low + space.high) / 2
     spread = rng.random((climbers, 1)) * rng.uniform(-0.5, 0.5, (climbers, len(middle)))
     points = np.rint(middle + spread * (space.high - space.low)).astype(np.int64)
@@ -88,9 +98,9 @@ def _seek(space: _Space, count: int, climbers: int, steps: int, rng: np.random.G
 
     points = np.concatenate([points, _climb(space, points, inner_values, steps // 2, rng)])
     wanted = np.arange(max(climbers, classes)) % classes
-    leads = np.array([space.leads(points, np.full(len(points), one)) for one in range(classes)])
-    starts = np.argsort(-leads, axis=1, kind="stable")[wanted, np.arange(len(wanted)) // classes]
-    winners = _climb(space, points[starts], lambda tried: space.leads(tried, wanted), steps, rng)
+    margins = np.array([space.margins(points, np.full(len(points), one)) for one in range(classes)])
+    starts = np.argsort(-margins, axis=1, kind="stable")[wanted, np.arange(len(wanted)) // classes]
+    winners = _climb(space, points[starts], lambda tried: space.margins(tried, wanted), steps, rng)
     return _bisect(space, np.concatenate([winners, points]), count, rng)
 
 
@@ -125,19 +135,19 @@ def _bisect(space: _Space, points: Ints, count: int, rng: np.random.Generator) -
     return np.concatenate([*edges, rng.permutation(np.concatenate(met))])[:count]
 
 
-def _painter(front: FrontEnd, rng: np.random.Generator) -> tuple[Callable[[Ints], np.ndarray], int]:
-    """Returns a function from knobs to clips, and how many knobs: each channel's level, then each feature."""
+def _generator(front: FrontEnd, rng: np.random.Generator) -> tuple[Callable[[Ints], np.ndarray], int]:
+    """Returns a function from knobs to samples, and the number of knobs: one for each channel and pattern."""
     low, high = field_ends(front.inputs)
     patterns = front.feature_patterns()
     dither = rng.random((front.samples, len(low)), dtype=np.float32)  # so that heights below one code count
 
     def draw(knobs: Ints) -> np.ndarray:
         levels, turns = knobs[:, None, : len(low)] / _KNOB, knobs[:, len(low) :].T / _KNOB
-        clips = (low + levels * (high - low)).astype(np.float32) + dither
-        for (places, channel, signs, linear), turn in zip(patterns, turns, strict=True):
+        samples = (low + levels * (high - low)).astype(np.float32) + dither
+        for (at, channel, signs, linear), turn in zip(patterns, turns, strict=True):
             span = float(high[channel] - low[channel])
             heights = span * (turn - 0.5) if linear else ((span + 1) ** turn - 1) / 2
-            clips[:, places, channel] += heights[:, None].astype(np.float32) * signs
-        return np.floor(clips).clip(low, high).astype(np.int16)
+            samples[:, at, channel] += heights[:, None].astype(np.float32) * signs
+        return np.floor(samples).clip(low, high).astype(np.int16)
 
     return draw, len(low) + len(patterns)

@@ -3,16 +3,13 @@
 PYTHON ?= python3
 PACKAGES := common spec datasets train features quantize hdl fpga sim flow
 TOOLS := yosys nextpnr-ice40 icepack iceunpack nextpnr-ecp5 ecppack nextpnr-himbaechel-gowin
-BENCHMARKS := size tables front_ends trees search engines trainers loading
-# For the two longest benchmarks. Each seed takes over half an hour on two cores.
-SEEDS := 0 1 2 3 4
 
 VENV := .venv
 BIN := $(VENV)/bin
 # The stamp that says an extra is installed; none for a named environment.
 installed = $(if $(filter file,$(origin VENV)),$(VENV)/installed-$(1))
 
-.PHONY: run test acceptance tools lint typecheck bench clean
+.PHONY: run test acceptance tools lint typecheck bench bench-docs clean
 
 run: $(call installed,base)
 	"$(BIN)/gatemint" run $(ARGS)
@@ -39,12 +36,17 @@ lint: $(call installed,test) | $(LINKS)
 typecheck: $(call installed,test) | $(LINKS)
 	"$(BIN)/mypy"
 
+# This measures only what is not stored yet in .bench. For example:
+#   make bench BENCHMARKS="size tables/phoneme-*" SEEDS="0 1"
+#   make bench ARGS=--list        (or --force, or --help)
 bench: $(call installed,bench)
-	status=0; for name in $(BENCHMARKS); do \
-	    case $$name in tables|front_ends) seeds="--seeds $(SEEDS)";; *) seeds=;; esac; \
-	    "$(BIN)/python" bench/$$name.py $$seeds || status=1; \
-	done; exit $$status
+	"$(BIN)/python" bench/run.py $(BENCHMARKS:%='%') $(if $(SEEDS),--seeds $(SEEDS)) $(ARGS)
 
+# This rewrites the tables and the plot of docs/performance.md from the stored figures.
+bench-docs: $(call installed,base)
+	"$(BIN)/python" bench/run.py --docs $(ARGS)
+
+# The benchmarks' figures in .bench took hours, so they stay.
 clean:
 	rm -rf .venv build dist *.egg-info .mypy_cache .pytest_cache .ruff_cache .hypothesis
 

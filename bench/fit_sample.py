@@ -1,4 +1,4 @@
-"""Fit the Gaussian mixture behind the embedded sample to the real banknote table.
+"""Fits the Gaussian mixture behind the embedded sample to the real banknote table.
 
 `python bench/fit_sample.py` scores the fit; with `--write` it also replaces the stored mixture, which changes
 every result on the sample.

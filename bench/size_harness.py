@@ -22,13 +22,13 @@ class Size:
     cells: int
     rams: int
     mhz: float | None
-    """The median over the seeds; None if the design was not placed."""
+    """The median over the seeds, or None if the design was not placed."""
 
 
 def measure(
     files: dict[str, str], *, seeds: tuple[int, ...] = SEEDS, chip: str = "--hx8k --package ct256"
 ) -> Size:
-    """Synthesise the module `top` and place it once for each seed. With no seeds, only count cells."""
+    """Returns the size of the module `top`, placed once for each seed. With no seeds it is only packed."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for file, text in files.items():
@@ -53,12 +53,12 @@ def measure(
 
 
 def count_cells(model: FixedModel, stages: int | None = 1) -> int:
-    """The core's logic cells, from packing alone."""
+    """Returns the core's logic cells, from packing alone."""
     return measure(harnessed(model, stages), seeds=()).cells
 
 
 def _input_registers(core: ParallelCore) -> tuple[int, str]:
-    """The pins, and Verilog that fills `held` from them. Synthesis drops the bits that the core ignores."""
+    """Returns the number of pins, and Verilog that fills `held` from them. Synthesis drops unused bits."""
     width = core.input_packing.width
     if width <= _INPUT_PINS:
         return (
@@ -87,7 +87,7 @@ def _input_registers(core: ParallelCore) -> tuple[int, str]:
 
 
 def harnessed(model: FixedModel, stages: int | None) -> dict[str, str]:
-    """The exported core with a register on each input bit that it uses, never stalled and never reset."""
+    """Returns Verilog files of the core, never stalled or reset, with a register on each used input bit."""
     core = ParallelCore(model, stages=stages)
     (inputs, registers), outputs = _input_registers(core), core.output_packing.width
     top = f"""

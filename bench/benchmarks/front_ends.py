@@ -1,51 +1,58 @@
 """Accuracy, size and speed from files to a verdict, on real images and recordings, with the defaults.
 
-    python bench/front_ends.py [SET ...] [--seeds N ...]
-
-It needs the sets in the folder that GATEMINT_DATA names. The defaults were chosen with seeds from 100. Sizes
-are of core.v on a UP5K, with a register on each input. Exits 1 if a target is missed.
+The defaults were chosen with seeds from 100. Sizes are of core.v on a UP5K, with a register on each input.
 """
 
-import argparse
 import json
-import os
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import astuple
-from pathlib import Path
+from dataclasses import astuple, dataclass
 from statistics import mean
 from typing import NamedTuple
 
 from gatemint import flow
+from runner.benchmark import Benchmark
+from runner.needs import Data
 from size_harness import SEEDS, Size, measure
 
-MOST_LOSS, LEAST_MHZ, MOST_LATENCY = 1.5, 48, 2000
+MOST_LOSS = 1.5  # points of accuracy, from the faithful circuit to the smallest
+LEAST_MHZ = 48
+MOST_LATENCY = 2000  # clocks
 
 
 class Case(NamedTuple):
-    folder: str
+    data: Data
     window: int | None
     accuracy: float
+    """The least mean accuracy of the faithful circuit, in percent."""
     cells: int | None
-    """The most for `--goal smallest`."""
+    """The most cells for `--goal smallest`."""
 
 
 CASES = {
-    "taka": Case("images/taka", None, 90, 1500),
-    "neu-steel": Case("images/neu-steel", None, 97, 1500),
-    "cwru": Case("signals/cwru", 1024, 88, None),
-    "fan": Case("signals/fan", 192, 96, 700),
+    "taka": Case(Data("images/taka"), None, 90, 1500),
+    "neu-steel": Case(Data("images/neu-steel"), None, 97, 1500),
+    "cwru": Case(Data("signals/cwru"), 1024, 88, None),
+    "fan": Case(Data("signals/fan"), 192, 96, 700),
 }
 
 
-class Design(NamedTuple):
+@dataclass(frozen=True)
+class Design:
     features: int
     core: str
     accuracy: float
     latency: int
     size: Size
+
+
+@dataclass(frozen=True)
+class Figures:
+    faithful: Design
+    smallest: Design
+    seconds: float
+    """The time that `run` took, from the files to the faithful circuit."""
 
 
 def design(result: flow.Result, placements: tuple[int, ...]) -> Design:
@@ -73,12 +80,12 @@ endmodule
     return Design(features, core["core"], accuracy, core["latency_cycles"], size)
 
 
-def designs(case: Case, seed: int) -> tuple[Design, Design]:
-    """For each goal. A stage fails unless the core is bit-exact and proved."""
+def measure_case(case: Case, seed: int) -> Figures:
+    """Returns the design for each goal. A stage fails unless the core is bit-exact and proved."""
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         result = flow.run(
-            Path(os.environ["GATEMINT_DATA"]) / case.folder,
+            case.data.path,
             folder,
             reading=flow.TableOptions(window=case.window),
             training=flow.TrainOptions(seed=seed),
@@ -87,44 +94,41 @@ def designs(case: Case, seed: int) -> tuple[Design, Design]:
         seconds, faithful = time.perf_counter() - start, design(result, ())
         flow.quantize(folder, quantizing=flow.QuantizeOptions(goal="smallest", seed=seed))
         smallest = design(flow.prove(flow.compare(flow.export(folder))), SEEDS)
-    print(f"  seed {seed}, run in {seconds:.0f} s: {faithful}\n    smallest: {smallest}", flush=True)
-    return faithful, smallest
+    return Figures(faithful, smallest, seconds)
 
 
-def misses(case: Case, faithful: list[Design], smallest: list[Design]) -> Iterator[str]:
+def describe(case: Case, figures: list[Figures]) -> Iterator[str]:
+    for goal in ("faithful", "smallest"):
+        found = [getattr(one, goal) for one in figures]
+        cells, rams, mhz = zip(*(astuple(one.size) for one in found), strict=True)
+        yield (
+            f"{goal}: {mean(one.accuracy for one in found):.2f}% in {mean(cells):.0f} cells "
+            f"(at most {max(cells)}) and up to {max(rams)} RAMs, within "
+            f"{max(one.latency for one in found)} clocks"
+            + (f", at {min(mhz):.0f} MHz or more" if all(mhz) else "")
+        )
+    yield f"`run` takes {mean(one.seconds for one in figures):.0f} s"
+
+
+def targets(case: Case, figures: list[Figures]) -> dict[str, bool]:
+    faithful, smallest = [one.faithful for one in figures], [one.smallest for one in figures]
     accuracy = mean(one.accuracy for one in faithful)
-    checks = {
+    return {
         "the accuracy": accuracy >= case.accuracy,
         "the smallest's accuracy": mean(one.accuracy for one in smallest) >= accuracy - MOST_LOSS,
         "the size": case.cells is None or all(one.size.cells <= case.cells for one in smallest),
         "the clock rate": case.cells is None or all((one.size.mhz or 0) >= LEAST_MHZ for one in smallest),
         "the latency": all(one.latency <= MOST_LATENCY for one in faithful + smallest),
     }
-    return (check for check, passed in checks.items() if not passed)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", metavar="SET", help=", ".join(CASES))
-    parser.add_argument("--seeds", nargs="+", type=int, default=range(5))
-    arguments, missed = parser.parse_args(), []
-    for name in arguments.sets or CASES:
-        faithful, smallest = map(
-            list, zip(*(designs(CASES[name], seed) for seed in arguments.seeds), strict=True)
-        )
-        for goal, found in (("faithful", faithful), ("smallest", smallest)):
-            cells, rams, mhz = zip(*(astuple(one.size) for one in found), strict=True)
-            print(
-                f"{name}, {goal}: {mean(one.accuracy for one in found):.2f}% in {mean(cells):.0f} cells "
-                f"(at most {max(cells)}) and up to {max(rams)} RAMs, within "
-                f"{max(one.latency for one in found)} clocks"
-                + (f", at {min(mhz):.0f} MHz or more" if all(mhz) else ""),
-                flush=True,
-            )
-        missed += [f"{name}: {check}" for check in misses(CASES[name], faithful, smallest)]
-    print("\n".join(["Missed:", *missed]) if missed else "Every target is met.")
-    return int(bool(missed))
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+BENCHMARK = Benchmark(
+    "front_ends",
+    CASES,
+    Figures,
+    measure_case,
+    describe,
+    targets,
+    needs=lambda case: [case.data],
+    seeds=range(5),
+)

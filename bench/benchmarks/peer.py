@@ -1,15 +1,15 @@
 """The peer, alkaid: its circuit for given integer weights, and a search over its widths."""
 
+from __future__ import annotations
+
 import itertools
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-from alkaid.codegen import RTLModel
-from alkaid.trace import FVArray, to_pipeline, trace
-from alkaid.types import CombLogic
 from gatemint.quantize.goals.domain import Domain
 from gatemint.quantize.goals.output_stage import OutputStage
 from gatemint.quantize.network.assembly import DyadicLayer, assemble, unit_frame, unit_layers
@@ -18,8 +18,11 @@ from gatemint.spec.model import FixedModel
 from gatemint.spec.ops import Dense, Lookup, Op, Relu, Requantize
 from gatemint.train.model import FloatModel
 
+if TYPE_CHECKING:
+    from alkaid.types import CombLogic
+
 Answer = Callable[[np.ndarray], np.ndarray]
-"""Output codes for input codes."""
+"""A function that returns output codes for input codes."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,9 @@ class PeerDesign:
 
 
 def to_alkaid(model: FixedModel, hidden_bits: int | None = None) -> CombLogic:
-    """alkaid's graph for the same integers. Activations wrap past `hidden_bits`, as is its default."""
+    """Returns alkaid's graph for the same integers. Activations wrap past `hidden_bits`, its default."""
+    from alkaid.trace import FVArray, trace
+
     signed = np.array([field.range.signed for field in model.inputs], dtype=int)
     bits = np.array([field.bits for field in model.inputs])
     inputs = FVArray.from_kif(signed, bits - signed, np.zeros_like(bits))
@@ -65,7 +70,7 @@ def answer(logic: CombLogic) -> Answer:
 
 
 def depth(logic: CombLogic) -> int:
-    """The most operations that take time on one path: with that many stages, each has about one."""
+    """Returns the most operations that take time on one path. That many stages hold about one each."""
     depths: list[int] = []
     for op in logic.ops:
         before = max((logic.ops[n].latency for n in op.input_ids), default=op.latency)
@@ -74,7 +79,10 @@ def depth(logic: CombLogic) -> int:
 
 
 def peer_files(logic: CombLogic, *, stages: int, ternary: bool) -> dict[str, str]:
-    """Verilog for a module `top` with a register on each input, and `stages` register stages after."""
+    """Returns Verilog for a module `top` with a register on each input, and `stages` stages after it."""
+    from alkaid.codegen import RTLModel
+    from alkaid.trace import to_pipeline
+
     with tempfile.TemporaryDirectory() as name:
         machine = to_pipeline(logic, n_stages=stages, verbose=False)
         RTLModel(machine, name, prj_name="top", ternary_fuse=ternary).write()
@@ -85,7 +93,7 @@ def peer_files(logic: CombLogic, *, stages: int, ternary: bool) -> dict[str, str
 def search_widths(
     model: FloatModel, rows: np.ndarray, options: QuantizeOptions, good: Callable[[FixedModel, Answer], bool]
 ) -> PeerDesign:
-    """Of all the widths that are `good`, the cheapest by alkaid's own estimate.
+    """Returns the cheapest design, by alkaid's own estimate, among all the widths that are `good`.
 
     Inputs, weights and activations each have one width. The features either share a binary point, as is
     usual, or are scaled one by one, as gatemint's are. Activations round to nearest at no cost, through the

@@ -1,6 +1,5 @@
 """The flow as a scikit-learn classifier."""
 
-import dataclasses
 from dataclasses import replace
 from inspect import Parameter, Signature, signature
 from typing import Any, Self
@@ -34,19 +33,13 @@ from .store.contents import Run
 from .store.folder import StrPath
 from .store.replacing import adopt
 
-_TRAINING = {name: one.default for name, one in signature(TrainOptions).parameters.items()}
+_TRAINING = signature(TrainOptions).parameters
 _QUANTIZING = {
-    one.name: one.default for one in dataclasses.fields(QuantizeOptions) if one.name not in _TRAINING
+    name: one for name, one in signature(QuantizeOptions).parameters.items() if name not in _TRAINING
 }
-_OPTIONS = Signature(
-    [
-        Parameter("self", Parameter.POSITIONAL_ONLY),
-        *(
-            Parameter(name, Parameter.KEYWORD_ONLY, default=one)
-            for name, one in (_TRAINING | _QUANTIZING).items()
-        ),
-    ]
-)
+_FIELDS = [one.replace(annotation=one.empty) for one in (*_TRAINING.values(), *_QUANTIZING.values())]
+_OPTIONS = Signature([Parameter("self", Parameter.POSITIONAL_ONLY), *_FIELDS])
+"""scikit-learn finds an estimator's parameters in the signature of its `__init__`."""
 
 
 class CircuitClassifier(ClassifierMixin, BaseEstimator):

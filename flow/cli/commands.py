@@ -26,6 +26,8 @@ from .console import complain, held_notices, progress_bars, say
 from .flags import BOARDS, LAST_BOARD, Command, Group, with_flags
 
 _ROWS = Flag("A file, a folder or `banknote`.  (default: the run's own rows)", "TABLE")
+_MODEL = Flag("The trained model: ONNX, XGBoost's .json or .ubj, or LightGBM's .txt.", "MODEL")
+_BOARD = Flag(f"{BOARDS}  {LAST_BOARD}", "NAME")
 
 app = typer.Typer(
     help="Turn a table, images or recordings into a small, verified classifier circuit on a low-cost FPGA.",
@@ -37,28 +39,24 @@ app = typer.Typer(
 )
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
+@app.callback(invoke_without_command=True)
+def _options(show: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+    if show:
         from importlib.metadata import version
 
         say(f"gatemint {version('gatemint')}")
         raise typer.Exit
 
 
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
-) -> None:
-    pass
+def _command(stage: Callable[..., Any], text: str | None = None, **own: Flag) -> Callable[..., Any]:
+    """Returns a decorator that adds a command with the flags of `stage`, named by its first word."""
+    add = app.command(stage.__name__.split("_")[0], cls=Command, help=text)
+    return lambda command: add(with_flags(command, stage, own))
 
 
-def _command(stage: Callable[..., Any], **own: Flag) -> Callable[[Callable[..., None]], Any]:
-    """Adds a command with the flags of `stage`. Its name is the first word of its function's name."""
-    return lambda function: app.command(function.__name__.split("_")[0], cls=Command)(
-        with_flags(stage, **own)(function)
-    )
+def _add(stage: Callable[..., flow.Result], text: str, *shows: Callable[[Run], None], **own: Flag) -> None:
+    """Adds a command that only runs `stage` and prints its results."""
+    _command(stage, text, **own)(lambda **given: _perform(stage, given, *shows))
 
 
 def _perform(stage: Callable[..., flow.Result], given: dict[str, Any], *shows: Callable[[Run], None]) -> None:
@@ -80,29 +78,14 @@ def _axis(name: str, kind: type, text: str, metavar: str) -> Flag:
     )
 
 
-@_command(flow.run)
-def run(**given: Any) -> None:
-    """Run every stage, from a table (or MODEL --data TABLE) to a bitstream and a report."""
-    _perform(flow.run, given, display.show_run)
-
-
-@_command(flow.train)
-def train(**given: Any) -> None:
-    """Train a float model on a table, images or recordings."""
-    _perform(flow.train, given, display.show_training)
-
-
-@_command(
-    flow.import_model,
-    model=Flag("The trained model: ONNX, XGBoost's .json or .ubj, or LightGBM's .txt.", "MODEL"),
-)
-def import_model(**given: Any) -> None:
-    """Import a model that is already trained."""
-    _perform(flow.import_model, given, display.show_training)
-
-
-@_command(
+_add(flow.run, "Run every stage, from a table (or MODEL --data TABLE) to a bitstream.", display.show_run)
+_add(flow.train, "Train a float model on a table, images or recordings.", display.show_training)
+_add(flow.import_model, "Import a model that is already trained.", display.show_training, model=_MODEL)
+_add(
     flow.tune,
+    "Cross-validate many models and keep the best.",
+    display.show_trials,
+    display.show_training,
     models=_axis("--model", str, "Kinds of model to try: mlp, svm, rbf or trees.", "KIND[,KIND...]"),
     hidden=Flag(
         "The hidden layers of one network to try.",
@@ -116,9 +99,6 @@ def import_model(**given: Any) -> None:
     trees=_axis("--trees", int, "Limits on the rounds of boosting to try.", "N[,N...]"),
     depths=_axis("--depth", int, "Tree depths to try.", "N[,N...]"),
 )
-def tune(**given: Any) -> None:
-    """Cross-validate many models and keep the best."""
-    _perform(flow.tune, given, display.show_trials, display.show_training)
 
 
 @_command(flow.quantize)
@@ -136,10 +116,7 @@ def quantize(
     say(f"Wrote {Path(given['folder'], 'fixed.json')}")
 
 
-@_command(flow.export)
-def export(**given: Any) -> None:
-    """Write the circuit as core.v, core.json and core.h."""
-    _perform(flow.export, given, display.show_summary)
+_add(flow.export, "Write the circuit as core.v, core.json and core.h.", display.show_summary)
 
 
 @_command(flow.size)
@@ -150,22 +127,9 @@ def size(**given: Any) -> None:
     display.show_size(found)
 
 
-@_command(flow.compare, table=_ROWS)
-def compare(**given: Any) -> None:
-    """Check every output bit of the circuit against the fixed-point model."""
-    _perform(flow.compare, given, display.show_comparison)
-
-
-@_command(flow.prove)
-def prove(**given: Any) -> None:
-    """Prove that core.v equals the fixed-point model for every input."""
-    _perform(flow.prove, given, display.show_proof)
-
-
-@_command(flow.build, board=Flag(f"{BOARDS}  {LAST_BOARD}", "NAME"))
-def build(**given: Any) -> None:
-    """Build a bitstream, by default with the board and the wiring that were last named."""
-    _perform(flow.build, given, display.show_summary)
+_add(flow.compare, "Check the circuit against its model, bit for bit.", display.show_comparison, table=_ROWS)
+_add(flow.prove, "Prove that core.v equals the fixed-point model for every input.", display.show_proof)
+_add(flow.build, "Build a bitstream, by default as it was last built.", display.show_summary, board=_BOARD)
 
 
 @_command(flow.flash)
@@ -227,13 +191,7 @@ def predict(
     sys.stdout.flush()  # here, where typer takes a closed pipe quietly
 
 
-@_command(flow.report)
-def report(**given: Any) -> None:
-    """Write report.html, one page that opens offline, and its plots."""
-    _perform(flow.report, given, display.show_summary)
+_add(flow.report, "Write report.html, one page that opens offline, and its plots.", display.show_summary)
 
 
-@app.command(cls=Command)
-def boards() -> None:
-    """List the boards and their capacity."""
-    display.show_boards()
+app.command("boards", cls=Command, help="List the boards and their capacity.")(display.show_boards)

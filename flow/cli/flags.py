@@ -128,8 +128,8 @@ _PANELS: dict[str | None, dict[str, Flag]] = {
 }
 
 
-def with_flags(stage: Callable[..., Any], **own: Flag) -> Callable[[Callable[..., None]], Any]:
-    """Gives a command `(**given)` the flags of `stage`, and hands it the arguments for `stage`.
+def with_flags(command: Callable[..., None], stage: Callable[..., Any], own: dict[str, Flag]) -> Any:
+    """Returns `command(**given)` as a function that has the flags of `stage`, and hands it the arguments.
 
     A keyword named like a field of TrainOptions has that field's flag, and `own` replaces a flag's wording.
     A parameter that the command declares itself goes to the command alone.
@@ -149,28 +149,24 @@ def with_flags(stage: Callable[..., Any], **own: Flag) -> Callable[[Callable[...
         for key in [key for key in group if key not in parameters]:  # one --seed serves two groups
             parameters[key], flags[key] = _parameters(_GROUPS[name])[key], group[key]
             panels[key] = name.capitalize()
+    declared = _flags(command)
+    shown, texts = parameters | {key: _parameters(command)[key] for key in declared}, flags | declared
 
-    def decorate(command: Callable[..., None]) -> Any:
-        declared = _flags(command)
-        shown, texts = parameters | {key: _parameters(command)[key] for key in declared}, flags | declared
+    @functools.wraps(command)
+    def call(**typed: Any) -> None:
+        # A flag that is left out is None, and leaves the default of the function or the class.
+        given = {key: one for key, one in typed.items() if one is not None}
+        given |= {key: parse(one) for key, one in given.items() if (parse := texts[key].parse)}
+        arguments = {key: given[key] for key in given if key in takes or key in declared}
+        for name, keys in fields.items():
+            values = {key: given[key] for key in keys if key in given and key not in declared}
+            arguments[name] = _GROUPS[name](**values)
+        command(**arguments)
 
-        @functools.wraps(command)
-        def call(**typed: Any) -> None:
-            # A flag that is left out is None, and leaves the default of the function or the class.
-            given = {key: one for key, one in typed.items() if one is not None}
-            given |= {key: parse(one) for key, one in given.items() if (parse := texts[key].parse)}
-            arguments = {key: given[key] for key in given if key in takes or key in declared}
-            for name, keys in fields.items():
-                values = {key: given[key] for key in keys if key in given and key not in declared}
-                arguments[name] = _GROUPS[name](**values)
-            command(**arguments)
-
-        signature = [_for_typer(one, texts[key], panels.get(key)) for key, one in shown.items()]
-        call.__signature__ = inspect.Signature(signature)  # type: ignore[attr-defined]
-        call.__annotations__ = {one.name: one.annotation for one in signature}
-        return call
-
-    return decorate
+    signature = [_for_typer(one, texts[key], panels.get(key)) for key, one in shown.items()]
+    call.__signature__ = inspect.Signature(signature)  # type: ignore[attr-defined]
+    call.__annotations__ = {one.name: one.annotation for one in signature}
+    return call
 
 
 @functools.cache

@@ -40,9 +40,8 @@ def gather_recordings(
     given = read_recordings(listing, reading, reading.window or 2, progress)
     window = reading.window or min(_USUAL_WINDOW, *(len(one.values) for one in given.recordings))
     if reading.window is None:
-        given = replace(
-            given, notices=(*given.notices, f"a verdict takes {window} samples; --window sets that")
-        )
+        notice = f"a verdict takes {window} samples; --window sets that"
+        given = replace(given, notices=(*given.notices, notice))
     ignored = (*reading.ignore, *([] if reading.label is None else [reading.label]))
     record = FrontRecord(ignored=ignored, kept=tuple(reading.keep), **given.habits._asdict())
     return _gather(given, window, record, reading, options, progress)
@@ -94,14 +93,11 @@ def model_recordings(
         )
         given = replace(given, recordings=tuple(trusted))
     has_gravity = model.unit is not None and model.unit == run.unit_by_gravity
-    for told, known, what in (
-        (reading.sample_rate, model.rate, "sample rate"),
-        (reading.unit, model.unit, "unit"),
-    ):
-        if told and not known:
-            log.warning(
-                "The %s of the model's own recordings is not known, so it is taken to be the same.", what
-            )
+    unknown = "The %s of the model's own recordings is not known, so it is taken to be the same."
+    if reading.sample_rate and not model.rate:
+        log.warning(unknown, "sample rate")
+    if reading.unit and not model.unit:
+        log.warning(unknown, "unit")
     return given, described(given, reading.sampling, model, has_gravity=has_gravity)
 
 
@@ -116,12 +112,11 @@ def _with_channels(run: Run, source: Any, reading: TableOptions, progress: Progr
     if listing and not (record.table_columns and Path(source).is_file()):
         columns = replace(reading, ignore=() if record.named else record.ignored, keep=record.kept)
         return read_recordings(listing, columns, 1, progress, like)
+    expected = Expected(channels, classes, record.table_label, record.table_columns, record.named)
     if listing:
-        expected = Expected(channels, classes, record.table_label, record.table_columns, record.named)
         table = read_rows(source, expected, replace(reading, window=front.window), progress)
     else:
-        table = source if isinstance(source, Table) else table_from_arrays(source)
-        table = match_table(table, channels, classes, record.named)
+        table = match_table(source if isinstance(source, Table) else table_from_arrays(source), expected)
     recording = Recording(table.source, table.values, clock=table.clock)
     return replace(like, source=table.source, recordings=(recording,))
 

@@ -85,8 +85,7 @@ def _expected_rows(
 ) -> Table:
     if path := as_path(source, labels):
         return read_rows(path, expected, options, progress)
-    table = _rows_for(source, labels, options, expected.features, expected.label_name)
-    return match_table(table, tuple(expected.features), tuple(expected.classes), expected.named)
+    return match_table(_rows_for(source, labels, expected, options), expected)
 
 
 def as_path(source: Source, labels: ArrayLike | None) -> StrPath | None:
@@ -117,20 +116,14 @@ def _label_column(names: list[str], labels: ArrayLike | None, options: TableOpti
     return find_name(names, label, "the label") if names and isinstance(label, str | int) else None
 
 
-def _rows_for(
-    source: Any,
-    labels: ArrayLike | None,
-    options: TableOptions,
-    features: Sequence[str],
-    label_name: str | None,
-) -> Table:
+def _rows_for(source: Any, labels: ArrayLike | None, expected: Expected, options: TableOptions) -> Table:
     """Returns rows in memory. Of a data frame with the model's features, it reads those and the label."""
     names = _column_names(source)
-    if wanted := find_names(names, features):
+    if wanted := find_names(names, expected.features):
         if (label := _label_column(names, labels, options)) is not None:
             labels = source[names[label]]
-        elif labels is None and label_name in names:
-            labels = source[label_name]
+        elif labels is None and expected.label_name in names:
+            labels = source[expected.label_name]
         source = source[[names[index] for index in wanted]]
     if source is None or isinstance(source, str | Table):
         return _in_memory(source, None)
@@ -172,12 +165,13 @@ def _select(table: Table, options: TableOptions) -> Table:
     return replace(table, features=features, values=table.values[:, kept], columns=table.columns or names)
 
 
-def match_table(table: Table, features: tuple[str, ...], classes: tuple[str, ...], named: bool) -> Table:
-    """Returns `table` with these features and classes. Columns match by name, or else by position."""
+def match_table(table: Table, expected: Expected) -> Table:
+    """Returns `table` with the expected features and classes. Columns match by name, or else by position."""
+    features, classes = tuple(expected.features), tuple(expected.classes)
     made_up = not table.named and table.label_name is None
     if not made_up and (order := find_names(table.features, features)):
         values = table.values[:, order]
-    elif len(table.features) == len(features) and not (named and table.named):
+    elif len(table.features) == len(features) and not (expected.named and table.named):
         values = table.values
     else:
         given = (

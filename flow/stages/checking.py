@@ -125,8 +125,8 @@ def compare_step(
 
 
 def _failed_comparison(run: Run, found: "Comparison", numbers: Ints) -> VerdictError:
-    lines = [f"the {found.engine} engine differs from the fixed-point reference on "]
-    lines[0] += f"{found.mismatches:,} of {counted(found.vectors, 'vector')}"
+    share = f"{found.mismatches:,} of {counted(found.vectors, 'vector')}"
+    lines = [f"the {found.engine} engine differs from the fixed-point reference on {share}"]
     for one in reversed(found.examples[:_MISMATCHES_SHOWN]):
         title = "a corner or random vector" if one.row is None else f"row {numbers[one.row]}"
         lines += _describe_input(run.fixed_model, title, one.values, one)

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from ...common.core_name import check_name
 from ...common.errors import InputError
 from ...fpga.build_info import check_core_options
+from ...train.tuning import Grid
 from .engines import EngineChoice
 
 BENCH_FILES = ("core_tb.v", "core_tb_inputs.hex", "core_tb_outputs.hex")
@@ -73,7 +74,7 @@ class CompareOptions(EngineChoice):
 
 
 def options_as_keywords(stage: Callable[..., T]) -> Callable[..., T]:
-    """Replaces each parameter of `stage` whose type is one of the classes above by that class's fields.
+    """Replaces each parameter of `stage` that is a class of options by that class's fields.
 
     `help`, `inspect.signature` and the command line all see the fields. One that two classes have goes to the
     first: the `baud` of `run` is the bitstream's, and the engine then finds it in the build's record.
@@ -82,7 +83,7 @@ def options_as_keywords(stage: Callable[..., T]) -> Callable[..., T]:
     shown: dict[str, Parameter] = {}
     fields: dict[str, list[str]] = {}
     for name, parameter in declared.parameters.items():
-        if parameter.annotation in (ExportOptions, BuildOptions, CompareOptions):
+        if parameter.annotation in (ExportOptions, BuildOptions, CompareOptions, Grid):
             group = inspect.signature(parameter.annotation).parameters
             fields[name] = [key for key in group if key not in shown]
             shown |= {key: group[key].replace(kind=Parameter.KEYWORD_ONLY) for key in fields[name]}

@@ -65,10 +65,10 @@ def run(
     """
     # All that can be refused is refused before the first long step.
     reading, training = reading or TableOptions(), training or TrainOptions()
-    if quantizing and quantizing.ranges:  # training must not clamp what the circuit is to cover
-        training = msgspec.structs.replace(training, ranges={**quantizing.ranges, **(training.ranges or {})})
     if quantizing:
         quantizing.check_searchable()
+    if quantizing and quantizing.ranges:  # training must not clamp what the circuit is to cover
+        training = msgspec.structs.replace(training, ranges={**quantizing.ranges, **(training.ranges or {})})
     work = Run.begin(out, claiming=["fixed.json", *exporting.files, "predictions.csv", PAGE], source=source)
     named = choose_board(exporting.board, Settings())  # once only, since a platform class runs its file
 

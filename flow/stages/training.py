@@ -1,7 +1,6 @@
 """The stages that train a float model: `train` and `tune`."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +19,7 @@ from ...datasets.table import Table, describe
 from ...quantize.options import QuantizeOptions
 from ...train.importing.binding import Binding
 from ...train.model import FloatModel
-from ...train.options import ClassWeight, ModelKind, Ranges, TrainOptions, checked_ranges
+from ...train.options import ClassWeight, Ranges, TrainOptions, checked_ranges
 from ...train.trainer import Training, train_model
 from ...train.tuning import Grid, Selection, cross_validate
 from ..sources.media import FrontData, training_data
@@ -30,6 +29,7 @@ from ..store.contents import Run
 from ..store.folder import StrPath
 from ..store.records import DataRecord, Settings, TrainRecord, TrialRecord
 from ..store.replacing import replace_model, settings_for
+from .options import options_as_keywords
 from .result import Result, save
 
 DEFAULT_OUT = "gatemint-out"
@@ -54,19 +54,14 @@ def train(
     return save(run)
 
 
+@options_as_keywords
 def tune(
     table: Source = None,
     out: StrPath = DEFAULT_OUT,
     *,
     labels: ArrayLike | None = None,
     reading: TableOptions | None = None,
-    models: Sequence[ModelKind] | None = None,
-    hidden: Sequence[tuple[int, ...]] | None = None,
-    rates: Sequence[float] | None = None,
-    regularizations: Sequence[float] | None = None,
-    epochs: Sequence[int] | None = None,
-    trees: Sequence[int] | None = None,
-    depths: Sequence[int] | None = None,
+    grid: Grid,
     folds: int = 5,
     seed: int = 0,
     class_weight: ClassWeight | None = None,
@@ -76,30 +71,20 @@ def tune(
 ) -> Result:
     """Cross-validates each combination of the choices, and keeps the best model. None tries a usual few."""
     run = Run.begin(out, source=table)
-    grid = Grid(
-        models=models,
-        hidden=hidden,
-        rates=rates,
-        regularizations=regularizations,
-        epochs=epochs,
-        trees=trees,
-        depths=depths,
-    )
     shared = TrainOptions(seed=seed, class_weight=class_weight, ranges=ranges)
     with use_scheduler(scheduler):
         given, shared = _read(run, table, labels, reading or TableOptions(), shared, progress)
-        ranges = shared.ranges
-        rows, spans = (given, ranges) if isinstance(given, Table) else _features_to_tune(given)
+        rows, spans = (given, shared.ranges) if isinstance(given, Table) else _features_to_tune(given)
         selection = cross_validate(
             rows, grid, folds=folds, seed=seed, class_weight=class_weight, ranges=spans, progress=progress
         )
         for notice in selection.notices:
             log.warning("%s", notice)
-        best, trials = selection.best.training, _trial_records(selection, progress)
+        trials = _trial_records(selection, progress)
         if isinstance(given, Table):
-            store_training(run, best, trials=trials)
+            store_training(run, selection.best.training, trials=trials)
         else:
-            options = msgspec.structs.replace(selection.best.options, ranges=ranges)
+            options = msgspec.structs.replace(selection.best.options, ranges=shared.ranges)
             train_behind_front(run, given, options, progress, trials)
     return save(run)
 
@@ -200,10 +185,9 @@ def _trial_records(selection: Selection, progress: Progress) -> tuple[TrialRecor
     records: list[TrialRecord] = []
     progress("Estimating sizes", 0, len(selection.trials))
     for cells, trial in zip(estimates, selection.trials, strict=True):
+        options = used_settings(trial.training.options)
         figures = {name: getattr(trial, name) for name in ("accuracies", "mean", "spread")}
-        records.append(
-            TrialRecord(options=used_settings(trial.training.options), estimated_cells=cells, **figures)
-        )
+        records.append(TrialRecord(options=options, estimated_cells=cells, **figures))
         progress("Estimating sizes", len(records), len(selection.trials))
     return tuple(records)
 
@@ -238,11 +222,8 @@ def store_model(run: Run, made: Training | Binding, noun: str = "row", **fields:
     table = made.table
     assert table is not None
     recipe = fields["options"].get("recipe")
-    method = (
-        f"the rows were split as the recipe {recipe} prescribes"
-        if recipe
-        else describe_split(table, made.split, noun)
-    )
+    prescribed = f"the rows were split as the recipe {recipe} prescribes"
+    method = prescribed if recipe else describe_split(table, made.split, noun)
     log.info("%s.", method[0].upper() + method[1:])
     for notice in made.notices:
         log.warning("%s", notice)

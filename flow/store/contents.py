@@ -1,6 +1,5 @@
 """A run folder's files as the objects that they describe."""
 
-import hashlib
 import logging
 import operator
 import os
@@ -25,10 +24,10 @@ from ...spec.front.base import FrontEnd, Medium, WindowFront
 from ...spec.model import FixedModel
 from ...train.model import FloatModel
 from .arrays import FRONT, ROWS, read_examples, read_rows
-from .disk import MANIFEST
+from .disk import MANIFEST, digest
 from .documents import Upgrade
 from .folder import RunFolder, StrPath
-from .migration import implied_settings, outdated_sensor_design, upgrade_quantization, upgrade_training
+from .migration import implied_settings, upgrade_notices, upgrade_quantization
 from .records import (
     CompareRecord,
     ExportRecord,
@@ -90,7 +89,7 @@ class Run:
             run.folder.check_writable()
         run.folder.claim(claiming)
         for name in ("model.json", FRONT, "fixed.json"):
-            if run.folder.has(name) and run.folder.is_edited(name):
+            if run.folder.is_edited(name):
                 log.warning("%s has been changed since gatemint wrote it.", run.folder.path / name)
         return run
 
@@ -211,7 +210,7 @@ class Run:
 
     @cached_property
     def training(self) -> TrainRecord:
-        return self.folder.read_document(record_name("train"), TrainRecord, upgrade_training)
+        return self.folder.read_document(record_name("train"), TrainRecord, upgrade_notices)
 
     @property
     def quantization(self) -> QuantizeRecord | None:
@@ -244,7 +243,7 @@ class Run:
     def subject(self) -> str:
         """A digest of the files that comparison and proof check, so that an edit voids their verdicts."""
         files = [self.folder.read(name) for name in (FRONT, "fixed.json", "core.v") if self.folder.has(name)]
-        return hashlib.sha256(b"".join(files)).hexdigest()
+        return digest(b"".join(files))
 
     @property
     def comparisons(self) -> list[CompareRecord]:
@@ -280,10 +279,6 @@ class Run:
     def build(self) -> BuildInfo | None:
         info = self._record("build", BuildInfo)
         return info if info and self.folder.has(BITSTREAM + info.suffix) else None
-
-    @property
-    def outdated_sensor_design(self) -> str | None:
-        return outdated_sensor_design(self, self.build) if self.build else None
 
     def require_export(self) -> ExportRecord:
         _ = self.fixed_model

@@ -12,7 +12,7 @@ from ...train.model import decode_array, encode_array
 FORMAT = 1
 
 T = TypeVar("T")
-Upgrade = Callable[[dict[str, Any]], None]
+Upgrade = Callable[[dict[str, Any]], object]
 """A function that changes the members that an earlier release wrote into today's."""
 
 # A JSON string holds no raw line break, so this cannot match inside one.

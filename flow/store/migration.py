@@ -22,13 +22,9 @@ _KINDS: dict[str, tuple[str, Severity]] = {
 }
 
 
-def upgrade_training(members: dict[str, Any]) -> None:
-    _type_notices(members)
-
-
 def upgrade_quantization(members: dict[str, Any]) -> None:
     search = members.get("search")
-    if isinstance(search, dict) and (notices := _type_notices(search)) and not search.get("meets_goal"):
+    if isinstance(search, dict) and (notices := upgrade_notices(search)) and not search.get("meets_goal"):
         notices[-1].update(code="goal-missed", severity="unfit")
 
 
@@ -88,7 +84,8 @@ def outdated_sensor_design(run: "Run", info: BuildInfo) -> str | None:
     return None
 
 
-def _type_notices(members: dict[str, Any]) -> list[dict[str, Any]]:
+def upgrade_notices(members: dict[str, Any]) -> list[dict[str, Any]]:
+    """Gives each notice in `members` a code and a severity, and returns the notices."""
     texts = members.get("notices")
     if not isinstance(texts, list):
         return []

@@ -27,9 +27,8 @@ class ScaledRows(NamedTuple):
         return cls(x, labels, None if weights is None or not weights.any() else weights / weights.mean())
 
     def take(self, rows: Ints) -> "ScaledRows":
-        return ScaledRows(
-            self.x[rows], self.labels[rows], None if self.weights is None else self.weights[rows]
-        )
+        weights = None if self.weights is None else self.weights[rows]
+        return ScaledRows(self.x[rows], self.labels[rows], weights)
 
 
 class Performance(NamedTuple):

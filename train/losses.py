@@ -19,29 +19,6 @@ def softmax(scores: Floats) -> Floats:
     return powers / powers.sum(axis=-1, keepdims=True)
 
 
-class BinaryCrossEntropy:
-    """The cross-entropy of a sigmoid over one score."""
-
-    head: Head = "sigmoid"
-    probabilities = staticmethod(sigmoid)
-
-    def value(self, scores: Floats, targets: Floats, weights: Floats | None = None) -> float:
-        against = (1 - 2 * targets) * scores
-        return _total(np.maximum(against, 0.0) + np.log1p(np.exp(-np.abs(against))), weights)
-
-    def slope(self, scores: Floats, targets: Floats) -> Floats:
-        return sigmoid(scores) - targets
-
-    def prior(self, targets: Floats, weights: Floats) -> Floats:
-        """Returns the best constant scores. Half a row is added to each class, to keep them finite."""
-        hits = weights @ targets + 0.5
-        return np.log(hits / (weights.sum() + 1 - hits))
-
-    def expected_errors(self, scores: Floats, targets: Floats) -> Floats:
-        """Returns the probability that each row does not give to its own class."""
-        return np.abs(self.slope(scores, targets)).sum(axis=1)
-
-
 class CrossEntropy:
     """The cross-entropy of a softmax over a score for each class."""
 
@@ -49,18 +26,40 @@ class CrossEntropy:
     probabilities = staticmethod(softmax)
 
     def value(self, scores: Floats, targets: Floats, weights: Floats | None = None) -> float:
+        """Returns the loss summed over the rows."""
         shifted = scores - scores.max(axis=1, keepdims=True)
         return _total(np.log(np.exp(shifted).sum(axis=1)), weights) - _total(shifted * targets, weights)
 
     def slope(self, scores: Floats, targets: Floats) -> Floats:
-        return softmax(scores) - targets
+        """Returns the derivative of `value` by each score."""
+        return self.probabilities(scores) - targets
 
     def prior(self, targets: Floats, weights: Floats) -> Floats:
+        """Returns the best constant scores. Half a row is added to each class, to keep them finite."""
         hits = weights @ targets + 0.5
         return np.log(hits / hits.mean())
 
     def expected_errors(self, scores: Floats, targets: Floats) -> Floats:
+        """Returns the probability that each row does not give to its own class."""
         return np.abs(self.slope(scores, targets) * targets).sum(axis=1)
+
+
+class BinaryCrossEntropy(CrossEntropy):
+    """The cross-entropy of a sigmoid over one score."""
+
+    head = "sigmoid"
+    probabilities = staticmethod(sigmoid)
+
+    def value(self, scores: Floats, targets: Floats, weights: Floats | None = None) -> float:
+        against = (1 - 2 * targets) * scores
+        return _total(np.maximum(against, 0.0) + np.log1p(np.exp(-np.abs(against))), weights)
+
+    def prior(self, targets: Floats, weights: Floats) -> Floats:
+        hits = weights @ targets + 0.5
+        return np.log(hits / (weights.sum() + 1 - hits))
+
+    def expected_errors(self, scores: Floats, targets: Floats) -> Floats:
+        return np.abs(self.slope(scores, targets)).sum(axis=1)
 
 
 class Hinge:
@@ -76,9 +75,7 @@ class Hinge:
         return -signs * (signs * scores < 1)
 
 
-LogitLoss = BinaryCrossEntropy | CrossEntropy
-LossFunction = LogitLoss | Hinge
-"""Its `value` is the loss summed over the rows, and its `slope` is the derivative of that by each score."""
+LossFunction = CrossEntropy | Hinge
 
 
 def _total(losses: Floats, weights: Floats | None) -> float:

@@ -84,7 +84,7 @@ def checked_ranges(ranges: Ranges) -> dict[str, tuple[float, float]]:
 
 
 RANGE_FLAG = Flag(
-    "What an input must cover; no value within it is clamped as a stray.",
+    "The values that an input must cover; none is clamped as an outlier.",
     "NAME=LO:HI",
     name="--range",
     repeatable=True,
@@ -101,7 +101,9 @@ _WEIGHT_FLAG = Flag(
 class TrainOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """An option left at None takes the recipe's value, or else one that suits the model and the table."""
 
-    model: Annotated[ModelKind | None, Flag("(default: mlp)", "|".join(get_args(ModelKind)))] = None
+    model: Annotated[
+        ModelKind | None, Flag("The kind of model.  (default: mlp)", "|".join(get_args(ModelKind)))
+    ] = None
     hidden: Annotated[
         tuple[int, ...] | None, Flag("Neurons in each hidden layer.", "N[,N...]", parse=layer_sizes)
     ] = None
@@ -109,18 +111,18 @@ class TrainOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
         str | None, Flag("A published set-up: mlp-baseline, mlp-he or svm-ordered.", "NAME")
     ] = None
     seed: Annotated[int, Flag("Sets the split, the first weights and the search.", "N")] = 0
-    optimizer: Annotated[Optimizer | None, Flag("adam, full-batch or mini-batch.", "NAME")] = None
-    init: Annotated[Init | None, Flag("An MLP's first weights.", "he|small")] = None
+    optimizer: Annotated[
+        Optimizer | None, Flag("The update rule: adam, full-batch or mini-batch.", "NAME")
+    ] = None
+    init: Annotated[Init | None, Flag("How an MLP's weights start.", "he|small")] = None
     rate: Annotated[float | None, Flag("The learning rate.", "X")] = None
     epochs: Annotated[int | None, Flag("The most passes over the training rows.", "N")] = None
-    batch_size: Annotated[int | None, Flag("Rows in a step.", "N")] = None
+    batch_size: Annotated[int | None, Flag("Rows in each update.", "N")] = None
     patience: Annotated[int | None, Flag("Epochs without gain before stopping; 0 never stops.", "N")] = None
     regularization: Annotated[float | None, Flag("The L2 penalty, X / 2 * |weights|^2.", "X")] = None
     gamma: Annotated[float | None, Flag("The RBF kernel is exp(-X * standardised distance^2).", "X")] = None
-    support_vectors: Annotated[int | None, Flag("The most that an RBF model keeps in all.", "N")] = None
-    trees: Annotated[int | None, Flag("The most rounds of boosting; each adds a tree to a score.", "N")] = (
-        None
-    )
+    support_vectors: Annotated[int | None, Flag("The most support vectors that are kept.", "N")] = None
+    trees: Annotated[int | None, Flag("The most boosting rounds; each adds a tree to a score.", "N")] = None
     depth: Annotated[int | None, Flag("The most comparisons from a tree's root to a leaf.", "N")] = None
     class_weight: Annotated[ClassWeight | None, _WEIGHT_FLAG] = None
     threshold: Annotated[
@@ -192,7 +194,7 @@ class TrainOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
         msgspec.structs.force_setattr(self, "class_weight", spelled or None)
 
     def class_weights(self, classes: tuple[str, ...], labels: Ints) -> Floats | None:
-        """A weight for each class, or None. `balanced` gives each class of `labels` the same total."""
+        """Returns a weight for each class, or None. `balanced` gives each class of `labels` one total."""
         if self.class_weight is None:
             return None
         if isinstance(self.class_weight, str):
@@ -214,11 +216,11 @@ class TrainOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
         return {name: getattr(self, name) for name in FOR_ANY_MODEL}
 
     def given(self) -> dict[str, object]:
-        """The family's own settings that are not None."""
+        """Returns the family's own settings that are not None."""
         names = [name for name in self.__struct_fields__ if name not in ("model", "recipe", *FOR_ANY_MODEL)]
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
 
 def flag(name: str) -> str:
-    """An option's name on the command line."""
+    """Returns an option's name on the command line."""
     return "--" + name.replace("_", "-")

@@ -10,14 +10,14 @@ from .model import Layer
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """`(x - mean) * gain`. A constant feature has a gain of 0, so no model can come to depend on it."""
+    """The map `(x - mean) * gain`. A constant feature has a gain of 0, so no model can depend on it."""
 
     mean: Floats
     gain: Floats
 
     @classmethod
     def fit(cls, rows: Floats) -> "Scaling":
-        """To a mean of 0 and a population deviation of 1."""
+        """Returns the scaling of `rows` to a mean of 0 and a population deviation of 1."""
         low, high = rows.min(axis=0), rows.max(axis=0)
         reach = np.maximum(-low, high)
         # A spread of a few units in the last place is rounding noise, as between 0.3 and 0.1 + 0.2.
@@ -32,5 +32,5 @@ class Scaling:
         return (rows - self.mean) * self.gain
 
     def fold(self, layer: Layer) -> Layer:
-        """The layer that does to raw values what `layer` does to scaled ones."""
+        """Returns the layer that does to raw values what `layer` does to scaled ones."""
         return layer.folded(self.mean, self.gain)

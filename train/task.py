@@ -11,7 +11,7 @@ from ..common.notices import Notice
 from ..datasets.split import Split
 from ..datasets.table import Table
 from ..spec.decision import Argmax, Sign, decision_for
-from .losses import BinaryCrossEntropy, CrossEntropy, Head, Hinge, LogitLoss, LossFunction, sigmoid, softmax
+from .losses import BinaryCrossEntropy, CrossEntropy, Head, Hinge, LossFunction, sigmoid, softmax
 from .metrics import Metrics, mean_auc
 from .notices import missed_rare_classes, missing_classes, no_better_than_guessing
 from .options import TrainOptions
@@ -47,7 +47,7 @@ class Task:
         return range(self.classes - self.scores, self.classes)
 
     @property
-    def loss(self) -> LogitLoss:
+    def loss(self) -> CrossEntropy:
         """The loss that networks and trees minimise."""
         return BinaryCrossEntropy() if self.binary else CrossEntropy()
 

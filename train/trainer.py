@@ -88,10 +88,8 @@ def fit_model(table: Table, split: Split, options: TrainOptions, progress: Progr
     raw, recipe = table.values[split.train], RECIPES.get(options.recipe or "")
     scaling = recipe.scaling(table) if recipe else Scaling.fit(raw)
     train, validation = (
-        ScaledRows.of(
-            scaling.apply(table.values[rows]), labels[rows], None if weights is None else weights[rows]
-        )
-        for rows in (split.train, split.validation)
+        ScaledRows.of(scaling.apply(table.values[n]), labels[n], None if weights is None else weights[n])
+        for n in (split.train, split.validation)
     )
     varying, task = int(np.count_nonzero(scaling.gain)), Task.of(table)
     if not varying:

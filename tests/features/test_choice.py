@@ -6,9 +6,10 @@ from gatemint.common.errors import InputError
 from gatemint.common.progress import silent
 from gatemint.datasets.split import Split
 from gatemint.features.augmentation import copied_rows
-from gatemint.features.choice import Offer, choose_features, choose_front
+from gatemint.features.choice import Offer, _without_weakest, choose_features, choose_front
 from gatemint.spec.front.base import FrontEnd
 from gatemint.train import TrainOptions
+from gatemint.train.network.backprop import Perceptron
 from joblib import parallel_config
 
 ROWS = 1200
@@ -48,10 +49,17 @@ def test_informative_features_are_kept_and_noise_and_constants_dropped(labels):
 
 
 def test_one_of_each_set_of_duplicates_is_kept():
-    # The copies of A share its weight, so by size of weight alone they would all go first.
     sources = "AAAABBC"
     _, kept = choose([[A, A, -A, 3 * A + 1, B, B, C]], A + B + C > 0)
     assert [sources[n] for n in kept] == ["A", "B", "C"]
+
+
+def test_a_duplicate_goes_before_a_weaker_feature_and_its_weight_passes_to_its_twin():
+    network = Perceptron([3, 1, 1])
+    network.parameters[:] = [2, 3, 0.5, 1, 0, 0]
+    smaller, left = _without_weakest(network, np.column_stack([A, A, B]), 2)
+    assert left.tolist() == [1, 2]
+    assert smaller.parameters == pytest.approx([5, 0.5, 1, 0, 0], abs=0.01)
 
 
 @pytest.mark.parametrize("cheaper", [0, 1])

@@ -13,7 +13,7 @@ from ...datasets.labels import find_class, positive_is_first, sort_classes, spel
 from ...datasets.outliers import clamp_outliers
 from ...datasets.split import Split, split_rows
 from ...datasets.table import Table
-from ..model import DenseLayer, FloatModel, RbfLayer
+from ..model import DenseLayer, FloatModel
 from ..notices import is_near
 from ..options import Ranges
 from ..scaling import Scaling
@@ -21,7 +21,7 @@ from .columns import match_features
 from .origin import origin_of
 from .trees.zeros import check_zeros
 
-_CLEARLY_BETTER = 0.1
+_CLEARLY_BETTER = 0.1  # in balanced accuracy
 _MEASURED_ROWS = 100_000
 
 
@@ -45,14 +45,13 @@ def bind_model(
     ranges: Ranges | None = None,
     follow_table: bool = False,
 ) -> Binding:
-    """Give `model` the table's feature names, and the table's spelling of its classes.
+    """Gives `model` the table's feature names, and the table's spelling of its classes.
 
     With `standardize`, the model is taken to expect each feature at mean 0 and deviation 1, and that
-    scaling is fitted on the rows outside the test part. Stray cells outside `ranges` are clamped first.
+    scaling is fitted on the rows outside the test part. Outliers outside `ranges` are clamped first.
     """
     routings = origin_of(model).routings
-    model, table, by_position = match_features(model, table, follow_table=follow_table)
-    unbound = model
+    unbound, table, by_position = match_features(model, table, follow_table=follow_table)
     names, notices = _name_classes(model.classes, table)
     notices += by_position
     classes = sort_classes(names)
@@ -60,7 +59,7 @@ def bind_model(
         classes = table.classes  # Its positive class may have been chosen already.
     if positive is not None and positive_is_first(classes, spell(positive)):
         classes = classes[::-1]
-    model = _reorder(msgspec.structs.replace(model, features=table.features, classes=names), classes)
+    model = _reorder(msgspec.structs.replace(unbound, features=table.features, classes=names), classes)
     if table.labels is not None:
         lookup = np.array([classes.index(name) for name in table.classes], dtype=np.int64)
         table = replace(table, labels=lookup[table.labels])
@@ -68,12 +67,9 @@ def bind_model(
     split = split_rows(table, seed)
     if routings and not standardize:
         check_zeros(unbound, routings, table.values[split.fitting])
-    # Without labels, the model's own show whether far values mark a class.
-    marked = (
-        table
-        if table.labels is not None or standardize
-        else replace(table, labels=model.predict(table.values))
-    )
+    # Without labels, the model's predictions show whether far values mark a class.
+    predicts = table.labels is None and not standardize
+    marked = replace(table, labels=model.predict(table.values)) if predicts else table
     clamped = clamp_outliers(marked, split.fitting, ranges)
     table = replace(table, values=clamped.table.values)
     notices += clamped.notices
@@ -85,12 +81,12 @@ def bind_model(
         given, other = (scaled, plain) if standardize else (plain, scaled)
         notices += _warnings(model, given, other, table.labels[rows], standardize)
     if standardize:
-        model = _standardized(model, scaling)
+        model = msgspec.structs.replace(model, layers=(scaling.fold(model.layers[0]), *model.layers[1:]))
     return Binding(model, table, split, tuple(notices))
 
 
 def is_one_sided(binding: Binding) -> bool:
-    """Whether a lone score has one sign in every row though the labels, if any, are not all of that class.
+    """Returns whether a lone score has one sign in every row, although the labels are not all that class.
 
     A logit takes both signs, while most quantities that a regressor predicts do not.
     """
@@ -98,11 +94,11 @@ def is_one_sided(binding: Binding) -> bool:
     rows = binding.split.fitting[:: len(binding.split.fitting) // _MEASURED_ROWS + 1]
     signs = binding.model.scores(binding.table.values[rows]) >= 0
     explained = labels is not None and (labels[rows] == signs[0, 0]).all()
-    return signs.shape[1] == 1 and not explained and bool((signs == signs[0]).all())
+    return binding.model.task.binary and not explained and bool((signs == signs[0]).all())
 
 
 def _name_classes(own: tuple[str, ...], table: Table) -> tuple[tuple[str, ...], list[Notice]]:
-    """What to call each of the model's classes."""
+    """Returns the table's name for each of the model's classes, and a warning if matched by order."""
     if table.labels is None:
         return own, []
     found = {find_class(name, own): name for name in table.classes}
@@ -124,7 +120,7 @@ def _reorder(model: FloatModel, classes: tuple[str, ...]) -> FloatModel:
         return model
     last = model.layers[-1]
     assert isinstance(last, DenseLayer)
-    if len(classes) == 2:
+    if model.task.binary:
         last = DenseLayer(-last.weights, -last.bias)
         if model.threshold is not None:
             mirrored = 1 - model.threshold if model.head == "sigmoid" else -model.threshold
@@ -135,25 +131,15 @@ def _reorder(model: FloatModel, classes: tuple[str, ...]) -> FloatModel:
     return msgspec.structs.replace(model, classes=classes, layers=(*model.layers[:-1], last))
 
 
-def _standardized(model: FloatModel, scaling: Scaling) -> FloatModel:
-    first = model.layers[0]
-    if isinstance(first, RbfLayer):
-        gain = np.where(scaling.gain == 0, 1.0, scaling.gain)
-        first = RbfLayer(first.centres / gain + scaling.mean, first.gamma * gain**2)
-    else:
-        first = scaling.fold(first)
-    return msgspec.structs.replace(model, layers=(first, *model.layers[1:]))
-
-
 def _mean_recall(labels: Ints, predicted: Ints) -> float:
-    """Accuracy with every class weighted alike, so that always naming the commonest scores as chance."""
+    """Returns the balanced accuracy, by which always naming the commonest class is no better than chance."""
     return float(np.mean([np.mean(predicted[labels == label] == label) for label in np.unique(labels)]))
 
 
 def _warnings(
     model: FloatModel, rows: Floats, other: Floats, labels: Ints, standardize: bool
 ) -> list[Notice]:
-    """`other` is `rows` with the opposite choice of `standardize`."""
+    """Returns a warning if the model is near chance, or better on `other`: `rows` scaled the other way."""
     predicted, alternative = model.predict(rows), model.predict(other)
     recall, chance = _mean_recall(labels, predicted), 1 / len(model.classes)
     accuracy = np.mean(predicted == labels)
@@ -163,8 +149,8 @@ def _warnings(
     remedy = f"{switch} it gets {np.mean(alternative == labels):.1%}"
     score = f"it gets {accuracy:.1%} of the training and validation rows right"
     if better:
-        doubt = "is near chance or below it" if near_chance else "may expect other scaling"
-        return [warning("scaling", f"the model {doubt}: {score}. {remedy}")]
+        verdict = "is near chance or below it" if near_chance else "may expect other scaling"
+        return [warning("scaling", f"the model {verdict}: {score}. {remedy}")]
     text = (
         f"the model is near chance or below it: {score}. Check the order of the columns, which label is "
         "which class, and whether it was trained on scaled values (--standardize)"

@@ -17,13 +17,13 @@ from ..trees.layer import Tree, TreeLayer
 from .origin import origin_of
 
 _REWRITINGS = (("^", ""), (" ", "_"), (r"\W", "_"), (r"[\W_]", ""))
-"""From the mildest: `mass (g)` stays, or becomes LightGBM's `mass_(g)`, ONNX's `mass__g_`, or `massg`."""
+"""Rewritings of a name, mildest first: `mass (g)`, LightGBM's `mass_(g)`, ONNX's `mass__g_`, `massg`."""
 
 
 def match_features(
     model: FloatModel, table: Table, *, follow_table: bool
 ) -> tuple[FloatModel, Table, list[Notice]]:
-    """`model` and `table` with their features in one order, which is the model's unless `follow_table`.
+    """Returns `model` and `table` with their features in one order: the model's, unless `follow_table`.
 
     They are matched by name where both have names, and otherwise by position.
     """
@@ -54,19 +54,19 @@ def _rewritten(names: Sequence[str], rewriting: tuple[str, str]) -> list[str]:
 
 
 def _order(columns: Sequence[str], features: Sequence[str]) -> list[int] | None:
-    """The column of each feature, whose name a library may have rewritten; or None unless all are there."""
+    """Returns each feature's column, or None unless all are found. A library may have rewritten names."""
     orders = (find_names(_rewritten(columns, each), _rewritten(features, each)) for each in _REWRITINGS)
     return next(filter(None, orders), None)
 
 
 def _by_position(columns: Sequence[str], features: Sequence[str]) -> Notice:
-    """Names that differ are refused, unless one side's only count the columns."""
+    """Returns a warning if one side's names only number the columns. Other names that differ are refused."""
     mismatch = (
         f"the model's features are {listed(map(quoted, features), 20)}, "
         f"but the table's are {listed(map(quoted, columns), 20)}"
     )
     ours, theirs = (_rewritten(names, _REWRITINGS[-1]) for names in (columns, features))
-    if any(called(ours, name) for name in theirs) or not (_only_count(ours) or _only_count(theirs)):
+    if any(called(ours, name) for name in theirs) or not (_are_numbered(ours) or _are_numbered(theirs)):
         raise InputError(
             f"{mismatch}. Name the columns as the model does, or delete the header line to match them by "
             "position"
@@ -74,14 +74,14 @@ def _by_position(columns: Sequence[str], features: Sequence[str]) -> Notice:
     return warning("by-position", f"{mismatch}, so they are matched by position")
 
 
-def _only_count(names: Sequence[str]) -> bool:
-    """Whether `names` are such as `f0, f1, f2` or `input1, input2`."""
+def _are_numbered(names: Sequence[str]) -> bool:
+    """Returns whether `names` are like `f0, f1, f2` or `input1, input2`."""
     stem = names[0].rstrip("0123456789")
     return any(list(names) == [f"{stem}{first + n}" for n in range(len(names))] for first in (0, 1))
 
 
 def _with_features(model: FloatModel, order: list[int]) -> FloatModel:
-    """The model that takes the features at `order`, which are all that it reads."""
+    """Returns the model that takes the features at `order`, which are all that it reads."""
     if order == list(range(len(model.features))):
         return model
     first: Layer = model.layers[0]

@@ -7,10 +7,10 @@ from os import PathLike
 from pathlib import Path
 
 from ...common.errors import InputError
-from ...common.limits import MAX_MODEL_BYTES, check_limit
 from ..model import FloatModel
 from .onnx.graph import import_onnx
 from .trees.saved import import_booster
+from .weights import reading
 
 _FROM_KERAS = "Export it to ONNX: keras.models.load_model(path).export('model.onnx', format='onnx')"
 _FROM_TORCH = "Load the network, and export it to ONNX: torch.onnx.export(net.eval(), (row,), 'model.onnx')"
@@ -49,7 +49,7 @@ _BOOSTER_SUFFIXES = (".json", ".ubj", ".txt")
 
 
 def is_model_file(path: str | PathLike[str], has_data: bool) -> bool:
-    """Whether `path` names a trained model, readable or not, and not rows to train on.
+    """Returns whether `path` names a trained model, readable or not, and not rows to train on.
 
     A `.txt` or `.json` file may be either. It is a model if it begins as one does, or comes with `--data`.
     """
@@ -63,36 +63,29 @@ def is_model_file(path: str | PathLike[str], has_data: bool) -> bool:
 
 
 def refuse_foreign(path: Path) -> None:
-    """If `path` is a kind of model that cannot be read, say what it is and how to export it."""
+    """Refuses a kind of model that cannot be read, and says how to export it."""
     if foreign := _FOREIGN.get(_suffix(path)) or _FOREIGN.get(_by_start(path, _FOREIGN_STARTS) or ""):
         kind, remedy = foreign
         raise InputError(f"{path}: it is {kind}, which gatemint does not read. {remedy}")
 
 
 def read_model(path: Path) -> FloatModel:
-    """The model in a file of ONNX, XGBoost or LightGBM."""
+    """Returns the model in a file of ONNX, XGBoost or LightGBM."""
     refuse_foreign(path)
     library = _by_start(path, _BOOSTERS)
     if library is None and _suffix(path) not in _BOOSTER_SUFFIXES:
         return import_onnx(path)
-    try:
-        check_limit("bytes for a model", path.stat().st_size, MAX_MODEL_BYTES)
+    with reading(path):
         if library is None:
             raise InputError(
                 "it is not a model that XGBoost or LightGBM wrote with save_model (dump_model leaves too "
                 "much out). Export any other library's model to ONNX"
             )
         return import_booster(path, library)
-    except FileNotFoundError as error:
-        raise InputError(f"{path}: there is no such file") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except InputError as error:
-        raise type(error)(f"{path}: {error}") from error
 
 
 def _suffix(path: Path) -> str:
-    """The file's suffix, in lower case. TensorFlow's SavedModel folder counts as the file in it."""
+    """Returns the file's suffix, in lower case. TensorFlow's SavedModel folder counts as the file in it."""
     with suppress(OSError):
         if (path / "saved_model.pb").exists():
             return ".pb"
@@ -100,7 +93,7 @@ def _suffix(path: Path) -> str:
 
 
 def _by_start(path: Path, patterns: Mapping[str, bytes]) -> str | None:
-    """The key of the pattern with which the file begins."""
+    """Returns the key of the pattern with which the file begins."""
     start = b""
     with suppress(OSError):
         if path.is_file():  # and not a pipe, from which this would take a table's first bytes

@@ -23,16 +23,11 @@ class Origin(NamedTuple):
     ends_bare: bool = False
     """Whether an ONNX graph ends in bare numbers, as that of a regressor does too."""
     routings: list[Routing] | None = None
-    """One for each tree, if they are XGBoost's."""
+    """The routing of each tree, if the trees are XGBoost's."""
 
 
 class ImportedModel(FloatModel, frozen=True, dict=True):
-    """A FloatModel with an `Origin`. That is no field, so the model is stored like any other."""
-
-
-def with_origin(model: ImportedModel, origin: Origin) -> ImportedModel:
-    vars(model)["origin"] = origin
-    return model
+    """A FloatModel with an `Origin`. That is not a field, so the model is stored like any other."""
 
 
 def origin_of(model: FloatModel) -> Origin:

@@ -8,32 +8,30 @@ import numpy as np
 
 from ...common.arrays import Floats
 from ...common.errors import InputError
-from ..losses import Head, sigmoid, softmax
+from ..losses import Head
 from ..model import DenseLayer, FloatModel, Layer, RbfLayer, TanhLayer
 from .origin import Origin
 from .transformers import as_dense, dropped, fold, is_a, steps_of
-from .trees.libraries import tree_reader
-from .weights import after_affine, favour_first, make_model
+from .trees.libraries import names_of, tree_reader
+from .weights import SEVERAL_LABELS, after_affine, favour_first, make_model, task_for
 
 _SINGULAR = 1e-6  # a softmax's weights sum to 0 but for rounding, which must not be inverted
 
 
 def from_sklearn(estimator: Any, *, features: Sequence[str] | None = None) -> FloatModel:
-    """A fitted classifier of scikit-learn, XGBoost or LightGBM, alone or behind linear transformers."""
+    """Returns the model in a fitted classifier of scikit-learn, XGBoost or LightGBM, or in its pipeline."""
     *transformers, classifier = steps_of(estimator) or [estimator]
-    first: Layer
-    rest: Sequence[Layer]
     origin = Origin()
     try:
         if read_trees := tree_reader(classifier):
             found = read_trees(classifier)
-            (first, *rest), names, head = found.layers, found.features, found.head
-            origin = Origin(routings=found.routings)
+            layers: list[Layer] = [*found.layers]
+            names, head, origin = found.features, found.head, Origin(routings=found.routings)
         else:
-            (first, *rest), head = _classifier_layers(classifier)
-            names = getattr(classifier, "feature_names_in_", None)
+            layers, head = _classifier_layers(classifier)
+            names = names_of(classifier)
         if transformers:
-            first, names = fold(first, transformers), getattr(transformers[0], "feature_names_in_", None)
+            layers[0], names = fold(layers[0], transformers), names_of(transformers[0])
         classes = None if is_a(classifier, "Booster") else classifier.classes_
     except AttributeError as error:
         raise InputError(f"the {type(estimator).__name__} is not fitted ({error})") from error
@@ -41,21 +39,20 @@ def from_sklearn(estimator: Any, *, features: Sequence[str] | None = None) -> Fl
         names = features
     elif transformers and names is not None:
         origin = origin._replace(spare=tuple(names[index] for index in dropped(transformers[0])))
-    return make_model([first, *rest], head, names, classes, origin=origin)
+    return make_model(layers, head, names, classes, origin=origin)
 
 
-def _classifier_layers(classifier: Any) -> tuple[list[DenseLayer | RbfLayer], Head | None]:
+def _classifier_layers(classifier: Any) -> tuple[list[Layer], Head | None]:
     name = type(classifier).__name__
     for binarizer in ("_label_binarizer", "label_binarizer_"):
         if getattr(getattr(classifier, binarizer, None), "y_type_", "").startswith("multilabel"):
-            raise InputError(f"the {name} gives several labels for a row, and a circuit gives one")
+            raise InputError(f"the {name} {SEVERAL_LABELS}")
     if is_a(classifier, "MLPClassifier"):
         return _network(classifier), None
     if is_a(classifier, "SVC", "NuSVC"):
         return _support_vectors(classifier), "margin"
-    if is_a(classifier, "OneVsRestClassifier") and is_a(
-        classifier.estimator, "LinearClassifierMixin", "BaseSVC"
-    ):
+    is_one_vs_rest = is_a(classifier, "OneVsRestClassifier")
+    if is_one_vs_rest and is_a(classifier.estimator, "LinearClassifierMixin", "BaseSVC"):
         parts = [_classifier_layers(each) for each in classifier.estimators_]
         rows = [layers[0] for layers, _ in parts if isinstance(layers[0], DenseLayer)]
         if len(rows) == len(parts):
@@ -75,7 +72,7 @@ def _classifier_layers(classifier: Any) -> tuple[list[DenseLayer | RbfLayer], He
 
 
 def _logit_gain(classifier: Any, layer: DenseLayer) -> int | None:
-    """What makes a linear classifier's scores the logits of its probabilities, or None if no factor does.
+    """Returns the factor that makes a linear classifier's scores its logits, or None if none does.
 
     That depends on the loss, the solver and the release, so the classifier is asked about a few rows.
     """
@@ -85,15 +82,14 @@ def _logit_gain(classifier: Any, layer: DenseLayer) -> int | None:
     rows = (wanted - layer.bias) @ np.linalg.pinv(layer.weights, rtol=_SINGULAR).T
     with warnings.catch_warnings(action="ignore"):  # that the rows have no column names
         expected = classifier.predict_proba(rows)[:, -len(layer.bias) :]
-    head = sigmoid if len(layer.bias) == 1 else softmax
+    head = task_for(len(layer.bias)).probabilities
     return next((n for n in (1, 2) if np.allclose(head(n * layer.apply(rows)), expected, atol=1e-4)), None)
 
 
-def _network(classifier: Any) -> list[DenseLayer | RbfLayer]:
-    """A sigmoid is `0.5 + 0.5 * tanh(0.5 * x)`."""
+def _network(classifier: Any) -> list[Layer]:
     if (activation := classifier.activation) not in ("relu", "identity", "tanh", "logistic"):
         raise InputError(f"the activation {activation!r} cannot be imported; train with 'relu'")
-    layers: list[DenseLayer | RbfLayer] = []
+    layers: list[Layer] = []
     pending: tuple[Floats, Floats] | None = None  # a linear map for the next layer to take in
     for number, (weights, bias) in enumerate(zip(classifier.coefs_, classifier.intercepts_, strict=True), 1):
         layer = DenseLayer(weights.T, bias)
@@ -106,14 +102,14 @@ def _network(classifier: Any) -> list[DenseLayer | RbfLayer]:
             layers.append(DenseLayer(layer.weights, layer.bias, relu=True))
         elif activation == "tanh":
             layers.append(TanhLayer(layer.weights, layer.bias))
-        else:
+        else:  # a sigmoid is 0.5 + 0.5 * tanh(x / 2)
             layers.append(TanhLayer(layer.weights / 2, layer.bias / 2))
             pending = np.eye(len(bias)) / 2, np.full(len(bias), 0.5)
     return layers
 
 
-def _support_vectors(classifier: Any) -> list[DenseLayer | RbfLayer]:
-    if len(classifier.classes_) > 2:
+def _support_vectors(classifier: Any) -> list[Layer]:
+    if not task_for(len(classifier.classes_)).binary:
         raise InputError(
             "an SVC of more than two classes votes between pairs of them, which cannot be imported; "
             "train a LinearSVC instead"

@@ -20,7 +20,7 @@ class _Map(NamedTuple):
     matrix: Floats
     offset: Floats
     apply: Callable[[Floats], Floats]
-    """The same for many rows, with the transformer's own rounding."""
+    """The same map for many rows, with the transformer's own rounding."""
 
     def then(self, other: "_Map") -> "_Map":
         offset = other.matrix @ self.offset + other.offset
@@ -28,7 +28,7 @@ class _Map(NamedTuple):
 
 
 def is_a(estimator: Any, *names: str) -> bool:
-    """Classes are known by name, so that scikit-learn need not be installed."""
+    """Returns `isinstance` by the classes' names, so that scikit-learn need not be installed."""
     return any(kind.__name__ in names for kind in type(estimator).__mro__)
 
 
@@ -37,7 +37,7 @@ def as_dense(array: Any) -> Floats:
 
 
 def steps_of(estimator: Any) -> list[Any]:
-    """The estimators that rows pass through, in order, without those that do nothing."""
+    """Returns the estimators that rows pass through, in order, without those that do nothing."""
     if estimator is None or (isinstance(estimator, str) and estimator == "passthrough"):
         return []
     if is_a(estimator, "FunctionTransformer") and estimator.func is None:
@@ -52,7 +52,7 @@ def steps_of(estimator: Any) -> list[Any]:
 
 
 def fold(layer: Layer, steps: Sequence[Any]) -> Layer:
-    """The layer that does to rows what `layer` does to the result of `steps`."""
+    """Returns the layer that does to rows what `layer` does to the result of `steps`."""
     matrix, offset, apply = reduce(_Map.then, map(_map_of, steps))
     if isinstance(layer, TreeLayer):
         with warnings.catch_warnings(action="ignore"):  # that the trial rows have no column names
@@ -70,7 +70,7 @@ def fold(layer: Layer, steps: Sequence[Any]) -> Layer:
 
 
 def dropped(step: Any) -> list[int]:
-    """The columns that `step` does not read, if it is a ColumnTransformer. They may hold anything."""
+    """Returns the columns that `step` does not read, if it is a ColumnTransformer. They may hold anything."""
     if not is_a(step, "ColumnTransformer"):
         return []
     read = {column for _, _, columns in _branches(step) for column in columns}
@@ -78,7 +78,7 @@ def dropped(step: Any) -> list[int]:
 
 
 def _branches(step: Any) -> list[tuple[str, Any, list[int]]]:
-    """The name, transformer and columns of each part of a ColumnTransformer or a FeatureUnion."""
+    """Returns the name, transformer and columns of each part of a ColumnTransformer or a FeatureUnion."""
     if is_a(step, "FeatureUnion"):
         parts = [(name, part, list(range(step.n_features_in_))) for name, part in step.transformer_list]
     else:  # Only a private attribute gives the columns as numbers, however they were chosen.
@@ -101,16 +101,12 @@ def _side_by_side(step: Any) -> _Map:
         weight = (step.transformer_weights or {}).get(name, 1.0)
         return _Map(weight * matrix, weight * offset, lambda rows: weight * apply(rows))
 
-    maps = [branch(*each) for each in _branches(step)]
-    return _Map(
-        np.vstack([one.matrix for one in maps]),
-        np.hstack([one.offset for one in maps]),
-        lambda rows: np.hstack([one.apply(rows) for one in maps]),
-    )
+    matrices, offsets, applies = zip(*(branch(*each) for each in _branches(step)), strict=True)
+    return _Map(np.vstack(matrices), np.hstack(offsets), lambda rows: np.hstack([f(rows) for f in applies]))
 
 
 def _affine(step: Any) -> tuple[Floats, Floats]:
-    """The matrix and offset by which a fitted transformer maps a row."""
+    """Returns the matrix and offset by which a fitted transformer maps a row."""
     if getattr(step, "clip", False):
         raise InputError(f"{type(step).__name__}(clip=True) is not linear and cannot be imported")
     if is_a(step, "StandardScaler"):

@@ -1,20 +1,43 @@
-"""A FloatModel from weights that were trained elsewhere."""
+"""A FloatModel from weights that were trained elsewhere, and what every importer needs to make one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...common.arrays import Floats
 from ...common.errors import InputError
-from ...common.limits import MAX_CLASSES, MAX_COLUMNS, check_limit, check_weights
+from ...common.limits import MAX_CLASSES, MAX_COLUMNS, MAX_MODEL_BYTES, check_limit, check_weights
 from ...datasets.labels import spell
 from ...datasets.table import default_names
 from ..losses import Head
 from ..model import DenseLayer, FloatModel, Layer
-from .origin import ImportedModel, Origin, with_origin
+from ..task import Task
+from .origin import ImportedModel, Origin
 
 _TIE_BREAK = 2.0**-60
+SEVERAL_LABELS = "gives several labels for a row, and a circuit gives one"
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Checks the size of a model's file, and names the file in every error."""
+    try:
+        check_limit("bytes for a model", path.stat().st_size, MAX_MODEL_BYTES)
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"{path}: there is no such file") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except InputError as error:
+        raise type(error)(f"{path}: {error}") from error
+
+
+def task_for(scores: int) -> Task:
+    """Returns the task of a model with this many scores. Other tools give two classes one score or two."""
+    return Task(max(scores, 2))
 
 
 def make_model(
@@ -26,29 +49,29 @@ def make_model(
     threshold: float | None = None,
     origin: Origin | None = None,
 ) -> FloatModel:
-    """A model of `layers`, where two scores become one. Without `head`, the scores are logits."""
-    last = layers[-1]
-    scores = last.shape[0]
+    """Returns a model of `layers`, in which two scores become one. Without `head`, the scores are logits."""
+    last, task = layers[-1], task_for(layers[-1].shape[0])
     check_limit("features", layers[0].shape[1], MAX_COLUMNS)
-    check_limit("classes", scores, MAX_CLASSES)
+    check_limit("classes", task.classes, MAX_CLASSES)
     check_weights(sum(layer.shape[0] * layer.shape[1] for layer in layers))
-    if scores == 2 and isinstance(last, DenseLayer):
+    if last.shape[0] > task.scores and isinstance(last, DenseLayer):
         # Margins come as (-m, m), and a softmax of two is the sigmoid of their difference.
         difference = np.array([[-1.0, 1.0]]) * (0.5 if head == "margin" else 1.0)
         last = favour_first(DenseLayer(difference @ last.weights, difference @ last.bias))
         head = "sigmoid" if head == "softmax" else head
     model = ImportedModel(
         features=default_names(layers[0].shape[1]) if features is None else tuple(map(str, features)),
-        classes=tuple(map(spell, range(max(2, scores)) if classes is None else classes)),
+        classes=tuple(map(spell, range(task.classes) if classes is None else classes)),
         layers=(*layers[:-1], last),
-        head=head or ("sigmoid" if scores <= 2 else "softmax"),
+        head=head or task.head,
         threshold=threshold,
     )
-    return with_origin(model, (origin or Origin())._replace(named=features is not None))
+    vars(model)["origin"] = (origin or Origin())._replace(named=features is not None)
+    return model
 
 
 def favour_first(layer: DenseLayer) -> DenseLayer:
-    """`layer`, but with a lone score of exactly 0 going to the first class, as it does in other tools.
+    """Returns `layer`, changed so that a lone score of exactly 0 gives the first class, as in other tools.
 
     Such ties are common only without a bias, where they arise whenever every neuron is off.
     """
@@ -58,7 +81,7 @@ def favour_first(layer: DenseLayer) -> DenseLayer:
 
 
 def after_affine(layer: DenseLayer, matrix: Floats, offset: Floats) -> DenseLayer:
-    """The layer that does to `x` what `layer` does to `matrix @ x + offset`."""
+    """Returns the layer that does to `x` what `layer` does to `matrix @ x + offset`."""
     return type(layer)(layer.weights @ matrix, layer.weights @ offset + layer.bias, layer.relu)
 
 
@@ -72,7 +95,7 @@ def from_arrays(
     mean: ArrayLike = 0.0,
     deviation: ArrayLike = 1.0,
 ) -> FloatModel:
-    """A dense network with a ReLU after every layer but the last.
+    """Returns a dense network with a ReLU after every layer but the last.
 
     Each of `weights` has shape (outputs, inputs), as in PyTorch; transpose those of Keras. The network
     is given `(x - mean) / deviation`. Its scores are logits, or SVM margins with `head="margin"`.

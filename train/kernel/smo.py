@@ -26,7 +26,7 @@ class Smo:
         self.converged = bool(np.ptp(signs) == 0)  # with one class, only 0 meets the constraints
 
     def run(self, steps: int) -> None:
-        """Improve up to `steps` pairs of coefficients."""
+        """Improves up to `steps` pairs of coefficients."""
         kernel, slope, coefficients = self._kernel, self._slope, self.coefficients
         for _ in range(0 if self.converged else steps):
             up = np.where(coefficients < self._high, slope, -np.inf).argmax()
@@ -54,5 +54,5 @@ class Smo:
 
     @property
     def sums(self) -> Floats:
-        """`kernel @ coefficients`."""
+        """The scores without the bias."""
         return self._signs - self._slope

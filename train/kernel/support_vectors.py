@@ -12,20 +12,19 @@ _NEIGHBOURS = 3  # with two, either row follows from the other; more are no more
 
 
 def neighbourhoods(rows: Floats, labels: Ints, support: Ints) -> list[Ints]:
-    """For each support vector, the distinct rows of its class that lie nearest, itself among them."""
+    """Returns the nearest distinct rows of each support vector's class, itself among them."""
     distinct = np.unique(np.column_stack([rows, labels]), axis=0, return_index=True)[1]
-    crowds = []
+    groups = []
     for row in support:
         own = distinct[labels[distinct] == labels[row]]
         own = own if len(own) >= _NEIGHBOURS else distinct
-        crowds.append(
-            own[np.argsort(((rows[own] - rows[row]) ** 2).sum(axis=1), kind="stable")[:_NEIGHBOURS]]
-        )
-    return crowds
+        distances = ((rows[own] - rows[row]) ** 2).sum(axis=1)
+        groups.append(own[np.argsort(distances, kind="stable")[:_NEIGHBOURS]])
+    return groups
 
 
 def choose_columns(columns: Floats, targets: Floats, count: int) -> Ints:
-    """Up to `count` columns that, with a constant, best explain `targets`, by greedy least squares."""
+    """Returns up to `count` columns that, with a constant, best explain `targets`, chosen greedily."""
     basis = np.full((len(columns), 1), len(columns) ** -0.5)
     # Both are kept for the part of each column that the basis does not already span.
     norms = np.einsum("rc,rc->c", columns, columns) + _RIDGES[-1]
@@ -50,7 +49,7 @@ def choose_columns(columns: Floats, targets: Floats, count: int) -> Ints:
 def refit(
     columns: Floats, gram: Floats, signs: Floats, regularization: float, *, largest: float, weights: Floats
 ) -> tuple[Floats, Floats]:
-    """Weights (scores, centres) and biases that minimise the SVM's cost when only these centres may be used.
+    """Returns the weights (scores, centres) and biases that minimise the SVM's cost on only these centres.
 
     `columns` is the kernel between rows and centres, and `gram` that among the centres; `weights` are the
     rows'. Each score takes the least ridge that keeps its solution within `largest`, or else the greatest.
@@ -71,7 +70,7 @@ def refit(
 def _newton(
     solution: Floats, design: Floats, signs: Floats, weights: Floats, penalty: Floats, width: float
 ) -> None:
-    """Improve `solution` in place, on a hinge whose corner is a parabola `width` across."""
+    """Improves `solution` in place, on a hinge whose corner is a parabola `width` across."""
 
     def cost(point: Floats, shortfall: Floats) -> float:
         rounded = np.clip(shortfall, 0.0, width)

@@ -10,7 +10,7 @@ from ...common.arrays import Floats
 from ...common.limits import check_weights
 from ...common.progress import Progress
 from ..fitting import Fit, FitProblem, History
-from ..losses import BinaryCrossEntropy, CrossEntropy, LogitLoss
+from ..losses import BinaryCrossEntropy, CrossEntropy
 from ..model import DenseLayer
 from ..options import Shape, TrainOptions
 from .growing import Growth, grow
@@ -39,7 +39,7 @@ def boost(
     prices: Floats,
     rng: np.random.Generator,
     shape: Callable[[Floats], Floats],
-    loss: LogitLoss | None = None,  # TRANSITION
+    loss: CrossEntropy | None = None,  # TRANSITION
 ) -> Iterator[tuple[list[Tree], Floats]]:
     """Yields each round's new trees and the scores so far, which start from the loss's prior.
 

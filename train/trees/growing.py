@@ -14,7 +14,7 @@ class Growth(NamedTuple):
     l2: float
     """The penalty on a leaf is `l2 / 2 * value**2`, beside the loss summed over rows."""
     least_curvature: float
-    """A leaf needs this much, which is four rows or more for each unit, so that it is not fitted to noise."""
+    """The curvature that a leaf needs, so as not to fit noise. Each unit takes four rows or more."""
     split_price: float = 0.0
     """The loss that a split must remove."""
 
@@ -22,7 +22,7 @@ class Growth(NamedTuple):
 def grow(
     bins: np.ndarray, slopes: Floats, curvatures: Floats, growth: Growth, prices: Floats, output: int
 ) -> Tree:
-    """The tree over `bins` (rows, features) whose leaves are Newton steps.
+    """Returns the tree over `bins` (rows, features) whose leaves are Newton steps.
 
     `prices[feature, limit]` is the further loss that a split there must remove. It is paid once: this sets
     it to 0 for each split that the tree takes.
@@ -31,18 +31,18 @@ def grow(
     starts = count * np.arange(features)
 
     def histogram(rows: Ints) -> Floats:
-        """For each feature and bin, the summed slopes and curvatures of the rows up to that bin."""
+        """Returns the summed slopes and curvatures of the rows up to each bin of each feature."""
         cells = (bins[rows] + starts).ravel()
         sums = [np.bincount(cells, each[rows].repeat(features), prices.size) for each in (slopes, curvatures)]
         return np.reshape(sums, (2, features, count)).cumsum(axis=2)
 
-    def worth(sums: Floats) -> Floats:
+    def gain(sums: Floats) -> Floats:
         return sums[0] ** 2 / (2 * np.maximum(sums[1] + growth.l2, 1e-12))
 
     def best_split(sums: Floats) -> tuple[int, int] | None:
         below, whole = sums[:, :, :-1], sums[:, :, -1:]
         above = whole - below
-        gains = worth(below) + worth(above) - worth(whole) - prices[:, 1:]
+        gains = gain(below) + gain(above) - gain(whole) - prices[:, 1:]
         gains[np.minimum(below[1], above[1]) < growth.least_curvature] = -np.inf
         feature, last_below = divmod(int(gains.argmax()), count - 1)
         return (feature, last_below + 1) if gains[feature, last_below] > growth.split_price + 1e-9 else None

@@ -14,7 +14,7 @@ from ...common.limits import check_weights
 from ...common.text import counted
 
 MAX_DEPTH = 200
-"""Trees are walked by recursion, which Python limits."""
+"""The deepest tree, since trees are walked by recursion, which Python limits."""
 FAR = 1e38  # past any value in a table, and still a float32
 
 
@@ -31,7 +31,7 @@ Split = TreeSplit  # TRANSITION
 
 
 class Tree(msgspec.Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=True):
-    """Each split comes before its children, so the first is the root. With none, there is one leaf."""
+    """A decision tree. Splits come before their children, root first. With no split, there is one leaf."""
 
     splits: tuple[TreeSplit, ...]
     leaves: np.ndarray
@@ -71,7 +71,7 @@ class Tree(msgspec.Struct, frozen=True, eq=False, dict=True, forbid_unknown_fiel
 
 
 def descend(splits: Sequence[TreeSplit], start: int, columns: np.ndarray, rows: Ints) -> Ints:
-    """The leaf in which each of `rows` ends, from the node `start`. `columns` has a row for each feature."""
+    """Returns the leaf in which each of `rows` ends, from the node `start`. `columns` is (features, rows)."""
     found = np.empty(columns.shape[1], dtype=np.int64)
     waiting = [(start, rows)]
     while waiting:
@@ -95,7 +95,7 @@ class Branch(NamedTuple):
 
 
 def make_tree(root: Any, read: Callable[[Any], Branch | ArrayLike], outputs: Sequence[int]) -> Tree:
-    """`read` gives a node's `Branch`, or a leaf's value for each of `outputs`."""
+    """Returns the tree under `root`. `read` gives a node's `Branch`, or a leaf's value for each output."""
     branches: list[Branch] = []
     leaves: list[np.ndarray] = []
 
@@ -111,14 +111,13 @@ def make_tree(root: Any, read: Callable[[Any], Branch | ArrayLike], outputs: Seq
     number(root)
     # `branches` grows as the loop meets their children.
     splits = [
-        TreeSplit(int(feature), limit, number(below), number(above))
-        for feature, limit, below, above in branches
+        TreeSplit(int(one.feature), one.limit, number(one.below), number(one.above)) for one in branches
     ]
     return Tree(tuple(splits), np.array(leaves), tuple(outputs))
 
 
 class TreeLayer(msgspec.Struct, frozen=True, eq=False, tag="trees", forbid_unknown_fields=True):
-    """Each output is the sum of the leaves that the trees add to it."""
+    """A layer in which each output is the sum of the leaves that the trees add to it."""
 
     family: ClassVar[str] = "trees"
     inputs: int
@@ -147,11 +146,11 @@ class TreeLayer(msgspec.Struct, frozen=True, eq=False, tag="trees", forbid_unkno
         return sums.T
 
     def folded(self, mean: Floats, gain: Floats) -> "TreeLayer":
-        """The layer that does to `x` what this one does to `(x - mean) * gain`."""
+        """Returns the layer that does to `x` what this one does to `(x - mean) * gain`."""
         return self.behind(np.diag(gain), lambda x: (x - mean) * gain)
 
     def behind(self, matrix: Floats, transform: Callable[[Floats], Floats]) -> "TreeLayer":
-        """The layer that does to rows `x` what this one does to `transform(x)`, whose slopes are `matrix`.
+        """Returns the layer that does to rows `x` what this one does to `transform(x)`, of slopes `matrix`.
 
         Rows often lie exactly on a limit, where the last bit of rounding decides. So each new limit is not
         calculated but found, by bisecting `transform` itself.
@@ -182,7 +181,7 @@ class TreeLayer(msgspec.Struct, frozen=True, eq=False, tag="trees", forbid_unkno
 
 
 def least_passing(passed: Callable[[Floats], np.ndarray], count: int) -> Floats:
-    """For each of `count` tests that fail up to some value and pass from there on, exactly that value."""
+    """Returns the exact value from which each of `count` tests passes. Each fails below its value."""
 
     def value(rank: Ints) -> Floats:  # as integers, the bits of positive floats are in the floats' order
         return np.sign(rank) * np.abs(rank).view(np.float64)

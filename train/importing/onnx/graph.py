@@ -14,37 +14,31 @@ from typing import Any
 import numpy as np
 
 from ....common.errors import InputError, MissingToolError
-from ....common.limits import MAX_COLUMNS, MAX_MODEL_BYTES, check_limit, check_weights
+from ....common.limits import MAX_COLUMNS, check_limit, check_weights
 from ....common.text import listed, quoted
 from ...model import FloatModel
-from . import body as onnx_body
-from . import heads as onnx_heads
-from . import trees as onnx_trees
-from .body import Node
+from ..weights import reading
+from . import body, heads, trees
 from .outputs import to_model
-from .values import Signal, UnsupportedError, Value
+from .values import Affine, UnsupportedError, Value
 
-OPERATORS = {**onnx_body.OPERATORS, **onnx_heads.OPERATORS, **onnx_trees.OPERATORS}
+OPERATORS = {**body.OPERATORS, **heads.OPERATORS, **trees.OPERATORS}
 CONSTANT_OPERATORS = ("Constant", "Sqrt", "Reciprocal", "Pow", "ConstantOfShape")
-"""Accepted only where every input is a constant, as in a normalisation layer's deviation."""
+"""Operators that are accepted only where every input is a constant, as in a normalisation's deviation."""
 _DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 _LABEL_TYPES = (6, 7, 8, 9)  # TensorProto's INT32, INT64, STRING and BOOL
 
 
 def import_onnx(path: str | PathLike[str]) -> FloatModel:
-    """The model in an ONNX file. Unless each has an input of its own, its features are called x1, x2, ..."""
+    """Returns the model in an ONNX file. Its features are x1, x2, ..., unless each is an input of its own."""
     try:
         import onnx  # noqa: F401
     except ImportError as error:
         raise MissingToolError("importing ONNX needs the onnx package: pip install onnx") from error
-    try:
+    with reading(Path(path)), np.errstate(all="ignore"):  # what overflows is refused when it becomes a layer
         model = _load(Path(path))
-        # Whatever overflows here is refused when it becomes a layer.
-        with np.errstate(all="ignore"):
-            features, outputs = _follow(model)
-            return to_model(outputs, features, model)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        features, outputs = _follow(model)
+        return to_model(outputs, features, model)
 
 
 def _load(path: Path) -> Any:
@@ -53,12 +47,7 @@ def _load(path: Path) -> Any:
     from onnx.inliner import inline_local_functions
 
     try:
-        check_limit("bytes for a model", path.stat().st_size, MAX_MODEL_BYTES)
         model = onnx.load(path, format="protobuf", load_external_data=False)
-    except FileNotFoundError as error:
-        raise InputError("there is no such file") from error
-    except OSError as error:
-        raise InputError(error.strerror) from error
     except DecodeError as error:
         raise InputError("it is not an ONNX model, or it is damaged") from error
     if not model.graph.node or not model.graph.output:
@@ -72,7 +61,7 @@ def _load(path: Path) -> Any:
 
 
 def _follow(model: Any) -> tuple[list[str] | None, dict[str, Value]]:
-    """The features' names if each is an input of its own, and what each of the graph's outputs stands for."""
+    """Returns the features' names if each is an input of its own, and what each output stands for."""
     from onnx.numpy_helper import to_array
 
     graph = model.graph
@@ -110,7 +99,7 @@ def _follow(model: Any) -> tuple[list[str] | None, dict[str, Value]]:
 
 
 def _needed(graph: Any) -> list[Any]:
-    """The nodes on which the label depends or, in a graph that gives none, any output."""
+    """Returns the nodes on which the label depends or, in a graph that gives none, any output."""
     labels = {output.name for output in graph.output if output.type.tensor_type.elem_type in _LABEL_TYPES}
     wanted = labels or {output.name for output in graph.output}
     nodes = []
@@ -132,9 +121,8 @@ def _refuse_unknown(nodes: Sequence[Any]) -> None:
         if not _is_known(node)
     )
     # What follows an SVM of many classes is its voting, and the SVM's own refusal says more.
-    voting = any(
-        node.op_type == "SVMClassifier" and len(_attributes(node).get("rho", ())) > 1 for node in nodes
-    )
+    svms = (node for node in nodes if node.op_type == "SVMClassifier")
+    voting = any(len(_attributes(node).get("rho", ())) > 1 for node in svms)
     if unknown and not voting:
         raise InputError(
             f"it uses {listed(iter(unknown), 20)}, which cannot be imported. "
@@ -158,7 +146,7 @@ def _attributes(node: Any) -> dict[str, Any]:
 
 
 def _add_inputs(graph: Any, nodes: Sequence[Any], values: dict[str, Any]) -> int:
-    """Enter the graph's inputs, side by side, in `values`. Returns the batch size it was exported for."""
+    """Enters the graph's inputs, side by side, in `values`. Returns the batch size of the export."""
     shapes = {}
     batch = 1
     # Before IR version 4, weights were listed as inputs too.
@@ -179,7 +167,7 @@ def _add_inputs(graph: Any, nodes: Sequence[Any], values: dict[str, Any]) -> int
         shapes[entry.name] = tuple(shape)
     total = sum(map(prod, shapes.values()))
     check_limit("features", total, MAX_COLUMNS)
-    row, start = Signal.after((), (total,)), 0
+    row, start = Affine.after((), (total,)), 0
     for name, dimensions in shapes.items():
         values[name] = row.take(start + np.arange(prod(dimensions)).reshape(dimensions))
         start += prod(dimensions)
@@ -187,7 +175,7 @@ def _add_inputs(graph: Any, nodes: Sequence[Any], values: dict[str, Any]) -> int
 
 
 def _takes_columns(node: Any, name: str) -> bool:
-    """Whether `node` finds each row of a batch in a column of the tensor called `name`."""
+    """Returns whether `node` finds each row of a batch in a column of the tensor called `name`."""
     if node.op_type not in ("Gemm", "MatMul"):
         return False
     if node.input[0] == name:
@@ -196,7 +184,7 @@ def _takes_columns(node: Any, name: str) -> bool:
 
 
 def _width_from_weights(name: str, nodes: Sequence[Any], values: Mapping[str, Any]) -> int:
-    """The number of features that the first layer implies, or 0."""
+    """Returns the number of features that the first layer implies, or 0."""
     for node in nodes:
         if node.input[:1] != [name]:
             continue
@@ -211,7 +199,7 @@ def _width_from_weights(name: str, nodes: Sequence[Any], values: Mapping[str, An
 
 
 def _for_one_row(shape: Any, batch: int, size: int) -> Any:
-    """A Reshape's target, where the size of the batch that it was exported for is written into it."""
+    """Returns a Reshape's target for one row, if the batch size of the export is written into it."""
     if not isinstance(shape, np.ndarray) or batch == 1 or shape[0] != batch or prod(shape.tolist()) == size:
         return shape
     return np.array([1, *shape[1:]], dtype=np.int64)
@@ -225,7 +213,7 @@ def _apply(node: Any, inputs: list[Any], opsets: Mapping[str, int]) -> Sequence[
         return evaluate(inputs)
     if node.op_type in CONSTANT_OPERATORS:
         raise UnsupportedError("is not linear, and can only be imported where it is applied to constants")
-    result = OPERATORS[node.op_type](Node(inputs, _attributes(node), opsets.get("", 1), evaluate))
+    result = OPERATORS[node.op_type](body.OnnxNode(inputs, _attributes(node), opsets.get("", 1), evaluate))
     return result if isinstance(result, tuple) else [result]
 
 

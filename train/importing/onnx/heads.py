@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from .body import Node, Operator
-from .values import Calibrated, Label, Scores, Signal, UnsupportedError, Value, constant_of, signal_of
+from ..weights import SEVERAL_LABELS
+from .body import OnnxNode, Operator
+from .values import Affine, Calibrated, Label, Scores, UnsupportedError, Value, affine_of, constant_of
 
 
 def _check_axis(shape: tuple[int, ...], axes: slice | int) -> None:
@@ -15,56 +16,54 @@ def _check_axis(shape: tuple[int, ...], axes: slice | int) -> None:
         raise UnsupportedError("does not run along the axis of the classes")
 
 
-def _as_softmax(signal: Signal) -> Scores:
-    if signal.size == 2:
-        return Scores(signal.mapped(np.array([[1.0, -1.0], [-1.0, 1.0]]), signal.shape), "sigmoid")
-    return Scores(signal, "softmax")
+def _as_softmax(affine: Affine) -> Scores:
+    if affine.size == 2:
+        return Scores(affine.mapped(np.array([[1.0, -1.0], [-1.0, 1.0]]), affine.shape), "sigmoid")
+    return Scores(affine, "softmax")
 
 
-def _softmax_input(node: Node) -> Signal:
-    signal = signal_of(node.inputs[0])
+def _softmax_input(node: OnnxNode) -> Affine:
+    affine = affine_of(node.inputs[0])
     # Before opset 13 it ran over every axis from the given one on.
-    axes = (
-        node.attributes.get("axis", -1) if node.opset >= 13 else slice(node.attributes.get("axis", 1), None)
-    )
-    _check_axis(signal.shape, axes)
-    return signal
+    axis = node.attributes.get("axis", -1 if node.opset >= 13 else 1)
+    _check_axis(affine.shape, axis if node.opset >= 13 else slice(axis, None))
+    return affine
 
 
-def is_complementary(signal: Signal) -> bool:
-    """Whether `signal` is a pair `-s, s`."""
-    terms = np.column_stack([signal.weights, signal.bias])
-    return signal.size == 2 and np.allclose(terms[0], -terms[1], rtol=1e-9, atol=0)
+def is_complementary(affine: Affine) -> bool:
+    """Returns whether `affine` is a pair `-s, s`."""
+    terms = np.column_stack([affine.weights, affine.bias])
+    return affine.size == 2 and np.allclose(terms[0], -terms[1], rtol=1e-9, atol=0)
 
 
-def _normalizer(node: Node) -> Value:
+def _normalizer(node: OnnxNode) -> Value:
     value = node.inputs[0]
     if isinstance(value, Calibrated):
         return value
-    if not isinstance(value, Scores) or value.kind not in ("sigmoid", "softmax") or value.signal.size == 1:
+    if not isinstance(value, Scores) or value.kind not in ("sigmoid", "softmax") or value.affine.size == 1:
         raise UnsupportedError("is not linear, and can only be imported after a Sigmoid or Softmax")
     by_sum = node.attributes.get("norm") == "L1" or node.attributes.get("p") == 1
-    if is_complementary(value.signal) and not by_sum:
+    if is_complementary(value.affine) and not by_sum:
         raise UnsupportedError("must have the norm L1 to leave probabilities")
-    sums_to_one = value.kind == "softmax" or is_complementary(value.signal)
+    sums_to_one = value.kind == "softmax" or is_complementary(value.affine)
     return value if by_sum and sums_to_one else replace(value, kind="normalized")
 
 
-def _exp(node: Node) -> Scores:
+def _exp(node: OnnxNode) -> Scores:
     value = node.inputs[0]
     if not isinstance(value, Scores) or value.kind != "log_softmax":
         raise UnsupportedError("is not linear, and can only be imported after a LogSoftmax")
-    return _as_softmax(value.signal)
+    return _as_softmax(value.affine)
 
 
-def _lp_normalization(node: Node) -> Value:
+def _lp_normalization(node: OnnxNode) -> Value:
     result = _normalizer(node)
     _check_axis(result.shape, node.attributes.get("axis", -1))
     return result
 
 
-def _argmax(node: Node) -> Label:
-    scores = node.inputs[0] if isinstance(node.inputs[0], Scores) else signal_of(node.inputs[0])
+def _argmax(node: OnnxNode) -> Label:
+    scores = node.inputs[0] if isinstance(node.inputs[0], Scores) else affine_of(node.inputs[0])
     _check_axis(scores.shape, node.attributes.get("axis", 0))
     count = int(np.prod(scores.shape))
     last = bool(node.attributes.get("select_last_index"))
@@ -74,77 +73,77 @@ def _argmax(node: Node) -> Label:
     return Label(scores, np.arange(count), shape, ties_to_second=last)
 
 
-def _greater(node: Node) -> Label:
+def _greater(node: OnnxNode) -> Label:
     value, threshold = node.inputs[0], constant_of(node.inputs[1])
     if isinstance(value, Scores) and value.kind == "sigmoid":
         if (threshold != 0.5).any():
             raise UnsupportedError(
                 f"sets a threshold of {threshold.ravel()[0]:g}, and only 0.5 can be imported"
             )
-        scores: Signal | Scores = value
+        scores: Affine | Scores = value
     else:
-        scores = signal_of(value).scaled(1.0, -threshold)
+        scores = affine_of(value).scaled(1.0, -threshold)
     if np.prod(scores.shape) != 1:
-        raise UnsupportedError("gives several labels for a row, and a circuit gives one")
+        raise UnsupportedError(SEVERAL_LABELS)
     return Label(scores, np.arange(2), scores.shape)
 
 
-def _round(node: Node) -> Label:
-    """A probability of exactly one half rounds to 0, the even neighbour, so this is `p > 0.5`."""
+def _round(node: OnnxNode) -> Label:
+    """Returns the label `p > 0.5`, since exactly one half rounds to 0, its even neighbour."""
     value = node.inputs[0]
     if not isinstance(value, Scores) or value.kind != "sigmoid":
         raise UnsupportedError("is not linear, and can only be imported after a final Sigmoid")
     return _greater(replace(node, inputs=[value, np.array(0.5)]))
 
 
-def class_labels(node: Node) -> np.ndarray | None:
+def class_labels(node: OnnxNode) -> np.ndarray | None:
     for name in ("classlabels_strings", "classlabels_ints", "classlabels_int64s"):
         if node.attributes.get(name):
             return np.array(node.attributes[name], dtype=object)
     return None
 
 
-def _zip_map(node: Node) -> Value:
+def _zip_map(node: OnnxNode) -> Value:
     value = node.inputs[0]
-    if isinstance(value, Signal):
+    if isinstance(value, Affine):
         value = Scores(value, "bare")
     return replace(value, classes=class_labels(node)) if isinstance(value, Scores) else value
 
 
-def post_transform(node: Node, signal: Signal) -> Scores:
+def post_transform(node: OnnxNode, affine: Affine) -> Scores:
     name = node.attributes.get("post_transform", "NONE")
     if name not in ("NONE", "LOGISTIC", "SOFTMAX"):
         raise UnsupportedError(f"has the post_transform {name}; NONE, LOGISTIC and SOFTMAX can be imported")
     if name == "SOFTMAX":
-        return _as_softmax(signal)
-    return Scores(signal, "margin" if name == "NONE" else "sigmoid")
+        return _as_softmax(affine)
+    return Scores(affine, "margin" if name == "NONE" else "sigmoid")
 
 
-def _linear(node: Node, weights: np.ndarray, bias: np.ndarray) -> Signal:
-    signal = signal_of(node.inputs[0])
-    if weights.size != len(bias) * signal.size:
-        raise UnsupportedError(f"has {weights.size} coefficients for {len(bias)} x {signal.size} weights")
-    return signal.mapped(weights.reshape(len(bias), -1), (1, len(bias))).scaled(1.0, bias)
+def _linear(node: OnnxNode, weights: np.ndarray, bias: np.ndarray) -> Affine:
+    affine = affine_of(node.inputs[0])
+    if weights.size != len(bias) * affine.size:
+        raise UnsupportedError(f"has {weights.size} coefficients for {len(bias)} x {affine.size} weights")
+    return affine.mapped(weights.reshape(len(bias), -1), (1, len(bias))).scaled(1.0, bias)
 
 
-def _linear_classifier(node: Node) -> tuple[Label, Scores]:
+def _linear_classifier(node: OnnxNode) -> tuple[Label, Scores]:
     weights = np.array(node.attributes["coefficients"])
-    count = weights.size // signal_of(node.inputs[0]).size
-    signal = _linear(node, weights, np.array(node.attributes.get("intercepts") or np.zeros(count)))
-    if signal.size == 1:
+    count = weights.size // affine_of(node.inputs[0]).size
+    affine = _linear(node, weights, np.array(node.attributes.get("intercepts") or np.zeros(count)))
+    if affine.size == 1:
         # onnxruntime applies no SOFTMAX to a lone score. The label is its sign.
         bare = node.attributes.get("post_transform") == "SOFTMAX"
-        pair = signal.with_negative()
+        pair = affine.with_negative()
         scores = Scores(pair, "margin") if bare else post_transform(node, pair)
     else:
-        scores = post_transform(node, signal)
+        scores = post_transform(node, affine)
     classes = class_labels(node)
-    if classes is None or (signal.size == 1 and len(classes) != 2):
-        classes = np.arange(scores.signal.size)
+    if classes is None or (affine.size == 1 and len(classes) != 2):
+        classes = np.arange(scores.affine.size)
     return Label(scores, classes), scores
 
 
-def _svm_classifier(node: Node) -> tuple[Label, Value]:
+def _svm_classifier(node: OnnxNode) -> tuple[Label, Value]:
     classes = class_labels(node)
     coefficients, rho = np.array(node.attributes["coefficients"]), node.attributes["rho"][0]
     vectors = sum(node.attributes.get("vectors_per_class", []))
@@ -179,7 +178,7 @@ def _svm_classifier(node: Node) -> tuple[Label, Value]:
 
 
 OPERATORS: dict[str, Operator] = {
-    "Sigmoid": lambda node: Scores(signal_of(node.inputs[0]), "sigmoid"),
+    "Sigmoid": lambda node: Scores(affine_of(node.inputs[0]), "sigmoid"),
     "Softmax": lambda node: _as_softmax(_softmax_input(node)),
     "LogSoftmax": lambda node: Scores(_softmax_input(node), "log_softmax"),
     "Normalizer": _normalizer,

@@ -10,59 +10,59 @@ from ....common.text import listed, quoted
 from ...losses import Head, sigmoid
 from ...model import DenseLayer, FloatModel, TanhLayer
 from ..origin import Origin
-from ..weights import favour_first, make_model
+from ..weights import favour_first, make_model, task_for
 from .heads import is_complementary
-from .values import Label, Scores, Signal, Value
+from .values import Affine, Label, Scores, Value
 
 _ROUNDING = 1e-6  # of float32 weights
 
 
 def to_model(outputs: Mapping[str, Value], features: Sequence[str] | None, source: Any) -> FloatModel:
-    """The model that `outputs` describe. `source` is the ONNX model that they come from."""
+    """Returns the model that `outputs` describe. `source` is the ONNX model that they come from."""
     output = _choose_output(outputs)
     scores = output.scores if isinstance(output, Label) else output
     if source.producer_name == "skl2onnx":
         scores = _as_in_scikit_learn(output, scores, source.graph)
-    signal, head = _logits_or_margins(scores)
+    affine, head = _logits_or_margins(scores)
     threshold = None
     shown = [value for value in outputs.values() if _is_probability(value)]
     if shown and isinstance(output, Label) and not _is_probability(scores):
         # The label comes straight from the scores, and the probabilities may scale or shift them.
         assert isinstance(shown[0], Scores)
         logits, their_head = _logits_or_margins(shown[0])
-        if their_head == "margin" or (shift := _shift_between(signal, logits)) is None:
+        if their_head == "margin" or (shift := _shift_between(affine, logits)) is None:
             head = "margin"
         else:
-            signal, head = logits, None
+            affine, head = logits, None
             threshold = float(sigmoid(np.array(shift))) if abs(shift) > _ROUNDING else None
-    if isinstance(output, Signal) and output.size == 1 and _never_negative(signal):
+    if isinstance(output, Affine) and output.size == 1 and _never_negative(affine):
         raise InputError("its one output is never negative, so it is not a classifier's score")
-    last = DenseLayer(signal.weights, signal.bias)
+    last = DenseLayer(affine.weights, affine.bias)
     if not (isinstance(output, Label) and output.ties_to_second):
         last = favour_first(last)
-    classes = None if isinstance(output, Signal) else output.classes
-    origin = Origin(ends_bare=isinstance(output, Signal))
-    return make_model([*signal.hidden, last], head, features, classes, threshold=threshold, origin=origin)
+    classes = None if isinstance(output, Affine) else output.classes
+    origin = Origin(ends_bare=isinstance(output, Affine))
+    return make_model([*affine.hidden, last], head, features, classes, threshold=threshold, origin=origin)
 
 
-def _choose_output(outputs: Mapping[str, Value]) -> Label | Scores | Signal:
-    """The label if the graph gives one, else its probabilities, else its scores."""
-    for kind in (Label, Scores, Signal):
+def _choose_output(outputs: Mapping[str, Value]) -> Label | Scores | Affine:
+    """Returns the label if the graph gives one, else its probabilities, else its scores."""
+    for kind in (Label, Scores, Affine):
         found = {name: value for name, value in outputs.items() if isinstance(value, kind)}
-        signals = [_signal_behind(value) for value in found.values()]
-        if any(not _alike(signal, signals[0]) for signal in signals[1:]):
+        affines = [_affine_behind(value) for value in found.values()]
+        if any(not _alike(affine, affines[0]) for affine in affines[1:]):
             raise InputError(f"its outputs {listed(map(quoted, found))} differ; export it with one of them")
         if found:
             return next(iter(found.values()))
     raise InputError("none of its outputs is a class's score, probability or label")
 
 
-def _signal_behind(value: Label | Scores | Signal) -> Signal:
+def _affine_behind(value: Label | Scores | Affine) -> Affine:
     scores = value.scores if isinstance(value, Label) else value
-    return scores.signal if isinstance(scores, Scores) else scores
+    return scores.affine if isinstance(scores, Scores) else scores
 
 
-def _alike(one: Signal, other: Signal) -> bool:
+def _alike(one: Affine, other: Affine) -> bool:
     same_values = np.array_equal(one.weights, other.weights) and np.array_equal(one.bias, other.bias)
     return one.hidden == other.hidden and same_values
 
@@ -71,39 +71,40 @@ def _is_probability(value: Value) -> bool:
     return isinstance(value, Scores) and value.kind not in ("margin", "bare")
 
 
-def _as_in_scikit_learn(output: Value, scores: Scores | Signal, graph: Any) -> Scores | Signal:
-    """skl2onnx gives every classifier a label, and writes out the head of each that has probabilities."""
-    if isinstance(output, Signal) and [each.name for each in graph.output] == ["variable"]:
+def _as_in_scikit_learn(output: Value, scores: Scores | Affine, graph: Any) -> Scores | Affine:
+    """Returns `scores`, as margins if they have no head: skl2onnx writes out every head that there is."""
+    if isinstance(output, Affine) and [each.name for each in graph.output] == ["variable"]:
+        # It gives every classifier a label.
         raise InputError("it is a regressor or a transformer, and only a classifier can be imported")
     has_head = any(node.op_type in ("Sigmoid", "Softmax", "Exp") for node in graph.node)
-    if isinstance(output, Label) and isinstance(scores, Signal) and not has_head:
+    if isinstance(output, Label) and isinstance(scores, Affine) and not has_head:
         return Scores(scores, "margin")
     return scores
 
 
-def _logits_or_margins(scores: Scores | Signal) -> tuple[Signal, Head | None]:
-    """A score for each class, or one for two classes; and `margin`, or None if they are logits.
+def _logits_or_margins(scores: Scores | Affine) -> tuple[Affine, Head | None]:
+    """Returns a score for each class, or one for two, with the head `margin`, or None for logits.
 
     A sigmoid for each of many classes is not a softmax, so its arguments count as margins.
     """
-    signal, kind = _signal_behind(scores), scores.kind if isinstance(scores, Scores) else "bare"
+    affine, kind = _affine_behind(scores), scores.kind if isinstance(scores, Scores) else "bare"
     of_softmax = kind in ("softmax", "log_softmax", "bare")
-    if signal.size == 1:
-        return signal, "margin" if kind == "margin" else None
-    if signal.size > 2:
-        return signal, None if of_softmax else "margin"
-    if kind in ("sigmoid", "normalized") and not is_complementary(signal):
+    if affine.size == 1:
+        return affine, "margin" if kind == "margin" else None
+    if not task_for(affine.size).binary:
+        return affine, None if of_softmax else "margin"
+    if kind in ("sigmoid", "normalized") and not is_complementary(affine):
         raise InputError(
             "it gives each of its two classes a sigmoid of its own, and a circuit has one score for two "
             "classes. End it with a Softmax, or with one Sigmoid"
         )
     # Sigmoids and margins come as the pair (-s, s); a softmax's scores compete by their difference.
     difference = np.array([[-1.0, 1.0]]) / (1 if of_softmax else 2)
-    return signal.mapped(difference, (1, 1)), "margin" if kind == "margin" else None
+    return affine.mapped(difference, (1, 1)), "margin" if kind == "margin" else None
 
 
-def _shift_between(scores: Signal, logits: Signal) -> float | None:
-    """The `shift` if `logits` are `gain * scores + shift` with a gain above 0, and otherwise None."""
+def _shift_between(scores: Affine, logits: Affine) -> float | None:
+    """Returns the `shift` if `logits` are `gain * scores + shift` with a gain above 0, and otherwise None."""
     if scores.hidden != logits.hidden or scores.size != logits.size:
         return None
     gain = (scores.weights * logits.weights).sum() / np.square(scores.weights).sum()
@@ -114,9 +115,9 @@ def _shift_between(scores: Signal, logits: Signal) -> float | None:
     return float(shift[0]) if scores.size == 1 else 0.0
 
 
-def _never_negative(signal: Signal) -> bool:
-    """Whether a lone output comes straight from a Relu, or is only a Sigmoid's, scaled."""
-    last = signal.hidden[-1] if signal.hidden else None
+def _never_negative(affine: Affine) -> bool:
+    """Returns whether a lone output comes straight from a Relu, or is only a Sigmoid's, scaled."""
+    last = affine.hidden[-1] if affine.hidden else None
     if isinstance(last, TanhLayer):
-        return bool(signal.bias[0] >= np.abs(signal.weights).sum())
-    return isinstance(last, DenseLayer) and signal.weights.tolist() == [[1.0]] and signal.bias[0] == 0
+        return bool(affine.bias[0] >= np.abs(affine.weights).sum())
+    return isinstance(last, DenseLayer) and affine.weights.tolist() == [[1.0]] and affine.bias[0] == 0

@@ -7,20 +7,22 @@ from typing import Any
 import numpy as np
 
 from ....common.arrays import Floats
+from ...task import Task
 from ...trees.layer import Branch, Tree, TreeLayer, make_tree
 from ..trees.nodes import check_leaves, limit_of, refuse_categorical
-from .body import Node, Operator
+from .body import OnnxNode, Operator
 from .heads import class_labels, post_transform
-from .values import Label, Scores, Signal, UnsupportedError, signal_of
+from .values import Affine, Label, Scores, UnsupportedError, affine_of
 
 _MODES = ("BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "BRANCH_MEMBER")
 _TRANSFORMS = ("NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT")
 _AGGREGATES = ("AVERAGE", "SUM", "MIN", "MAX")
 """`TreeEnsemble` gives each of these three by its place in the list."""
+_WAYS = ("true", "false")
 
 
-def _numbers(node: Node, name: str) -> np.ndarray:
-    """An attribute that is a tensor, or a list of float32s, under either of its names."""
+def _numbers(node: OnnxNode, name: str) -> np.ndarray:
+    """Returns an attribute that is a tensor, or a list of float32s, under either of its names."""
     from onnx.numpy_helper import to_array
 
     stored = node.attributes.get(f"{name}_as_tensor", node.attributes.get(name, []))
@@ -32,16 +34,15 @@ def _branch(feature: int, mode: str, threshold: Any, if_true: Any, if_false: Any
         refuse_categorical(feature, None)
     if threshold.dtype == np.float16:
         raise UnsupportedError("compares 16-bit floats; export it with 32 or 64")
-    limit = limit_of(
-        threshold, equal_goes_above=mode in ("BRANCH_LT", "BRANCH_GTE"), float32=threshold.dtype == np.float32
-    )
+    equal_goes_above = mode in ("BRANCH_LT", "BRANCH_GTE")
+    limit = limit_of(threshold, equal_goes_above=equal_goes_above, float32=threshold.dtype == np.float32)
     children = (if_true, if_false) if mode in ("BRANCH_LEQ", "BRANCH_LT") else (if_false, if_true)
     return Branch(feature, limit, *children)
 
 
-def _sums(node: Node, trees: list[Tree], outputs: int) -> Signal:
-    """The trees' sums, over the graph's own inputs."""
-    given = signal_of(node.inputs[0])
+def _sums(node: OnnxNode, trees: list[Tree], outputs: int) -> Affine:
+    """Returns the trees' sums, over the graph's own inputs."""
+    given = affine_of(node.inputs[0])
     if given.hidden:
         raise UnsupportedError("follows another layer; only scaling can come before trees")
     layer = TreeLayer(given.size, outputs, tuple(trees))
@@ -53,15 +54,15 @@ def _sums(node: Node, trees: list[Tree], outputs: int) -> Signal:
             return ((x[:, sources].astype(np.float32) - offset) * gain.astype(np.float32)).astype(np.float64)
 
         layer = layer.behind(given.weights, scaled)
-    return Signal.after((layer,), (1, outputs))
+    return Affine.after((layer,), (1, outputs))
 
 
-def _classifier(node: Node) -> tuple[Label, Scores]:
+def _classifier(node: OnnxNode) -> tuple[Label, Scores]:
     classes = class_labels(node)
     if classes is None:
         raise UnsupportedError("names no classes")
     base = _numbers(node, "base_values").astype(np.float64)
-    if len(classes) == 2:
+    if Task(len(classes)).binary:
         scores = _two_classes(node, base)
     else:
         trees = _trees(node, np.eye(len(classes)))
@@ -69,8 +70,8 @@ def _classifier(node: Node) -> tuple[Label, Scores]:
     return Label(scores, classes), scores
 
 
-def _two_classes(node: Node, base: Floats) -> Scores:
-    """The leaves hold a weight for one class or for both. They become one score, that of the second."""
+def _two_classes(node: OnnxNode, base: Floats) -> Scores:
+    """Returns the second class's score, from leaves that hold a weight for one class or for both."""
     ids, weights = np.array(node.attributes["class_ids"]), _numbers(node, "class_weights")
     transform = node.attributes.get("post_transform", "NONE")
     # Given such base values, onnxruntime drops them, drops the leaves, or swaps the classes.
@@ -96,8 +97,8 @@ def _two_classes(node: Node, base: Floats) -> Scores:
     return post_transform(node, score.with_negative())
 
 
-def _trees(node: Node, shares: Floats) -> list[Tree]:
-    """A classifier's trees. A leaf's weight for class `k` adds `weight * shares[k]` to the outputs."""
+def _trees(node: OnnxNode, shares: Floats) -> list[Tree]:
+    """Returns a classifier's trees. A leaf's weight for class `k` adds `weight * shares[k]`."""
     given = node.attributes
     keys = list(zip(given["nodes_treeids"], given["nodes_nodeids"], strict=True))
     places = {key: place for place, key in enumerate(keys)}
@@ -124,37 +125,32 @@ def _trees(node: Node, shares: Floats) -> list[Tree]:
     return [convert(tree, sorted(weighed[tree])) for tree in sorted(weighed) if weighed[tree]]
 
 
-def _ensemble(node: Node) -> Signal | Scores:
+def _ensemble(node: OnnxNode) -> Affine | Scores:
     given = node.attributes
     aggregate = _AGGREGATES[given.get("aggregate_function", 1)]
     if aggregate not in ("AVERAGE", "SUM"):
         raise UnsupportedError(f"takes the {aggregate} of its trees; SUM and AVERAGE can be imported")
-    modes, thresholds, weights = (
-        _numbers(node, name) for name in ("nodes_modes", "nodes_splits", "leaf_weights")
-    )
+    modes, thresholds = _numbers(node, "nodes_modes"), _numbers(node, "nodes_splits")
+    weights, targets = _numbers(node, "leaf_weights"), given["n_targets"]
 
     def read(key: tuple[int, int]) -> Branch | Floats:
         is_leaf, n = key
         if is_leaf:
-            return weights[n] * (np.arange(given["n_targets"]) == given["leaf_targetids"][n])
-        children = [
-            (given[f"nodes_{way}leafs"][n], given[f"nodes_{way}nodeids"][n]) for way in ("true", "false")
-        ]
+            return weights[n] * (np.arange(targets) == given["leaf_targetids"][n])
+        children = [(given[f"nodes_{way}leafs"][n], given[f"nodes_{way}nodeids"][n]) for way in _WAYS]
         return _branch(given["nodes_featureids"][n], _MODES[modes[n]], thresholds[n], *children)
 
     def without_unused_targets(tree: Tree) -> Tree:
         used = np.flatnonzero(tree.leaves.any(axis=0))
         return Tree(tree.splits, tree.leaves[:, used], tuple(used.tolist()))
 
-    trees = [make_tree((0, root), read, range(given["n_targets"])) for root in given["tree_roots"]]
-    signal = _sums(
-        node, [without_unused_targets(tree) for tree in trees if tree.leaves.any()], given["n_targets"]
-    )
+    trees = [make_tree((0, root), read, range(targets)) for root in given["tree_roots"]]
+    affine = _sums(node, [without_unused_targets(tree) for tree in trees if tree.leaves.any()], targets)
     gain = 1 / len(trees) if aggregate == "AVERAGE" else 1.0
     transform = _TRANSFORMS[given.get("post_transform", 0)]
-    if transform == "NONE" and (signal.size == 1 or weights.min() < 0):  # not a forest's probabilities
-        return signal.scaled(gain)
-    return post_transform(replace(node, attributes={"post_transform": transform}), signal.scaled(gain))
+    if transform == "NONE" and (affine.size == 1 or weights.min() < 0):  # not a forest's probabilities
+        return affine.scaled(gain)
+    return post_transform(replace(node, attributes={"post_transform": transform}), affine.scaled(gain))
 
 
 OPERATORS: dict[str, Operator] = {"TreeEnsembleClassifier": _classifier, "TreeEnsemble": _ensemble}

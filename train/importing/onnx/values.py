@@ -15,7 +15,7 @@ class UnsupportedError(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Signal:
+class Affine:
     """A tensor whose elements are `weights @ h + bias`, where `h` is the output of the `hidden` layers."""
 
     hidden: tuple[Layer, ...]
@@ -24,7 +24,7 @@ class Signal:
     shape: tuple[int, ...]
 
     @classmethod
-    def after(cls, hidden: tuple[Layer, ...], shape: tuple[int, ...]) -> "Signal":
+    def after(cls, hidden: tuple[Layer, ...], shape: tuple[int, ...]) -> "Affine":
         size = int(np.prod(shape))
         check_limit("features or neurons in a layer", size, MAX_COLUMNS)
         return cls(hidden, np.eye(size), np.zeros(size), shape)
@@ -37,39 +37,39 @@ class Signal:
     def positions(self) -> np.ndarray:
         return np.arange(self.size).reshape(self.shape)
 
-    def take(self, positions: np.ndarray) -> "Signal":
-        """The tensor whose elements are this one's at `positions`."""
+    def take(self, positions: np.ndarray) -> "Affine":
+        """Returns the tensor whose elements are this one's at `positions`."""
         flat = positions.ravel()
-        return Signal(self.hidden, self.weights[flat], self.bias[flat], positions.shape)
+        return Affine(self.hidden, self.weights[flat], self.bias[flat], positions.shape)
 
-    def scaled(self, gain: np.ndarray | float, offset: np.ndarray | float = 0.0) -> "Signal":
-        """`self * gain + offset`, with broadcasting."""
+    def scaled(self, gain: np.ndarray | float, offset: np.ndarray | float = 0.0) -> "Affine":
+        """Returns `self * gain + offset`, with broadcasting."""
         positions, gain, offset = np.broadcast_arrays(self.positions, gain, offset)
         wide, gains = self.take(positions), gain.ravel()
         return replace(wide, weights=wide.weights * gains[:, None], bias=wide.bias * gains + offset.ravel())
 
-    def mapped(self, matrix: np.ndarray, shape: tuple[int, ...]) -> "Signal":
-        """`matrix @ self`, taking `self` as a vector."""
-        return Signal(self.hidden, matrix @ self.weights, matrix @ self.bias, shape)
+    def mapped(self, matrix: np.ndarray, shape: tuple[int, ...]) -> "Affine":
+        """Returns `matrix @ self`, taking `self` as a vector."""
+        return Affine(self.hidden, matrix @ self.weights, matrix @ self.bias, shape)
 
-    def rectified(self) -> "Signal":
-        """The Relu of each element, which ends a layer."""
-        return Signal.after((*self.hidden, DenseLayer(self.weights, self.bias, relu=True)), self.shape)
+    def rectified(self) -> "Affine":
+        """Returns the Relu of each element, which ends a layer."""
+        return Affine.after((*self.hidden, DenseLayer(self.weights, self.bias, relu=True)), self.shape)
 
-    def squashed(self) -> "Signal":
-        """The Tanh of each element, which ends a layer."""
-        return Signal.after((*self.hidden, TanhLayer(self.weights, self.bias)), self.shape)
+    def squashed(self) -> "Affine":
+        """Returns the Tanh of each element, which ends a layer."""
+        return Affine.after((*self.hidden, TanhLayer(self.weights, self.bias)), self.shape)
 
-    def with_negative(self) -> "Signal":
-        """A lone score `s` as the pair `-s, s`."""
+    def with_negative(self) -> "Affine":
+        """Returns a lone score `s` as the pair `-s, s`."""
         return self.mapped(np.array([[-1.0], [1.0]]), (1, 2))
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """The output of a head, which rises with each of `signal`'s elements."""
+    """The output of a head, which rises with each of `affine`'s elements."""
 
-    signal: Signal
+    affine: Affine
     kind: Literal["sigmoid", "softmax", "log_softmax", "normalized", "margin", "bare"]
     """A `sigmoid` or a `margin` depends on its own element alone. `normalized` promises only their order.
     `bare` scores have no head, only the names of their classes."""
@@ -77,14 +77,14 @@ class Scores:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.signal.shape
+        return self.affine.shape
 
 
 @dataclass(frozen=True, eq=False)
 class Label:
     """The one of `classes` that `scores` decide on."""
 
-    scores: Signal | Scores
+    scores: Affine | Scores
     classes: np.ndarray
     shape: tuple[int, ...] = (1,)
     ties_to_second: bool = False
@@ -97,17 +97,17 @@ class Calibrated:
     shape: tuple[int, ...] = (1, 2)
 
 
-Value = np.ndarray | Signal | Scores | Label | Calibrated
+Value = np.ndarray | Affine | Scores | Label | Calibrated
 
 
-def signal_of(value: Value | None) -> Signal:
-    """`value`, which an operator of the network's body needs to be a plain function of the input."""
-    if isinstance(value, Signal):
+def affine_of(value: Value | None) -> Affine:
+    """Returns `value` as a plain function of the input, which the operators of a network's body need."""
+    if isinstance(value, Affine):
         return value
     if isinstance(value, Scores) and value.kind == "margin":
-        return value.signal
+        return value.affine
     if isinstance(value, Scores) and value.kind == "sigmoid":
-        return value.signal.scaled(0.5).squashed().scaled(0.5, 0.5)
+        return value.affine.scaled(0.5).squashed().scaled(0.5, 0.5)
     if isinstance(value, Scores):
         raise UnsupportedError("follows a Softmax or a Normalizer, which may only end the network")
     raise UnsupportedError("is applied to something other than a layer's output")
@@ -119,9 +119,9 @@ def constant_of(value: Value | None) -> Floats:
     return value.astype(np.float64)
 
 
-def joined(signals: list[Signal]) -> Signal:
-    """The elements of `signals` as one vector."""
-    if any(signal.hidden != signals[0].hidden for signal in signals):
+def joined(affines: list[Affine]) -> Affine:
+    """Returns the elements of `affines` as one vector."""
+    if any(affine.hidden != affines[0].hidden for affine in affines):
         raise UnsupportedError("joins branches of the network; only a plain chain of layers can be imported")
-    bias = np.concatenate([signal.bias for signal in signals])
-    return Signal(signals[0].hidden, np.vstack([signal.weights for signal in signals]), bias, bias.shape)
+    bias = np.concatenate([affine.bias for affine in affines])
+    return Affine(affines[0].hidden, np.vstack([affine.weights for affine in affines]), bias, bias.shape)

@@ -10,6 +10,7 @@ from ....common.errors import InputError
 from ...losses import Head
 from ...trees.layer import Branch, Tree, TreeLayer, make_tree
 from ..origin import Routing
+from ..weights import SEVERAL_LABELS
 from .nodes import Ensemble, ensemble, limit_of, refuse_categorical
 
 _LIGHTGBM_ZERO = float(np.float32(1e-35))  # it reads any value up to this size as 0
@@ -24,7 +25,7 @@ def read_xgboost_classifier(classifier: Any) -> Ensemble:
 
 
 def read_xgboost(booster: Any, rounds: int = 0) -> Ensemble:
-    """The first `rounds`, or with 0 all."""
+    """Returns the trees of the first `rounds`, or all of them if that is 0."""
     learner = json.loads((booster[:rounds] if rounds else booster).save_raw("json"))["learner"]
     objective, model = learner["objective"]["name"], learner["gradient_booster"]
     if objective not in ("binary:logistic", "multi:softprob", "multi:softmax"):
@@ -34,7 +35,7 @@ def read_xgboost(booster: Any, rounds: int = 0) -> Ensemble:
     if model["name"] == "gblinear":
         raise InputError("XGBoost's gblinear booster cannot be imported; use gbtree")
     if int(learner["learner_model_param"].get("num_target", 1)) > 1:
-        raise InputError("the XGBoost model gives several labels for a row, and a circuit gives one")
+        raise InputError(f"the XGBoost model {SEVERAL_LABELS}")
     stored, routings = model.get("gbtree", model)["model"], []
 
     def convert(nodes: dict[str, Any], score: int, weight: float) -> Tree:
@@ -48,16 +49,15 @@ def read_xgboost(booster: Any, rounds: int = 0) -> Ensemble:
                 raise InputError("the XGBoost model is damaged: a tree's nodes form a loop")
             seen.add(n)
             number = float(np.float32(nodes["split_conditions"][n]))  # JSON has only its shortest spelling
-            if nodes["left_children"][n] < 0:
+            feature, below = nodes["split_indices"][n], nodes["left_children"][n]
+            if below < 0:
                 routing.covers.append(float(nodes["sum_hessian"][n]))
                 return weight * number
             if nodes["split_type"][n]:
-                refuse_categorical(nodes["split_indices"][n], booster.feature_names)
+                refuse_categorical(feature, booster.feature_names)
             routing.missing_above.append(not nodes["default_left"][n])
             limit = limit_of(number, equal_goes_above=True, float32=True)
-            return Branch(
-                nodes["split_indices"][n], limit, nodes["left_children"][n], nodes["right_children"][n]
-            )
+            return Branch(feature, limit, below, nodes["right_children"][n])
 
         return make_tree(0, read, [score])
 
@@ -93,9 +93,8 @@ def read_lightgbm(booster: Any) -> Ensemble:
             refuse_categorical(node["split_feature"], names)
         if node["missing_type"] == "Zero":
             raise InputError("LightGBM's zero_as_missing cannot be imported")
-        limit = limit_of(
-            node["threshold"], equal_goes_above=node["threshold"] == -_LIGHTGBM_ZERO, float32=False
-        )
+        threshold = node["threshold"]
+        limit = limit_of(threshold, equal_goes_above=threshold == -_LIGHTGBM_ZERO, float32=False)
         return Branch(node["split_feature"], limit, node["left_child"], node["right_child"])
 
     scores = model["num_tree_per_iteration"]

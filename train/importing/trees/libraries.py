@@ -7,28 +7,26 @@ import numpy as np
 
 from ....common.arrays import Floats
 from ....common.errors import InputError
+from ...task import Task
 from ...trees.layer import Branch, Tree, make_tree
+from ..weights import SEVERAL_LABELS
 from .boosters import read_lightgbm, read_xgboost, read_xgboost_classifier
 from .nodes import Ensemble, ensemble, limit_of, refuse_categorical
 
 
 def tree_reader(classifier: Any) -> Callable[[Any], Ensemble] | None:
-    """The function that reads this classifier, if it is made of trees."""
+    """Returns the function that reads this classifier, if it is made of trees."""
     names = (f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(classifier).__mro__)
     return next((_READERS[name] for name in names if name in _READERS), None)
 
 
-def _names(classifier: Any) -> Sequence[str] | None:
+def names_of(classifier: Any) -> Sequence[str] | None:
     return getattr(classifier, "feature_names_in_", None)
 
 
 def _scikit_tree(nodes: Any, values: Floats, outputs: Sequence[int]) -> Tree:
-    below, above, features, thresholds = (
-        nodes.children_left,
-        nodes.children_right,
-        nodes.feature,
-        nodes.threshold,
-    )
+    below, above = nodes.children_left, nodes.children_right
+    features, thresholds = nodes.feature, nodes.threshold
 
     def read(n: int) -> Branch | Floats:
         if below[n] < 0:
@@ -40,19 +38,17 @@ def _scikit_tree(nodes: Any, values: Floats, outputs: Sequence[int]) -> Tree:
 
 
 def _forest(classifier: Any) -> Ensemble:
-    """Its scores are the trees' mean probabilities; of two classes, the second's less one half."""
+    """Returns trees whose scores are mean probabilities. A lone one is the second class's, less 0.5."""
     if classifier.n_outputs_ > 1:
-        raise InputError(
-            f"the {type(classifier).__name__} gives several labels for a row, and a circuit gives one"
-        )
+        raise InputError(f"the {type(classifier).__name__} {SEVERAL_LABELS}")
     trees = []
     for member in getattr(classifier, "estimators_", [classifier]):
         counts = member.tree_.value[:, 0]
         shares = counts / counts.sum(axis=1, keepdims=True)
-        values = shares[:, 1:] - 0.5 if shares.shape[1] == 2 else shares
+        values = shares[:, 1:] - 0.5 if Task(classifier.n_classes_).binary else shares
         trees.append(_scikit_tree(member.tree_, values, range(values.shape[1])))
     layers = ensemble(trees, classifier.n_features_in_, np.zeros(values.shape[1]), 1 / len(trees))
-    return Ensemble(layers, _names(classifier), "margin")
+    return Ensemble(layers, names_of(classifier), "margin")
 
 
 def _gradient_boosting(classifier: Any) -> Ensemble:
@@ -67,12 +63,12 @@ def _gradient_boosting(classifier: Any) -> Ensemble:
         )
     base = classifier._raw_predict_init(np.zeros((1, classifier.n_features_in_)))  # it has no public form
     gain = 2 if classifier.loss == "exponential" else 1  # whose scores are half logits
-    return Ensemble(ensemble(trees, classifier.n_features_in_, base, gain), _names(classifier))
+    return Ensemble(ensemble(trees, classifier.n_features_in_, base, gain), names_of(classifier))
 
 
 def _histogram_boosting(classifier: Any) -> Ensemble:
     if classifier.is_categorical_ is not None:
-        refuse_categorical(int(np.argmax(classifier.is_categorical_)), _names(classifier))
+        refuse_categorical(int(np.argmax(classifier.is_categorical_)), names_of(classifier))
 
     def convert(nodes: np.ndarray, score: int) -> Tree:
         def read(n: int) -> Branch | float:
@@ -84,12 +80,9 @@ def _histogram_boosting(classifier: Any) -> Ensemble:
         return make_tree(0, read, [score])
 
     # Only private attributes hold the trees.
-    trees = [
-        convert(one.nodes, score) for members in classifier._predictors for score, one in enumerate(members)
-    ]
-    return Ensemble(
-        ensemble(trees, classifier.n_features_in_, classifier._baseline_prediction), _names(classifier)
-    )
+    trees = [convert(one.nodes, score) for each in classifier._predictors for score, one in enumerate(each)]
+    layers = ensemble(trees, classifier.n_features_in_, classifier._baseline_prediction)
+    return Ensemble(layers, names_of(classifier))
 
 
 _READERS: dict[str, Callable[[Any], Ensemble]] = {

@@ -1,4 +1,4 @@
-"""What importing any library's trees takes. A `Tree` has one rule, `x >= limit` on 64-bit floats."""
+"""What the importers of trees share. A `Tree` has one rule, `x >= limit` on 64-bit floats."""
 
 import math
 import struct
@@ -25,10 +25,10 @@ class Ensemble(NamedTuple):
     layers: tuple[TreeLayer, DenseLayer]
     features: Sequence[str] | None
     head: Head | None = None
-    """None for logits."""
+    """The head, or None if the scores are logits."""
     routings: list[Routing] | None = None
     classes: list[str] | None = None
-    """Where the trees' own file names them."""
+    """The classes, if the trees' own file names them."""
 
 
 def check_leaves(leaves: int, values_each: int = 1) -> None:
@@ -39,16 +39,15 @@ def check_leaves(leaves: int, values_each: int = 1) -> None:
 def ensemble(
     trees: Sequence[Tree], inputs: int, base: ArrayLike, gain: float = 1.0
 ) -> tuple[TreeLayer, DenseLayer]:
-    """The layers that give `gain * (base + sum of leaves)`, with a score for each number in `base`."""
+    """Returns the layers that give `gain * (base + sum of leaves)`, with a score for each of `base`."""
     bias = gain * np.ravel(base)
     check_leaves(sum(len(tree.leaves) for tree in trees))
-    return TreeLayer(int(inputs), len(bias), tuple(trees)), favour_first(
-        DenseLayer(gain * np.eye(len(bias)), bias)
-    )
+    last = favour_first(DenseLayer(gain * np.eye(len(bias)), bias))
+    return TreeLayer(int(inputs), len(bias), tuple(trees)), last
 
 
 def limit_of(threshold: float, *, equal_goes_above: bool, float32: bool) -> float:
-    """The least value that a library sends above `threshold`. With `float32`, it rounds the value first."""
+    """Returns the least value that a library sends above `threshold`. With `float32`, it rounds first."""
     threshold = min(max(float(threshold), -FAR), FAR)  # infinity sets missing values apart
     if not float32:
         return threshold if equal_goes_above else math.nextafter(threshold, math.inf)
@@ -60,7 +59,7 @@ def limit_of(threshold: float, *, equal_goes_above: bool, float32: bool) -> floa
 
 
 def _float32(value: float) -> float:
-    """`value`, rounded. For a forest's many thresholds, NumPy's scalars would be several times slower."""
+    """Returns `value` rounded to 32 bits. NumPy's scalars are several times slower, which a forest shows."""
     return _FLOAT32.unpack(_FLOAT32.pack(value))[0]
 
 

@@ -26,7 +26,7 @@ from .nodes import Ensemble
 
 
 def import_booster(path: Path, library: str) -> FloatModel:
-    """The model in a file of `library`, which is `xgboost` or `lightgbm`."""
+    """Returns the model in a file of `library`, which is `xgboost` or `lightgbm`."""
     if find_spec(library) is None:
         raise MissingToolError(f"reading it needs the {library} package: pip install {library}")
     with tempfile.TemporaryDirectory(prefix="gatemint-") as folder:
@@ -42,7 +42,7 @@ def import_booster(path: Path, library: str) -> FloatModel:
 
 
 def read_saved(path: Path, library: str) -> Ensemble | str:
-    """The trees in the file, or why they cannot be imported. This may crash the process."""
+    """Returns the trees in the file, or why they cannot be imported. This may crash the process."""
     try:
         module = import_module(library)
     except Exception as error:  # as when its shared library lacks OpenMP

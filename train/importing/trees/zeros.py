@@ -11,12 +11,11 @@ import numpy as np
 
 from ....common.arrays import Floats, Ints
 from ....common.errors import InputError
-from ...losses import sigmoid, softmax
-from ...model import DenseLayer, FloatModel
+from ...model import FloatModel
 from ...trees.layer import FAR, Tree, TreeLayer, descend
 from ..origin import Routing
 
-_ROWS = 5000
+_ROWS = 5000  # more would hardly change the shares
 _ROUNDS = 20  # early trees tell most, since later ones weigh only a few hard rows
 _CLEARLY_CLOSER = 0.8  # chance alone moves the ratio of the two misfits much less
 
@@ -30,10 +29,10 @@ def refuse_absent_zeros(evidence: str) -> NoReturn:
 
 
 def check_zeros(model: FloatModel, routings: Sequence[Routing], rows: Floats) -> None:
-    """Refuse `model` if the zeros in `rows` were missing values to it in training."""
+    """Refuses `model` if the zeros in `rows` were missing values to it in training."""
     columns = np.ascontiguousarray(rows[:: len(rows) // _ROWS + 1].T)
-    layer, last = model.layers
-    assert isinstance(layer, TreeLayer) and isinstance(last, DenseLayer)
+    layer = model.layers[0]
+    assert isinstance(layer, TreeLayer)
     if columns.all():
         return
     trees = layer.trees[: _ROUNDS * layer.outputs]
@@ -41,7 +40,7 @@ def check_zeros(model: FloatModel, routings: Sequence[Routing], rows: Floats) ->
     # Each feature twice: with its zeros below every limit, and with them above.
     both = np.vstack([np.where(columns == 0, end, columns) for end in (-2 * FAR, 2 * FAR)])
     as_missing = [_leaves(tree, routing, both) for tree, routing in zip(trees, routings, strict=False)]
-    missing, numbers = (_misfit(trees, routings, last, leaves) for leaves in (as_missing, as_numbers))
+    missing, numbers = (_misfit(trees, routings, model, leaves) for leaves in (as_missing, as_numbers))
     if missing < _CLEARLY_CLOSER * numbers:
         refuse_absent_zeros("the model was fitted with missing values where the table has zeros")
 
@@ -55,17 +54,16 @@ def _leaves(tree: Tree, routing: Routing, both: Floats) -> Ints:
 
 
 def _misfit(
-    trees: Sequence[Tree], routings: Sequence[Routing], last: DenseLayer, leaves: Sequence[Ints]
+    trees: Sequence[Tree], routings: Sequence[Routing], model: FloatModel, leaves: Sequence[Ints]
 ) -> float:
-    """How far the rows' shares of the leaves are from those in training, summed over the trees.
+    """Returns how far the rows' shares of the leaves are from those in training, summed over the trees.
 
     As in training, a row weighs `p * (1 - p)`, where `p` is its probability after the trees before.
     """
-    sums, total = np.zeros((len(leaves[0]), last.shape[1])), 0.0
+    sums, total = np.zeros((len(leaves[0]), model.task.scores)), 0.0
     for tree, routing, leaf in zip(trees, routings, leaves, strict=False):
         (output,), covers = tree.outputs, np.array(routing.covers)
-        scores = last.apply(sums)
-        chance = sigmoid(scores[:, 0]) if scores.shape[1] == 1 else softmax(scores)[:, output]
+        chance = model.task.probabilities(model.layers[-1].apply(sums))[:, output]
         weights = np.bincount(leaf, chance * (1 - chance), len(covers))
         if weights.any() and covers.any():
             total += np.abs(weights / weights.sum() - covers / covers.sum()).sum()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum
 from math import ceil, inf
 
 from ...hdl.front.cost import front_cost
@@ -71,19 +71,21 @@ def room_for_core(reference: Reference, board: Board) -> int:
 
 
 class Why(Enum):
-    NAMED = auto()
-    NO_BOARD = auto()
-    FITS = auto()
-    FEWER_STAGES = auto()
-    OVER_BUDGET = auto()
-    SMALLER = auto()
-    NO_SERIAL = auto()
+    """The reason for a plan, with the words that `wording` fills in."""
+
+    NAMED = "--core {kind} was given"
+    NO_BOARD = "there is no board to fit"
+    FITS = "it fits in {cells}"
+    FEWER_STAGES = "it fits in {cells}, where more stages would not"
+    OVER_BUDGET = "more stages than the budget allows meet the clock, in {cells}"
+    SMALLER = "behind a front end the smaller core is taken"
+    NO_SERIAL = "the serial core cannot compute this model, and the parallel core needs {cells}"
     # The rest are what rules out the parallel core.
-    UNSUPPORTED = auto()
-    TOO_LARGE_FOR_ANY = auto()
-    TOO_LARGE = auto()
-    TOO_SLOW = auto()
-    ALL_TRIED = auto()
+    UNSUPPORTED = "the parallel core cannot compute this model"
+    TOO_LARGE_FOR_ANY = "the parallel core would be too large for any of the boards"
+    TOO_LARGE = "the parallel core would need {cells}"
+    TOO_SLOW = "with few enough stages to fit, the parallel core would be too slow for the clock"
+    ALL_TRIED = "no smaller parallel core is left to try"
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,6 @@ from ..boards import Board
 from .plans import Estimate, Plan, Request, Why, remedies, room_for_core
 
 SHRINK = "quantize with --max-cells, --goal smallest, fewer --bits or a looser --tolerance"
-_REASONS = {
-    Why.NAMED: "--core {kind} was given",
-    Why.NO_BOARD: "there is no board to fit",
-    Why.FITS: "it fits in {cells}",
-    Why.FEWER_STAGES: "it fits in {cells}, where more stages would not",
-    Why.OVER_BUDGET: "more stages than the budget allows meet the clock, in {cells}",
-    Why.SMALLER: "behind a front end the smaller core is taken",
-    Why.NO_SERIAL: "the serial core cannot compute this model, and the parallel core needs {cells}",
-    Why.UNSUPPORTED: "the parallel core cannot compute this model",
-    Why.TOO_LARGE_FOR_ANY: "the parallel core would be too large for any of the boards",
-    Why.TOO_LARGE: "the parallel core would need {cells}",
-    Why.TOO_SLOW: "with few enough stages to fit, the parallel core would be too slow for the clock",
-    Why.ALL_TRIED: "no smaller parallel core is left to try",
-}
 
 
 def core_name(core: Core) -> str:
@@ -33,7 +19,7 @@ def reason(plan: Plan) -> str:
         room = f"the {size.board.title}'s {size.board.capacity.logic_cells} logic cells"
         cells = f"{_about(size)} {size.needs.logic_cells} of {room}"
     serial = f"; the serial core needs about {plan.serial.needs}" if plan.serial else ""
-    return _REASONS[plan.why].format(kind=plan.kind, cells=cells) + serial
+    return plan.why.value.format(kind=plan.kind, cells=cells) + serial
 
 
 def no_room(plan: Plan, size: Estimate) -> str:

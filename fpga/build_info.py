@@ -84,10 +84,6 @@ class Pinout(msgspec.Struct, frozen=True):
     wires: dict[str, str] = msgspec.field(default={}, name="leads")
     """The pin of each wire to a sensor or an SPI controller."""
 
-    @property
-    def leads(self) -> dict[str, str]:
-        return self.wires
-
 
 class BuildInfo(msgspec.Struct, frozen=True, kw_only=True):
     """All that later stages need to know of a bitstream. The figures are from nextpnr's report."""

@@ -22,7 +22,7 @@ from ....datasets.sampling import UNIT_FLAG, Sampling
 from ....fpga.build_info import IOConfig
 from ....fpga.sensors import find_sensor, sensors_for
 from ...sources.images import frame_reader
-from ...sources.media import refuse_flags, refuse_sampling
+from ...sources.media import refuse_other_media
 from ...sources.recordings import model_recordings
 from ...sources.tables import TableOptions
 from ...store.contents import Run
@@ -53,15 +53,15 @@ def emulate(
     bit_depth: int | None = None,
     progress: Progress = silent,
 ) -> Iterator[str]:
-    """Within `with`, a virtual board answers on the serial device whose path is given.
+    """Yields the path of a serial device, on which a virtual board answers until the `with` block ends.
 
     It has the link or the sensor that was built, unless one is named. A sensor is shown the files in `play`.
     With no `folder`, the board has no model, and only captures. `sample_rate` and `unit` describe the
     played recordings, and `bit_depth` the played images. They are by default the run's.
     """
-    sensing: dict[str, Any] = {"play": play, "view": view, "sample_rate": sample_rate, "unit": unit}
-    sensing["bit_depth"] = bit_depth
-    with open_emulator(folder, baud=baud, link=link, sensor=sensor, progress=progress, **sensing) as emulator:
+    flags: dict[str, Any] = {"baud": baud, "link": link, "sensor": sensor, "view": view, "play": play}
+    flags |= {"sample_rate": sample_rate, "unit": unit, "bit_depth": bit_depth}
+    with open_emulator(folder, progress=progress, **flags) as emulator:
         thread = threading.Thread(target=emulator.serve, daemon=True)
         thread.start()
         try:
@@ -77,13 +77,12 @@ def open_emulator(
     baud: int | None = None,
     link: str | None = None,
     sensor: str | None = None,
-    play: StrPath | None = None,
     view: str | None = None,
-    sample_rate: float | None = None,
-    unit: str | None = None,
-    bit_depth: int | None = None,
+    play: StrPath | None = None,
     progress: Progress = silent,
+    **played: Any,
 ) -> "Emulator":
+    """Returns the board that `emulate` describes, before it runs. `played` are fields of TableOptions."""
     from ....fpga.boards import BOARDS
     from ....fpga.io_config import sensor_feed
     from ....sim.board.emulator import Emulator
@@ -101,12 +100,9 @@ def open_emulator(
             "or recordings to show it. --link uart runs a folder without its sensor"
         )
     io_config = IOConfig(link=link or "uart", sensor=sensor and sensor.lower(), view=view)
-    medium = io_config.sensor and find_sensor(io_config.sensor).medium
-    reading = TableOptions(sample_rate=sample_rate, unit=unit, bit_depth=bit_depth)
-    if medium != "image":
-        refuse_flags("a board with no camera", bit_depth=bit_depth)
-    if medium != "signal":
-        refuse_sampling("a board with no accelerometer", reading)
+    medium = find_sensor(io_config.sensor).medium if io_config.sensor else None
+    reading = TableOptions(**played)
+    refuse_other_media(f"a board with {f'the {sensor}' if sensor else 'no sensor'}", reading, medium)
     if run and not medium:
         io_config = msgspec.structs.replace(io_config, baud=link_baud(run, baud))
         clock_hz = built.clock_hz if built else BOARDS[DEFAULT_BOARD].clock_hz

@@ -1,4 +1,4 @@
-"""Number formats, the fixed-point model, the adder graph and the searches."""
+"""Searches for the fixed-point model whose circuit meets a goal in the fewest logic cells."""
 
 from ..spec.model import FixedModel
 from .options import QuantizeOptions

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from ..common.errors import InputError
 from .circuit.cost import estimate_cost
-from .circuit.lowering import can_unroll
+from .circuit.target import Target
 from .problem import Attempt
 from .results import Candidate
 from .sizing import Sizer
@@ -14,7 +14,7 @@ _FINALISTS, _FINALIST_CELLS = 12, 2000  # pricing takes time, so at most this ma
 _ANY_FLIP, _FLIPPED_SHARE = 0.05, 4  # flipping near-ties must save 5% of cells, and 4% for each 1% of rows
 
 
-def cheapest(attempts: Sequence[Attempt], rows: int, *, pipelined: bool) -> Attempt:
+def cheapest(attempts: Sequence[Attempt], rows: int, target: Target, *, pipelined: bool) -> Attempt:
     """Returns the cheapest attempt that meets the goal, or the closest one if none does.
 
     With `pipelined`, the size of that form of the circuit counts too.
@@ -25,34 +25,35 @@ def cheapest(attempts: Sequence[Attempt], rows: int, *, pipelined: bool) -> Atte
 
     def rank(attempt: Attempt) -> float:
         stages = (1, None) if pipelined else (1,)
-        return penalty(attempt) * sum(estimate_cost(attempt.model, n).logic_cells for n in stages)
+        costs = (estimate_cost(attempt.model, n, target, built_for=target) for n in stages)
+        return penalty(attempt) * sum(cost.logic_cells for cost in costs)
 
     met = sorted((one for one in attempts if one.verdict.met), key=lambda one: one.cells * penalty(one))
     if not met:
-        return min(attempts, key=lambda one: (one.verdict.excess, one.cells))
+        return min(attempts, key=lambda one: (one.verdict.error_ratio, one.cells))
     count = min(_FINALISTS, _FINALIST_CELLS // max(met[0].cells, 1))
-    finalists = [one for one in met[:count] if not one.serial and can_unroll(one.model)]
+    finalists = [one for one in met[:count] if not one.serial]
     return min(finalists, key=rank) if len(finalists) > 1 and not met[0].serial else met[0]
 
 
 def is_useful(attempt: Attempt) -> bool:
-    """A constant counts only if it meets the goal `smallest`."""
+    """Returns whether the circuit reads an input. A constant is useful only if it meets the goal."""
     return attempt.verdict.met or any(field.bits for field in attempt.model.inputs)
 
 
 def most_accurate(attempts: Sequence[Attempt], max_cells: int, tie: float, sizer: Sizer) -> Attempt:
     """Returns the attempt within the budget that does best on the held-out rows.
 
-    Among accuracies within `tie` of the best, the other rows decide, and among those that meet it the size.
+    Among accuracies within `tie` of the best, the goal's error ratio decides, and then the size.
     """
     useful = [*filter(is_useful, attempts)]
-    # A quick estimate may be too high, so whatever the front could list is priced in earnest.
+    # A quick estimate may be too high, so whatever the Pareto front could list is priced in earnest.
     listed = {id(one.model) for one in _unbeaten(map(sizer.roughly, useful))}
     possible = [one for one in useful if sizer.roughly(one).cells <= max_cells or id(one.model) in listed]
     ranked = sorted(possible, key=lambda one: -one.verdict.accuracy)
     while ranked:
         tied = [one for one in ranked if one.verdict.accuracy >= ranked[0].verdict.accuracy - tie]
-        best = min(tied, key=lambda one: (max(one.verdict.excess, 1), sizer.roughly(one).cells))
+        best = min(tied, key=lambda one: (max(one.verdict.error_ratio, 1), sizer.roughly(one).cells))
         if sizer.priced(best).cells <= max_cells:
             return best
         ranked = [one for one in ranked if one is not best]
@@ -61,7 +62,7 @@ def most_accurate(attempts: Sequence[Attempt], max_cells: int, tie: float, sizer
     raise InputError(f"--max-cells {max_cells} is too small for any circuit that reads its inputs{smallest}")
 
 
-def front(attempts: Sequence[Attempt], chosen: Attempt, sizer: Sizer) -> list[Attempt]:
+def pareto_front(attempts: Sequence[Attempt], chosen: Attempt, sizer: Sizer) -> list[Attempt]:
     """Returns the Pareto front, priced and smallest first. `chosen` is on it unless a smaller one beats it.
 
     A size names one circuit, so no other has that of `chosen`.
@@ -74,11 +75,11 @@ def front(attempts: Sequence[Attempt], chosen: Attempt, sizer: Sizer) -> list[At
 
 
 def _unbeaten(attempts: Iterable[Attempt], favoured: Attempt | None = None) -> list[Attempt]:
-    """Returns those that no smaller one equals in accuracy. An equal does not displace `favoured`."""
+    """Returns the attempts that no smaller one equals in accuracy. An equal does not displace `favoured`."""
     kept: list[Attempt] = []
     for one in sorted(attempts, key=lambda one: (one.cells, -one.verdict.accuracy)):
-        lead = one.verdict.accuracy - kept[-1].verdict.accuracy if kept else 1
-        if lead > 0 or (lead == 0 and one is favoured):
+        gain = one.verdict.accuracy - kept[-1].verdict.accuracy if kept else 1
+        if gain > 0 or (gain == 0 and one is favoured):
             kept.append(one)
     return kept
 
@@ -90,11 +91,10 @@ def sample(
     shown = {id(one.model) for one in priced}
     rough = (sizer.roughly(one) for one in attempts if id(one.model) not in shown)
     others = sorted(rough, key=lambda one: one.cells)
+    chosen = sorted([*priced, *others[:: len(others) // _CANDIDATES_KEPT + 1]], key=lambda one: one.cells)
     return tuple(
         Candidate(
             one.cells, one.verdict.accuracy, one.verdict.max_error, one.verdict.met, one is best, one.family
         )
-        for one in sorted(
-            [*priced, *others[:: len(others) // _CANDIDATES_KEPT + 1]], key=lambda one: one.cells
-        )
+        for one in chosen
     )

@@ -9,42 +9,35 @@ from ..train.model import FloatModel
 from .kernel import search as kernel
 from .logic import search as logic
 from .network import search as network
-from .options import QuantizeOptions
+from .network import serial
+from .options import FamilyName, QuantizeOptions
 from .problem import Attempt, Problem
 from .trees import search as trees
 
 
-class Family(NamedTuple):
-    name: str
-    """As `--family` and the report have it."""
+class CircuitFamily(NamedTuple):
+    public_name: FamilyName
+    """Its word in `--family` and in the report, which several families may share."""
     applies: Callable[[FloatModel, QuantizeOptions], bool]
     candidates: Callable[[Problem, Progress], list[Attempt]]
-    """Every circuit that its search kept, whether or not it met the goal."""
+    """Returns every circuit that its search kept, whether or not it met the goal."""
 
 
-# In the order in which they run. The network search is last, to skip what the others have won.
-FAMILIES = (
-    Family("network", lambda model, options: model.family == "network", network.serial_candidates),
-    Family("logic", lambda model, options: options.retrains, logic.candidates),
-    Family("trees", trees.applies, trees.candidates),
-    # Kernels need the serial core, whose size a budget does not count.
-    Family(
-        "network",
-        lambda model, options: model.family == "kernel" and not options.max_cells,
-        kernel.candidates,
-    ),
-    Family(
-        "network", lambda model, options: model.family == "network" or options.retrains, network.candidates
-    ),
-)
+SERIAL_NETWORK = CircuitFamily("network", serial.applies, serial.candidates)
+LOGIC_GRAPH = CircuitFamily("logic", lambda model, options: options.retrains, logic.candidates)
+TREES = CircuitFamily("trees", trees.applies, trees.candidates)
+KERNEL = CircuitFamily("network", kernel.applies, kernel.candidates)
+PARALLEL_NETWORK = CircuitFamily("network", network.applies, network.candidates)
+# They run in this order. The parallel network's search is last, to skip the sizes that the others have won.
+FAMILIES = (SERIAL_NETWORK, LOGIC_GRAPH, TREES, KERNEL, PARALLEL_NETWORK)
 
 
-def families_for(model: FloatModel, options: QuantizeOptions) -> list[Family]:
+def families_for(model: FloatModel, options: QuantizeOptions) -> list[CircuitFamily]:
     trees.check_size(model, options)
     possible = [family for family in FAMILIES if family.applies(model, options)]
-    if chosen := [family for family in possible if options.family in ("auto", family.name)]:
+    if chosen := [family for family in possible if options.family in ("auto", family.public_name)]:
         return chosen
-    names = " or ".join(sorted({family.name for family in possible}))
+    names = " or ".join(sorted({family.public_name for family in possible}))
     remedy = (
         "" if options.retrains else "; other families need --goal smallest or --max-cells, without --bits"
     )

@@ -18,22 +18,20 @@ MIN_CELLS = 5  # the handshake, and a register on one input bit
 @dataclass(frozen=True, kw_only=True)
 class QuantizeOptions:
     goal: Annotated[
-        GoalName, Flag("Follow the float model, or keep only its accuracy.", "faithful|smallest")
+        GoalName, Flag("faithful follows the float model; smallest keeps its accuracy.", "faithful|smallest")
     ] = "faithful"
-    tolerance: Annotated[float, Flag("The largest error in the probability or score.", "X")] = 0.05
+    tolerance: Annotated[float, Flag("The largest error in a faithful probability or score.", "X")] = 0.05
     bits: Annotated[int | None, Flag("Round plainly to this width, with no search or pruning.", "N")] = None
     ranges: Annotated[Mapping[str, tuple[float, float]], RANGE_FLAG] = field(default_factory=dict)
-    raw_inputs: Annotated[bool, Flag("Take whole numbers as they are.")] = False
-    max_accuracy_loss: Annotated[float, Flag("For smallest: 0.01 gives up one point.", "X")] = 0.0
-    effort: Annotated[float, Flag("Scales the search.", "X")] = 1.0
+    raw_inputs: Annotated[bool, Flag("Use whole-number features, such as ADC counts, as codes.")] = False
+    max_accuracy_loss: Annotated[float, Flag("What smallest may give up; 0.01 is one point.", "X")] = 0.0
+    effort: Annotated[float, Flag("Multiplies the number of steps in the search.", "X")] = 1.0
     seed: Annotated[int, Flag("For the search.", "N")] = 0
     max_cells: Annotated[int | None, Flag("The most accurate label within so many iCE40 cells.", "N")] = None
     family: Annotated[
         FamilyName, Flag("What smallest and --max-cells may build.", "auto|network|logic|trees")
     ] = "auto"
-    pick: Annotated[
-        int | None, Flag("Take the circuit of this size from the last search's front.", "CELLS")
-    ] = None
+    pick: Annotated[int | None, Flag("Take this size from the stored Pareto front.", "CELLS")] = None
 
     @property
     def label_only(self) -> bool:

@@ -1,4 +1,4 @@
-"""`--pick`: another circuit of a finished search, in place of the one that it chose."""
+"""Takes another circuit of a finished search in place of the one that it chose, for `--pick`."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,7 +9,8 @@ from ..common.errors import InputError
 from ..common.notices import Notice, warning
 from ..train.model import FloatModel
 from .options import QuantizeOptions
-from .quantizer import cover, dropped_features, measure_circuit
+from .pricing import Pricing
+from .quantizer import dropped_features, measure_circuit, prepare_rows
 from .results import KeptCircuit, Quantization, SearchSummary
 
 
@@ -20,10 +21,9 @@ def pick_circuit(
     options: QuantizeOptions,
     search: SearchSummary,
     kept: Sequence[KeptCircuit],
-    *,
-    from_front: bool = False,
+    pricing: Pricing,
 ) -> Quantization:
-    """Returns the kept circuit of `options.pick` cells, measured anew. The rest is as the search had it.
+    """Returns the kept circuit of `options.pick` cells, measured anew, with the search's summary.
 
     Its size was asked for, as with `max_cells`, so to miss the goal `smallest` is only worth a warning.
     """
@@ -31,7 +31,7 @@ def pick_circuit(
     if circuit is None:
         sizes = ", ".join(str(one.logic_cells) for one in kept)
         raise InputError(f"--pick {options.pick!r} is not a size on this run's front: give one of {sizes}")
-    x, _, domain = cover(model, rows, labels, options, from_front=from_front)
+    x, _, domain = prepare_rows(model, rows, labels, options, pricing)
     fitted, probes = measure_circuit(model, circuit.model, x, domain, options)
     # A quick estimate may come to the same size, but the search lists the circuits that it kept first.
     place = next((n for n, one in enumerate(search.candidates) if one.logic_cells == options.pick), None)

@@ -1,15 +1,16 @@
 """What a family of circuits is given, and what it answers with."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ..common.errors import InputError
 from ..spec.model import FixedModel
-from .circuit.cost import least_cells, quick_cells
 from .circuit.lowering import can_unroll
 from .goals.goal import Goal, Verdict
+from .pricing import Pricing
 
-_NEARER = 0.95  # a wider circuit that still misses the goal must cut the excess to this share, or is waste
+_NEARER = 0.95  # a wider circuit that still misses the goal must cut the error ratio to this share
 
 
 class Attempt(NamedTuple):
@@ -19,23 +20,17 @@ class Attempt(NamedTuple):
     verdict: Verdict
     dropped_neurons: tuple[tuple[int, ...], ...] = ()
     hurried: bool = False
-    """A low effort stopped its search well short of the smallest circuit."""
+    """Whether a low effort stopped its search well short of the smallest circuit."""
     family: str = ""
-    """The quantizer fills this in."""
+    """The public name of its family, which the quantizer fills in."""
     serial: bool = False
-    """`cells` are those of the serial core."""
+    """Whether `cells` are those of the serial core."""
 
 
 class Problem:
-    """A family may fit `rows`. It may use `held_rows` only to choose, or to know when to stop."""
+    """What a search is given. It may fit `rows`, and use `held_rows` only to choose, or to stop."""
 
-    def __init__(
-        self,
-        goal: Goal,
-        rivals: tuple[Attempt, ...] = (),
-        serial_cells: Callable[[FixedModel], int] = least_cells,
-        budget: int | None = None,
-    ) -> None:
+    def __init__(self, goal: Goal, pricing: Pricing, rivals: tuple[Attempt, ...], budget: int | None) -> None:
         self.goal, self.options, self.domain, self.stage = goal, goal.options, goal.domain, goal.stage
         self.model = goal.model
         """The teacher. Its threshold is in its bias, so a lone score of 0 or more is class 1."""
@@ -48,20 +43,26 @@ class Problem:
         """The cells for the classifier: `--max-cells`, less what is set aside for a front end."""
         self.rivals = rivals
         """The attempts of the families that ran before."""
-        self.serial_cells = serial_cells
-        """Prices a model on the serial core."""
+        self.pricing, self.target = pricing, pricing.target
+        self.price: Callable[[FixedModel], int] = pricing.classifier_cells
+        """Returns a model's cells. It can be sent to a worker without the rest of the problem."""
 
     def assess(self, fixed: FixedModel, cells: int | None = None) -> Attempt:
-        if cells or can_unroll(fixed):
-            return Attempt(fixed, cells or quick_cells(fixed), self.goal.judge(fixed))
-        return self.assess_serial(fixed)
+        return Attempt(
+            fixed, cells or self.price(fixed), self.goal.judge(fixed), serial=not can_unroll(fixed)
+        )
 
     def assess_serial(self, fixed: FixedModel) -> Attempt:
-        return Attempt(fixed, self.serial_cells(fixed), self.goal.judge(fixed), serial=True)
+        return Attempt(fixed, self.pricing.serial_cells(fixed), self.goal.judge(fixed), serial=True)
+
+    def cells_to_beat(self, attempts: Iterable[Attempt] = ()) -> float:
+        """Returns the size past which no circuit can be chosen, given the rivals and these attempts."""
+        met = (one.cells for one in (*attempts, *self.rivals) if one.verdict.met)
+        return self.budget or min(met, default=math.inf)
 
     def first_to_meet(self, widths: Iterable[int], build: Callable[[int], FixedModel]) -> int:
-        """The first of `widths` whose circuit meets the goal; if none does, the last that came nearer."""
-        best, excess = None, float("inf")
+        """Returns the first of `widths` whose circuit meets the goal, or else the last that came nearer."""
+        best, least = None, float("inf")
         for width in widths:
             try:
                 verdict = self.goal.judge(build(width))
@@ -71,7 +72,7 @@ class Problem:
                 break
             if verdict.met:
                 return width
-            if verdict.excess < _NEARER * excess:
-                best, excess = width, verdict.excess
+            if verdict.error_ratio < _NEARER * least:
+                best, least = width, verdict.error_ratio
         assert best is not None
         return best

@@ -1,4 +1,4 @@
-"""From a float model to a fixed-point one."""
+"""Runs each family's search on a float model, and chooses the fixed-point model."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -17,19 +17,19 @@ from ..datasets.split import deal
 from ..spec.model import FixedModel
 from ..train.model import DenseLayer, FloatModel
 from . import choice
-from .circuit.cost import least_cells
 from .families import families_for
 from .goals.domain import Domain
 from .goals.faithful import Faithful
 from .goals.fidelity import measure_fidelity
 from .goals.goal import Goal
 from .goals.output_stage import OutputStage
-from .goals.rows import Rows
+from .goals.rows import GoalRows
 from .goals.smallest import Smallest
 from .options import MIN_CELLS, QuantizeOptions
+from .pricing import Pricing
 from .problem import Attempt, Problem
-from .results import Fidelity, FrontPoint, KeptCircuit, Quantization, SearchSummary
-from .sizing import CoreCells, FrontCells, Sizer
+from .results import Fidelity, KeptCircuit, ParetoPoint, Quantization, SearchSummary
+from .sizing import Sizer
 
 _FRESH_PROBES = 100_000
 _HELD_SHARE = 0.25  # as the validation rows are of the training and validation rows
@@ -46,27 +46,25 @@ def quantize(
     *,
     held_out: int | None = None,
     class_weights: Sequence[float] | None = None,
-    serial_cells: CoreCells = least_cells,
-    core_cells: CoreCells | None = None,
-    front_cells: FrontCells | None = None,
+    pricing: Pricing | None = None,
     earlier: Sequence[KeptCircuit] = (),
     progress: Progress = silent,
 ) -> Quantization:
-    """The cheapest circuit found that meets `options`, or the nearest; or the best within `max_cells`.
+    """Returns the cheapest circuit found that meets the goal, or the closest one if none does.
 
-    `rows` and `labels` (indices into the model's classes) are the training and then the `held_out` validation
-    rows, never the test rows. Without `held_out`, a random quarter is held out. Without labels, the float
-    model's own stand in. Where a front end computes the features, `front_cells` prices it, and `core_cells`
-    prices the whole core. The circuits of an `earlier` search compete with those that this one finds.
+    With `max_cells`, it is the most accurate within that budget. `rows` and `labels` (indices into the
+    model's classes) are the training and then the `held_out` validation rows, never the test rows. Without
+    `held_out`, a random quarter is held out. Without labels, the float model's own stand in. The circuits of
+    an `earlier` search compete with those that this one finds.
     """
-    options = options or QuantizeOptions()
+    options, pricing = options or QuantizeOptions(), pricing or Pricing()
     options.check_searchable()
-    families, sizer = families_for(model, options), Sizer(options, core_cells, front_cells)
+    families, sizer = families_for(model, options), Sizer(options, pricing)
     budget = _first_budget(options.max_cells, len(model.features), sizer)
-    x, truth, domain = cover(model, rows, labels, options, from_front=front_cells is not None)
+    x, truth, domain = prepare_rows(model, rows, labels, options, pricing)
     model = msgspec.structs.replace(model, bounds=())  # the circuit's inputs do the clamping
-    stage, teacher = OutputStage.of(model, options), _centred(model)
-    given = Rows(domain.clamp(x), truth, np.ones(len(model.classes)), labelled=labels is not None)
+    stage, teacher = OutputStage.of(model, options), _without_threshold(model)
+    given = GoalRows(domain.clamp(x), truth, np.ones(len(model.classes)), labelled=labels is not None)
     attempts: list[Attempt] = []
 
     def fitting() -> list[Attempt]:
@@ -74,14 +72,14 @@ def quantize(
 
     def search(budget: int | None) -> None:
         for family in families:
-            problem = Problem(goal, tuple(fitting()), serial_cells, budget)
-            attempts.extend(one._replace(family=family.name) for one in family.candidates(problem, progress))
+            found = family.candidates(Problem(goal, pricing, tuple(fitting()), budget), progress)
+            attempts.extend(one._replace(family=family.public_name) for one in found)
 
     with threadpool_limits(1):  # the order of a threaded sum could change the result
         if options.label_only:
             given = _hold_out(given, held_out, class_weights, options.seed)
             if given.labelled:
-                given = given.leaning_as(teacher.scores(given.values), moved=bool(stage.cut))
+                given = given.weighted_to_match(teacher, moved=bool(stage.cut))
             given = given.thinned(_MOST_ROWS, np.random.default_rng([options.seed, 5]))
         goal = (Smallest if options.label_only else Faithful)(teacher, domain, given, stage, options)
         search(budget)
@@ -95,10 +93,10 @@ def quantize(
         tie = float(np.ptp(given.class_weights[given.labels])) / (given.held or len(given))
         chosen = choice.most_accurate(attempts, options.max_cells, tie, sizer)
     else:
-        chosen = choice.cheapest(attempts, len(x), pipelined=not options.label_only)
+        chosen = choice.cheapest(attempts, len(x), pricing.target, pipelined=not options.label_only)
     best = sizer.priced(chosen)
-    front = choice.front(attempts, chosen, sizer) if options.retrains else []
-    priced = sorted([best, *(one for one in front if one is not best)], key=lambda one: one.cells)
+    pareto = choice.pareto_front(attempts, chosen, sizer) if options.retrains else []
+    priced = sorted([best, *(one for one in pareto if one is not best)], key=lambda one: one.cells)
 
     met = bool(options.max_cells) or best.verdict.met
     fitted, probes = measure_circuit(model, best.model, x, domain, options)
@@ -120,26 +118,21 @@ def quantize(
         family=best.family,
         logic_cells=best.cells,
         max_cells=options.max_cells,
-        front=tuple(FrontPoint(one.family, one.cells, one.verdict.accuracy) for one in front),
+        front=tuple(ParetoPoint(one.family, one.cells, one.verdict.accuracy) for one in pareto),
         float_accuracy=goal.float_accuracy,
     )
-    kept = tuple(_kept(one, goal) for one in priced) if isinstance(goal, Smallest) and front else ()
+    kept = tuple(_kept(one, goal) for one in priced) if isinstance(goal, Smallest) and pareto else ()
     return Quantization(best.model, summary, kept)
 
 
-def cover(
-    model: FloatModel,
-    rows: ArrayLike,
-    labels: ArrayLike | None,
-    options: QuantizeOptions,
-    *,
-    from_front: bool,
+def prepare_rows(
+    model: FloatModel, rows: ArrayLike, labels: ArrayLike | None, options: QuantizeOptions, pricing: Pricing
 ) -> tuple[Floats, Ints, Domain]:
     """Returns the rows as the model clamps them, their labels, and the values that the inputs must cover."""
     x = model.clamp(as_rows(rows, len(model.features)))
     truth = model.predict(x) if labels is None else _as_labels(labels, len(x), len(model.classes))
     clamped = [bound.feature for bound in model.bounds]
-    return x, truth, Domain.of(model.features, x, options, truth, clamped, from_front)
+    return x, truth, Domain.of(model.features, x, options, truth, clamped, pricing.integer_features)
 
 
 def measure_circuit(
@@ -162,7 +155,7 @@ def _first_budget(max_cells: int | None, features: int, sizer: Sizer) -> int | N
     """Returns the classifier's share of `max_cells`: if possible, so much that it may read every feature."""
     if max_cells is None:
         return None
-    least = min(sizer.front_end([index]) for index in range(features))
+    least = min(sizer.front_end((index,)) for index in range(features))
     if max_cells < least + MIN_CELLS:
         raise InputError(
             f"--max-cells {max_cells} is too small: with its front end, no circuit has under "
@@ -188,13 +181,12 @@ def _kept(attempt: Attempt, goal: Smallest) -> KeptCircuit:
     return KeptCircuit(attempt.model, attempt.family, attempt.cells, attempt.dropped_neurons, loss)
 
 
-def _centred(model: FloatModel) -> FloatModel:
-    """The same labels with no threshold, which is how a circuit decides."""
+def _without_threshold(model: FloatModel) -> FloatModel:
+    """Returns the model with its threshold moved into its bias, since a circuit compares a score with 0."""
     *body, last = model.layers
     assert isinstance(last, DenseLayer)
-    return msgspec.structs.replace(
-        model, layers=(*body, DenseLayer(last.weights, last.bias - model.cut)), threshold=None
-    )
+    layers = (*body, DenseLayer(last.weights, last.bias - model.cut))
+    return msgspec.structs.replace(model, layers=layers, threshold=None)
 
 
 def _as_labels(labels: ArrayLike, rows: int, classes: int) -> Ints:
@@ -204,11 +196,12 @@ def _as_labels(labels: ArrayLike, rows: int, classes: int) -> Ints:
     return array.astype(np.int64)
 
 
-def _hold_out(rows: Rows, count: int | None, class_weights: Sequence[float] | None, seed: int) -> Rows:
+def _hold_out(
+    rows: GoalRows, count: int | None, class_weights: Sequence[float] | None, seed: int
+) -> GoalRows:
     if count is None:
-        held = deal(
-            rows.values, rows.labels, (1 - _HELD_SHARE, _HELD_SHARE), np.random.default_rng([seed, 4])
-        )
+        rng = np.random.default_rng([seed, 4])
+        held = deal(rows.values, rows.labels, (1 - _HELD_SHARE, _HELD_SHARE), rng)
         order, count = np.argsort(held, kind="stable"), int(held.sum())
         rows = replace(rows, values=rows.values[order], labels=rows.labels[order])
     rows = replace(rows, held=count)
@@ -218,7 +211,7 @@ def _hold_out(rows: Rows, count: int | None, class_weights: Sequence[float] | No
 def _effort_notice(
     attempts: Sequence[Attempt], best: Attempt, cells: int, options: QuantizeOptions
 ) -> Iterator[str]:
-    """Says so if a shortened search nearly met the goal in half the cells, or had to stop pruning."""
+    """Yields a warning if a shortened search nearly met the goal in half the cells, or stopped pruning."""
     if options.effort >= 1 or options.max_cells or not best.verdict.met:
         return
     hurried = any(one.hurried for one in attempts if one.family == best.family)

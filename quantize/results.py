@@ -28,27 +28,27 @@ class Candidate(msgspec.Struct, frozen=True):
     """A circuit that the search considered, as its goal judged it."""
 
     logic_cells: int
-    """As the summary's, but only a quick estimate unless the circuit is chosen or on the front."""
+    """Counted as in the summary; only a quick estimate unless it is chosen or on the Pareto front."""
     accuracy: float
-    """Against the labels, or the float model's: on the validation rows if it gives only a label."""
+    """Against the true labels, or else the float model's. A label-only circuit's is on validation rows."""
     max_error: float | None
     meets_goal: bool
     chosen: bool = False
     family: str = "network"
 
 
-class FrontPoint(msgspec.Struct, frozen=True):
+class ParetoPoint(msgspec.Struct, frozen=True):
     """A label-only circuit that nothing both smaller and more accurate beats."""
 
     family: str
     logic_cells: int
-    """As the summary's. No two points have the same."""
+    """Counted as in the summary. No two points have the same."""
     accuracy: float
     """On the validation rows, which it did not fit, weighted by class."""
 
 
 class KeptCircuit(msgspec.Struct, frozen=True):
-    """A circuit that `--pick` can take: one of the front, or the one that the search chose."""
+    """A circuit that `--pick` can take: one of the Pareto front, or the one that the search chose."""
 
     model: FixedModel
     family: str
@@ -80,9 +80,9 @@ class SearchSummary(msgspec.Struct, frozen=True):
     Records of releases before `--pick` have the classifier alone here, and in `front` and `candidates`.
     """
     max_cells: int | None = None
-    front: tuple[FrontPoint, ...] = ()
+    front: tuple[ParetoPoint, ...] = ()
     float_accuracy: float | None = None
-    """The float model's, measured as the candidates' is."""
+    """Measured on the same rows as the candidates' accuracy."""
 
 
 @dataclass(frozen=True)

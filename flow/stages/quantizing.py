@@ -4,7 +4,6 @@ import dataclasses
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 
 from ...common.arrays import Floats, Ints
 from ...common.cluster import use_scheduler
@@ -16,15 +15,12 @@ from ...features.examples import with_copies
 from ...quantize.goals.fidelity import measure_fidelity
 from ...quantize.options import QuantizeOptions
 from ...quantize.results import KeptCircuit, Quantization
-from ...spec.chain import Chain
-from ...spec.front.base import FrontEnd
-from ...spec.model import FixedModel
-from ...train.metrics import measure_parts, ranking
+from ...train.metrics import ranking
 from ...train.options import Ranges, checked_ranges
-from ..store.contents import Run, record_name
+from ..store.contents import Run
 from ..store.folder import StrPath
 from ..store.pareto import CIRCUITS, store_circuits, stored_circuits
-from ..store.records import QuantizeRecord
+from ..store.records import QuantizeRecord, record_name
 from .result import Result, check_strictly, save
 
 log = logging.getLogger("gatemint")
@@ -39,9 +35,9 @@ def quantize(
     strict: bool = True,
     progress: Progress = silent,
 ) -> Result:
-    """Find the fixed-point model. With no options, the search takes the seed that training had.
+    """Finds the fixed-point model. With no options, the search takes the seed that training had.
 
-    With `pick`, there is no search: the circuit of that size comes from the last search's front.
+    With `pick`, there is no search: the circuit of that size comes from the last search's Pareto front.
     """
     if pick is not None:
         if quantizing and quantizing.pick not in (None, pick):
@@ -60,11 +56,10 @@ def quantize(
 
 
 def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress) -> None:
-    from ...hdl.front.cost import front_cost
-    from ...hdl.serial.cost import estimate_serial
     from ...quantize.quantizer import quantize
+    from .pricing import pricing_for
 
-    options, front = options or QuantizeOptions(seed=run.training.seed), run.front
+    options = options or QuantizeOptions(seed=run.training.seed)
     ranges, (rows, labels, held_out) = _ranges(run, options), _fitting_rows(run)
     options = dataclasses.replace(options, ranges=ranges)
     earlier = _earlier_circuits(run, options) if options.max_cells else ()
@@ -72,12 +67,10 @@ def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress)
         run.float_model,
         rows,
         labels,
-        dataclasses.replace(options, ranges={}) if front else options,
+        _for_classifier(run, options),
         held_out=held_out,
         class_weights=run.training.class_weights,
-        serial_cells=lambda fixed: estimate_serial(fixed, burst=bool(front)).logic_cells,
-        core_cells=partial(_core_cells, front),
-        front_cells=(lambda used: front_cost(front.keeping([*used])).logic_cells) if front else None,
+        pricing=pricing_for(run.front),
         earlier=earlier,
         progress=progress,
     )
@@ -88,7 +81,7 @@ def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress)
 
 
 def _earlier_circuits(run: Run, options: QuantizeOptions) -> tuple[KeptCircuit, ...]:
-    """Returns the stored front, if its search had the same inputs and seed.
+    """Returns the stored Pareto front, if its search had the same inputs and seed.
 
     It competes within a budget, so that a size that was listed never buys a worse circuit than was listed.
     """
@@ -103,6 +96,7 @@ def _earlier_circuits(run: Run, options: QuantizeOptions) -> tuple[KeptCircuit, 
 
 def _pick_step(run: Run, asked: QuantizeOptions) -> None:
     from ...quantize.picking import pick_circuit
+    from .pricing import pricing_for
 
     record = run.quantization
     if record is None or not run.folder.has(CIRCUITS):
@@ -115,19 +109,11 @@ def _pick_step(run: Run, asked: QuantizeOptions) -> None:
     _refuse_other_search(run, asked, searched)
     options = dataclasses.replace(searched, goal="smallest", max_cells=None, pick=asked.pick)
     rows, labels, _ = _fitting_rows(run)
-    found = pick_circuit(
-        run.float_model,
-        rows,
-        labels,
-        dataclasses.replace(options, ranges={}) if run.front else options,
-        record.search,
-        stored_circuits(run),
-        from_front=bool(run.front),
-    )
+    given = run.float_model, rows, labels, _for_classifier(run, options)
+    found = pick_circuit(*given, record.search, stored_circuits(run), pricing_for(run.front))
     if searched.pick is None and (chosen := record.search.logic_cells) != asked.pick:
-        log.info(
-            "`%s` restores the search's choice.", command("quantize", run.folder.path, "--pick", str(chosen))
-        )
+        back = command("quantize", run.folder.path, "--pick", str(chosen))
+        log.info("`%s` restores the search's choice.", back)
     _store(run, found, options)
 
 
@@ -136,15 +122,13 @@ def _why_no_front(record: QuantizeRecord | None) -> str:
         return "it has not been quantized"
     if record.search.bits:
         return "--bits makes none"
-    return (
-        "the goal faithful makes none"
-        if record.search.goal == "faithful"
-        else "an earlier release searched it"
-    )
+    if record.search.goal == "faithful":
+        return "the goal faithful makes none"
+    return "an earlier release searched it"
 
 
 def _refuse_other_search(run: Run, asked: QuantizeOptions, searched: QuantizeOptions) -> None:
-    """Beside `--pick`, a flag of the search may only repeat what the search was given."""
+    """Refuses any flag beside `--pick` that differs from what the search was given."""
     unasked = (searched, QuantizeOptions(), QuantizeOptions(seed=run.training.seed))
     flags = [
         "--" + name.replace("_", "-")
@@ -195,10 +179,9 @@ def _fitting_rows(run: Run) -> tuple[Floats, Ints | None, int]:
     return table.values[split.fitting], labels, len(split.validation)
 
 
-def _core_cells(front: FrontEnd | None, fixed: FixedModel) -> int:
-    from ...fpga.fitting.size import smallest_core_cells
-
-    return smallest_core_cells(Chain(front, fixed) if front else fixed)
+def _for_classifier(run: Run, options: QuantizeOptions) -> QuantizeOptions:
+    """Returns `options` without any ranges that belong to a front end's inputs."""
+    return dataclasses.replace(options, ranges={}) if run.front else options
 
 
 def _store(run: Run, found: Quantization, options: QuantizeOptions) -> None:
@@ -206,13 +189,13 @@ def _store(run: Run, found: Quantization, options: QuantizeOptions) -> None:
         log.warning("%s", notice)
     model, table, split = run.float_model, run.table, run.split
     fixed, test_rows = found.model, table.values[split.test]
-    outputs = fixed.predict(fixed.encode(table.values)[0])
+    outputs = fixed.run(table.values)
     ranges = {name: list(ends) for name, ends in options.ranges.items()}
     record = QuantizeRecord(
         options=dataclasses.asdict(options) | {"ranges": ranges},
         search=found.summary,
         test=measure_fidelity(model, fixed, test_rows, options.tolerance) if len(test_rows) else None,
-        metrics=measure_parts(table, split, outputs[:, 0], ranking(model.head, fixed.decode(outputs))),
+        metrics=model.task.measure_parts(table, split, outputs.labels, ranking(model.head, outputs.values)),
     )
     run.retire("quantize")
     run.folder.write_document("quantize", "fixed.json", fixed)

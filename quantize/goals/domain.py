@@ -15,8 +15,6 @@ from ...datasets.outliers import feature_bounds
 from ...spec.formats import MAX_FRAC, MAX_INPUT_BITS, InputFormat, Range
 from ..options import QuantizeOptions
 
-JITTER = 0.03
-"""How far a jittered point strays from its row, in standard deviations of each feature."""
 IDLE = 2.0**-40
 """A neuron that moves the next layer by this share of what another does is below any circuit's last bit."""
 VANISHED = 2.0**-200  # as good as 0, and the product of a few such factors would underflow
@@ -30,11 +28,11 @@ class Domain:
     low: Floats
     high: Floats
     raw: bool
-    """Codes are the values themselves."""
+    """Whether the codes are the values themselves."""
     by_hand: tuple[int, ...] = ()
     """The features whose range `--range` gave."""
-    from_front: bool = False
-    """The features are a front end's: whole numbers, which come one a clock, so either core may serve."""
+    integers: bool = False
+    """Whether the features are whole numbers that a front end computes, so that none is an outlier."""
 
     @classmethod
     def of(
@@ -44,13 +42,13 @@ class Domain:
         options: QuantizeOptions,
         labels: Ints | None = None,
         clamped: Sequence[int] = (),
-        from_front: bool = False,
+        integers: bool = False,
     ) -> "Domain":
-        """The rows' range without strays, or the one given by hand. The `clamped` features have none."""
+        """Returns the rows' range less outliers, which `clamped` features lack; or the one given by hand."""
         if not len(rows):
             raise InputError("there are no rows to take the input ranges from")
         (low, high), by_hand = feature_bounds(rows, labels), []
-        for index in range(len(features)) if from_front else clamped:
+        for index in range(len(features)) if integers else clamped:
             low[index], high[index] = rows[:, index].min(), rows[:, index].max()
         for name, ends in options.ranges.items():
             index = find_name(features, name, "--range", numbered=False)
@@ -59,7 +57,7 @@ class Domain:
         for name, least, most in zip(features, low.tolist(), high.tolist(), strict=True):
             if least < most and not 2.0 ** (64 - MAX_FRAC) < most - least < 2.0 ** (MAX_FRAC - 64):
                 raise InputError(f"{name!r} spans {least:g} to {most:g}, too extreme a scale: rescale it")
-        return cls(features, low, high, options.raw_inputs, tuple(by_hand), from_front)
+        return cls(features, low, high, options.raw_inputs, tuple(by_hand), integers)
 
     @property
     def centre(self) -> Floats:
@@ -77,11 +75,11 @@ class Domain:
         return np.clip(rows, self.low, self.high)
 
     def rounded(self, rows: Floats) -> Bools:
-        """The features that have fractions, which raw inputs lose."""
+        """Returns whether each feature has fractions, which raw inputs lose."""
         return (self.snap(rows) != rows).any(axis=0)
 
     def notices(self, rows: Floats) -> Iterator[str]:
-        """What the inputs cannot carry of the rows."""
+        """Yields a warning for whatever the inputs cannot carry of the rows."""
         outside = (self.clamp(rows) != rows).sum(axis=0)
         if count := outside[list(set(self.by_hand))].sum():
             yield f"{count} values lie outside --range; the goal was checked with them clamped to it"
@@ -96,7 +94,7 @@ class Domain:
             yield f"--raw-inputs rounds to whole numbers, but these features have fractions: {names}"
 
     def field(self, index: int, bits: int) -> InputFormat:
-        """The finest format of `bits` bits that covers a feature. Raw inputs take the bits that they need."""
+        """Returns the finest format of `bits` bits that covers a feature. A raw one takes what it needs."""
         name, low, high = self.features[index], float(self.low[index]), float(self.high[index])
         if self.raw:
             span = Range(math.floor(low + 0.5), math.floor(high + 0.5))
@@ -109,7 +107,7 @@ class Domain:
         if low == high or not bits:
             return InputFormat(name, 0, False, centre, 0)
         frac = bits - 1 - int(self.exponents[index])
-        if self.from_front and frac >= 0:
+        if self.integers and frac >= 0:
             return InputFormat(name, bits - frac, True, float(math.floor(centre + 1)), 0)
         step = 2.0**-frac
         # An offset on the grid keeps whole numbers exact, so it comes first.
@@ -120,9 +118,5 @@ class Domain:
     def uniform(self, count: int, rng: np.random.Generator) -> Floats:
         return self.snap(rng.uniform(self.low, self.high, (count, len(self.low))))
 
-    def jitter(self, rows: Floats, spread: Floats, rng: np.random.Generator) -> Floats:
-        """A point near each row; `spread` is each feature's standard deviation."""
-        return self.snap(self.clamp(rows + JITTER * spread * rng.standard_normal(rows.shape)))
-
     def snap(self, points: Floats) -> Floats:
-        return np.floor(points + 0.5) if self.raw or self.from_front else points
+        return np.floor(points + 0.5) if self.raw or self.integers else points

@@ -16,22 +16,19 @@ JITTER_ALLOWANCE, UNIFORM_ALLOWANCE = 1.4, 2.0
 """The error allowed at jittered and at uniform probe points, in tolerances."""
 _UNIFORM = 24_000
 _SURE_MARGIN = 0.75 * CONFIDENT_MARGIN  # labels must agree past this, so fresh probes show no confident flip
-_FLIP_EXCESS = 1.1  # a forbidden flip fails, but as a near miss
-_HARD_POINTS, _HARD_SHARE, _HARD_CAP = (
-    40,
-    0.7,
-    1.3,
-)  # so many, within that share of the worst excess or the cap
+_FLIP_RATIO = 1.1  # a forbidden flip fails, but as a near miss
+# The hard points are at most so many, within this share of the worst error ratio or of the cap.
+_HARD_POINTS, _HARD_SHARE, _HARD_CAP = 40, 0.7, 1.3
 _HARD_ODDS, _ROW_ODDS = 1e3, 4  # a loss draws every hard point, and favours the rows, which are held tightest
 _POINTS_PER_PARAMETER, _LOSS_POINTS = 20, (2000, 8000)  # enough not to overfit, within what is quick
 _TIE_SHARE = 0.4  # the least of its band that a row near a tie keeps
 _JUMP_SHARE = 0.02  # of each kind of probe may fail where the model jumps, since rounding moves the jump
 _STEEP = 1e5  # scores that span this many tolerances use up most of the 24 bits
-_NO_LIMIT = 1e3
+_NO_LIMIT = 1e3  # the width of a band that is open on one side
 
 
 class Faithful(Goal):
-    """Within the tolerance on the rows and a small multiple of it at the probes, with the same labels."""
+    """The same labels, with errors within the tolerance on the rows and a multiple of it at the probes."""
 
     ROUNDABLE = 0.6
 
@@ -43,50 +40,47 @@ class Faithful(Goal):
         )
         self.table_error = min(self.stage.error, tolerance / 2)
         self.scores = self.model.scores(self.points)
-        self.values, self.float_labels = (
-            comparable(self.head, self.scores + self.stage.cut),
-            decide(self.scores),
-        )
-        self.target = self.float_accuracy = float((self.float_labels[:rows] == self.rows.labels).mean())
+        self.values = comparable(self.head, self.scores + self.stage.cut)
+        self.float_labels = decide(self.scores)
+        self.float_accuracy = float((self.float_labels[:rows] == self.rows.labels).mean())
         self.must_agree = winning_margin(self.model.task, self.scores) > _SURE_MARGIN
         self.must_agree[:rows] |= ~near_tie(self.model, self.scores[:rows], tolerance)
         self.tightness = 1 / np.minimum(*self._band(np.arange(len(self.points)))[2:]).min(axis=1)
 
     def _verdict(self, labels: Ints, values: Floats | None) -> Verdict:
         assert values is not None
-        excess, errors, flipped = self._excess(labels, values, slice(None))
+        ratios, errors, flipped = self._compare(labels, values, slice(None))
         if self.model.family == "trees":
-            for probes in np.split(excess[len(self.rows) :], [JITTERED]):
+            for probes in np.split(ratios[len(self.rows) :], [JITTERED]):
                 probes[:] = (probes > 1).mean() / _JUMP_SHARE
-        worst, rows = np.argpartition(-excess, _HARD_POINTS)[:_HARD_POINTS], slice(len(self.rows))
+        worst, rows = np.argpartition(-ratios, _HARD_POINTS)[:_HARD_POINTS], slice(len(self.rows))
         return Verdict(
-            excess=float(excess.max()),
+            error_ratio=float(ratios.max()),
             accuracy=float((labels[rows] == self.rows.labels).mean()),
             max_error=float(errors[rows].max()),
             flips=int(flipped[rows].sum()),
-            hard_points=tuple(worst[excess[worst] > _HARD_SHARE * min(excess.max(), _HARD_CAP)].tolist()),
+            hard_points=tuple(worst[ratios[worst] > _HARD_SHARE * min(ratios.max(), _HARD_CAP)].tolist()),
         )
 
     def tightest(self, count: int) -> Ints:
-        """The points at which the scores may move least."""
+        """Returns the points at which the scores may move least."""
         return np.argsort(-self.tightness)[:count]
 
-    def excess_at(self, chosen: Ints, scores: Floats) -> Floats:
-        """At some of the points, given a circuit's scores there."""
-        return self._excess(decide(scores), comparable(self.head, scores + self.stage.cut), chosen)[0]
+    def error_ratios_at(self, chosen: Ints, scores: Floats) -> Floats:
+        """Returns the error ratio at the `chosen` points, given a circuit's scores there."""
+        return self._compare(decide(scores), comparable(self.head, scores + self.stage.cut), chosen)[0]
 
-    def _excess(self, labels: Ints, values: Floats, chosen: Ints | slice) -> tuple[Floats, Floats, Bools]:
-        """Each point's excess, its largest error, and whether its label flips."""
+    def _compare(self, labels: Ints, values: Floats, chosen: Ints | slice) -> tuple[Floats, Floats, Bools]:
+        """Returns each point's error ratio, its largest error, and whether its label flips."""
         errors = np.abs(values.T - self.values[chosen].T, order="C").max(axis=0)
         flipped = labels != self.float_labels[chosen]
         forbidden = self.must_agree[chosen] & flipped
-        return np.maximum(errors / self.allowed[chosen], _FLIP_EXCESS * forbidden), errors, flipped
+        return np.maximum(errors / self.allowed[chosen], _FLIP_RATIO * forbidden), errors, flipped
 
     def shortfall(self, fixed: FixedModel) -> str:
         rows, tolerance = self.rows.values, self.options.tolerance
-        outputs = fixed.predict(fixed.encode(rows)[0])
-        error = self.judge(fixed).max_error or 0.0
-        flips = int((self.must_agree[: len(rows)] & (outputs[:, 0] != self.float_labels[: len(rows)])).sum())
+        labels, error = fixed.run(rows).labels, self.judge(fixed).max_error or 0.0
+        flips = int((self.must_agree[: len(rows)] & (labels != self.float_labels[: len(rows)])).sum())
         found = f"the largest error is {error:.3g}"
         found += f", and the label changes on {counted(flips, 'row')} with no near-tie" if flips else ""
         if on_rows_met := error <= tolerance and not flips:
@@ -115,7 +109,7 @@ class Faithful(Goal):
         reference, target, below, above = self._band(chosen)
         # A near-tie may flip, but seldom does if the band stops at the tie.
         row = (chosen < len(self.rows))[:, None]
-        if self.head != "margin" or target.shape[1] == 1:
+        if self.head != "margin" or self.model.task.binary:
             below = np.where(row & (target >= 0), np.clip(target, _TIE_SHARE * below, below), below)
             above = np.where(row & (target < 0), np.clip(-target, _TIE_SHARE * above, above), above)
         if self.stage.cut:  # a tie can then lie where the output is flat, and the band alone would pass it
@@ -126,18 +120,18 @@ class Faithful(Goal):
         return BandLoss(self.points[chosen], reference, weights, target, below, above)
 
     def first_price(self, loss: Loss, parameters: int) -> float:
-        """Rounding may use about a hundredth of each point's loss at the band's edge, for each cell."""
+        """Returns a hundredth of the loss with every point at its band's edge, shared by the parameters."""
         return len(loss.points) / (100 * parameters)
 
     def _band(self, chosen: Ints) -> tuple[Ints | None, Floats, Floats, Floats]:
-        """The reference class, each margin's target, and how far it may go below and above."""
+        """Returns the reference class, each margin's target, and how far it may go below and above that."""
         scores, values, cut = self.scores[chosen], self.values[chosen], self.stage.cut
         allowed = self.allowed[chosen, None] - self.table_error
         if self.head == "margin":
             low = np.where(values - allowed > -MARGIN_CLIP, values - allowed, -np.inf)
             high = np.where(values + allowed < MARGIN_CLIP, values + allowed, np.inf)
             below, above = scores + cut - low, high - scores - cut
-            if scores.shape[1] > 1:  # past the clip, the order of the best two still decides the label
+            if not self.model.task.binary:  # past the clip, the order of the best two still decides the label
                 ranked = np.sort(scores, axis=1)
                 middle = ranked[:, -2:].mean(axis=1, keepdims=True)
                 room = np.maximum(np.abs(scores - middle), allowed / 2)

@@ -4,8 +4,9 @@ import numpy as np
 
 from ...common.arrays import Bools, Floats, Ints
 from ...spec.model import FixedModel
+from ...train.losses import Head, sigmoid, softmax
 from ...train.model import FloatModel
-from ...train.task import Head, Task, sigmoid, softmax
+from ...train.task import Task
 from ..results import Fidelity
 
 MARGIN_CLIP = 2.0

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...common.arrays import Floats, Ints
-from ...train.task import sigmoid
+from ...train.losses import sigmoid
 
 _STEEP_UNTIL = 1.5  # band widths; further out the loss is quadratic again, so one point cannot rule the fit
 _CAUTION = 1.5  # overstates the curvature, since the band's loss steepens within a step
@@ -14,14 +14,14 @@ _SMOOTHING = 1e-3  # keeps the scores finite where the classes can be separated
 
 
 def margins_of(scores: Floats, reference: Ints | None) -> Floats:
-    """The scores themselves or, given a reference class for each point, its lead over each class."""
+    """Returns the scores or, given a reference class for each point, its margin over each class."""
     if reference is None:
         return scores
     return scores[np.arange(len(scores)), reference][:, None] - scores
 
 
 def rivals(reference: Ints | None, shape: tuple[int, ...]) -> Floats:
-    """1 for every margin but a reference class's lead over itself."""
+    """Returns 1 for every margin, but 0 for that of a reference class over itself."""
     return np.ones(shape) if reference is None else 1.0 - (reference[:, None] == np.arange(shape[1]))
 
 
@@ -31,14 +31,14 @@ class Loss(ABC):
     """Feature values."""
     reference: Ints | None
     weights: Floats
-    """For each margin; 0 for a reference class's lead over itself."""
+    """For each margin; 0 for a reference class's margin over itself."""
 
     @abstractmethod
     def value(self, margins: Floats) -> float: ...
 
     @abstractmethod
     def slopes(self, margins: Floats) -> tuple[Floats, Floats]:
-        """The first and second derivatives by each margin, with shape (points, scores)."""
+        """Returns the first and second derivatives by each margin, with shape (points, scores)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ class BandLoss(Loss):
 
 @dataclass(frozen=True, eq=False)
 class LabelLoss(Loss):
-    """The logistic loss of each margin, times `signs`, being positive."""
+    """A logistic loss that wants each margin, times `signs`, to be positive."""
 
     signs: Floats
 

@@ -9,8 +9,9 @@ import numpy as np
 from ...spec.formats import InputFormat
 from ...spec.model import FixedModel, Readout
 from ...spec.ops import Dense, Lookup, Op, Requantize
+from ...train.losses import sigmoid
 from ...train.model import FloatModel
-from ...train.task import sigmoid
+from ...train.task import Task
 from ..options import QuantizeOptions
 
 
@@ -20,7 +21,7 @@ class OutputStage:
 
     name: str | None
     table_bits: int = 8
-    """Of a probability; for scores, of a factor that scales them."""
+    """The bits of a probability or, for scores, of the factor that scales them."""
     address_bits: int = 9
     cut: float = 0.0
     """The float model's threshold, as a score. The circuit's scores lack it, so the readout adds it back."""
@@ -33,9 +34,8 @@ class OutputStage:
             return cls("score", math.ceil(-math.log2(options.tolerance)) + 4, cut=model.cut)
         # 512 x 8 is one iCE40 block RAM, and 4096 x 16 about half of an iCEBreaker's.
         bits = options.bits or math.ceil(-math.log2(options.tolerance)) + 3
-        return cls(
-            "probability", min(max(bits, 8), 16), min(max(bits + 1 - bool(options.bits), 9), 12), model.cut
-        )
+        address_bits = min(max(bits + 1 - bool(options.bits), 9), 12)
+        return cls("probability", min(max(bits, 8), 16), address_bits, model.cut)
 
     @property
     def reach(self) -> float:
@@ -52,12 +52,11 @@ class OutputStage:
     def finish(
         self, inputs: Sequence[InputFormat], classes: tuple[str, ...], ops: Sequence[Op], step: float
     ) -> FixedModel:
-        """The model whose `ops` end in scores that are worth `step` each."""
-        scores = 1 if len(classes) == 2 else len(classes)
-        return FixedModel(tuple(inputs), classes, tuple(ops), self.readout(step, scores))
+        """Returns the model whose `ops` end in scores that are worth `step` each."""
+        return FixedModel(tuple(inputs), classes, tuple(ops), self.readout(step, Task(len(classes)).scores))
 
     def readout(self, step: float, scores: int, shift: int | None = None) -> Readout | None:
-        """`shift` drops low bits from scores that are given out."""
+        """Returns the readout of scores worth `step` each. `shift` drops low bits from those given out."""
         if self.name != "score":
             return self._table(step) if self.name else None
         fraction, exponent = math.frexp(step)
@@ -73,10 +72,8 @@ class OutputStage:
             half //= 2
         offset = round(self.cut / step / 2**shift)  # keeps the table centred on a probability of one half
         # Each entry stands for the middle of the scores that share its address.
-        logits = (
-            (np.arange(-half, half) - float(offset)) * 2.0**shift + (2.0**shift - 1) / 2
-        ) * step + self.cut
-        one = 1 << self.table_bits
+        middles = (np.arange(-half, half) - float(offset)) * 2.0**shift + (2.0**shift - 1) / 2
+        logits, one = middles * step + self.cut, 1 << self.table_bits
         entries = np.minimum(np.floor(sigmoid(logits) * one + 0.5), one - 1).astype(np.int64)
         ops = (Requantize((shift,)), *_affine(1, 1, offset), Lookup(-half, tuple(entries.tolist())))
         return Readout("probability", self.table_bits, ops)

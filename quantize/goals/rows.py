@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...common.arrays import Floats, Ints
+from ...train.model import FloatModel
+from .fidelity import class_scores
 
 _LEAST_OF_CLASS = 1000  # rows that thinning leaves a class, which give its recall to about a point
 _OVERCALLED, _OVERCALL_DEVIATIONS = 1.5, 3  # a calibrated model calls no class so much oftener than it occurs
@@ -12,7 +14,7 @@ _BOUNDARY_SHARE, _BOUNDARY_ROWS = 0.25, 5  # of a class: enough to give odds, fe
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class GoalRows:
     """Training and validation rows. Test rows never come here."""
 
     values: Floats
@@ -30,13 +32,13 @@ class Rows:
     def fitted(self) -> int:
         return len(self) - self.held
 
-    def weighted(self, factors: Floats) -> "Rows":
-        """With each class's weight times its factor, and a mean of 1 over the rows."""
+    def weighted(self, factors: Floats) -> "GoalRows":
+        """Returns the rows with each class's weight times its factor, scaled to a mean of 1."""
         weights = self.class_weights * factors
         return replace(self, class_weights=weights / weights[self.labels].mean())
 
-    def thinned(self, most: int, rng: np.random.Generator) -> "Rows":
-        """About `most` of the rows. Rare classes stay whole, and the weights make up for that."""
+    def thinned(self, most: int, rng: np.random.Generator) -> "GoalRows":
+        """Returns about `most` of the rows. Rare classes stay whole, and the weights make up for that."""
         if len(self) <= most:
             return self
         sizes = np.bincount(self.labels, minlength=len(self.class_weights))
@@ -44,17 +46,16 @@ class Rows:
         shares = np.clip(least / np.maximum(sizes, 1), most / len(self), 1)
         kept = rng.random(len(self)) < shares[self.labels]
         held = int(kept[self.fitted :].sum())
-        return replace(self, values=self.values[kept], labels=self.labels[kept], held=held).weighted(
-            1 / shares
-        )
+        thin = replace(self, values=self.values[kept], labels=self.labels[kept], held=held)
+        return thin.weighted(1 / shares)
 
-    def leaning_as(self, scores: Floats, *, moved: bool) -> "Rows":
-        """Weighted so that a fit to the labels puts its boundary where a model with `scores` has it.
+    def weighted_to_match(self, model: FloatModel, *, moved: bool) -> "GoalRows":
+        """Returns the rows, weighted so that a fit to the labels puts its boundary where `model` has it.
 
         A threshold that has `moved`, or an imported model's unknown class weights, would otherwise be trained
         away. A class's weight is the odds against it among the rows nearest its boundary.
         """
-        scores = np.column_stack([np.zeros(len(self)), scores]) if scores.shape[1] == 1 else scores
+        scores = class_scores(model.task, model.scores(self.values))
         sizes = np.bincount(self.labels, minlength=scores.shape[1])
         calls = np.bincount(scores.argmax(axis=1), minlength=len(sizes))
         favoured = calls > _OVERCALLED * sizes + _OVERCALL_DEVIATIONS * np.sqrt(sizes)

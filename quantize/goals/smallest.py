@@ -15,13 +15,13 @@ _ROWS, _COPIES, _HELD, _CLASSES = range(4)  # the tests, in order; one for each 
 _JITTER_SLACK = 0.001  # of the copies: without it, a float model that gets them all right allows nothing
 _RECALL_SLACK = 0.02  # an equally accurate classifier shares its errors among the classes differently
 _OVERFIT_ERRORS = 2  # standard errors by which the held-out rows can do worse by chance alone
-_DEVIATIONS = 4  # of the count of wrong points, for each unit of excess: keeps the search's steps gentle
+_DEVIATIONS = 4  # of the count of wrong points, for each unit of error ratio, so that steps are gentle
 _FEW_LOST = 5  # where more rows are lost the classes overlap, and chasing single rows would only fit noise
 _LOSS_ROWS, _LOSS_COPIES, _LEAST_POINTS = 8000, 2000, 2500  # enough not to overfit, within what is quick
 
 
 class Smallest(Goal):
-    """Each test allows a number of wrong points, which the class weights weigh.
+    """A set of tests, each of which allows some wrong points, counted by their class weights.
 
     - All rows: as few as the float model. Its clear overfit, which the held-out rows show, need not be kept.
     - Jittered copies of the rows: likewise, give or take sampling, so that no row is right by a hair.
@@ -44,7 +44,6 @@ class Smallest(Goal):
         self._sizes = sizes = self._count(np.ones(len(self.points), dtype=bool))
         wrong, noise = self._count(self.float_wrong), np.sqrt(self._count(self.float_wrong, power=2))
         self.float_accuracy = float(1 - wrong[_HELD] / sizes[_HELD])
-        self.target = self.float_accuracy - loss
         held_rate = (wrong[_HELD] - _OVERFIT_ERRORS * noise[_HELD]) / sizes[_HELD]
         if (overfit := held_rate * sizes[_ROWS] - wrong[_ROWS]) > 0:
             wrong[:_HELD] += overfit * sizes[:_HELD] / sizes[_ROWS]
@@ -58,11 +57,11 @@ class Smallest(Goal):
         self.allowed[_CLASSES:] = np.minimum(recall, (wrong + sizes)[_CLASSES:] / 2)
 
     def _by_part(self, points: Bools) -> Ints:
-        """For fitted rows, held-out rows and copies: how many of `points` each class has."""
+        """Returns how many of `points` each class has among the fitted rows, held-out rows and copies."""
         return np.bincount(self._groups[points], minlength=3 * len(self.rows.class_weights)).reshape(3, -1)
 
     def _count(self, points: Bools, power: int = 1) -> Floats:
-        """For each test, the weight of `points`. With no rows held out, all rows stand in for them."""
+        """Returns the weight of `points` in each test. With no rows held out, all rows stand in for them."""
         fitted, held, copies = self._by_part(points)
         counts = np.array([fitted + held, copies, held if self.rows.held else fitted])
         return np.concatenate([counts @ self.rows.class_weights**power, fitted + held])
@@ -70,20 +69,20 @@ class Smallest(Goal):
     def _verdict(self, labels: Ints, values: Floats | None) -> Verdict:
         wrong, fitted = labels != self.truth, slice(self.rows.fitted)
         over = self._count(wrong & self._counted) - self.allowed - 1e-9
-        excess = 1 + over / (_DEVIATIONS * np.sqrt(self.allowed + 1))
+        ratios = 1 + over / (_DEVIATIONS * np.sqrt(self.allowed + 1))
         lost = np.flatnonzero(wrong[fitted] & ~self.float_wrong[fitted])
         return Verdict(
-            excess=float(excess.max()),
+            error_ratio=float(ratios.max()),
             accuracy=float(1 - self._count(wrong)[_HELD] / self._sizes[_HELD]),
             hard_points=tuple(lost.tolist()) if over[_ROWS] > 0 and len(lost) <= _FEW_LOST else (),
         )
 
     def lost_accuracy(self, fixed: FixedModel) -> str:
-        """Says what a circuit that misses the goal fails to keep."""
+        """Returns a message that says what a circuit that misses the goal fails to keep."""
         return self._worst_test(fixed)[1]
 
     def _worst_test(self, fixed: FixedModel) -> tuple[int, str]:
-        wrong = self._count((fixed.predict(fixed.encode(self.points)[0])[:, 0] != self.truth) & self._counted)
+        wrong = self._count((fixed.run(self.points).labels != self.truth) & self._counted)
         gaps = (wrong - self.allowed) / np.maximum(self._sizes, 1e-9)
         test = int(gaps.argmax())
         kinds = ["accuracy", "accuracy near the rows", "accuracy on the validation rows"]
@@ -113,10 +112,10 @@ class Smallest(Goal):
         chosen = np.concatenate([rng.permutation(fitted)[:_LOSS_ROWS], copies])
         points, truth = self.points[chosen], self.truth[chosen]
         weights = (self._boosted(hard)[chosen] * self.rows.class_weights[truth])[:, None]
-        if classes == 2:
+        if self.model.task.binary:
             return LabelLoss(points, None, weights, 2.0 * truth[:, None] - 1)
         return LabelLoss(points, truth, weights * rivals(truth, (len(chosen), classes)), np.ones((1, 1)))
 
     def first_price(self, loss: Loss, parameters: int) -> float:
-        """About two more wrong points, shared among the parameters."""
+        """Returns the loss of about two more wrong points, shared among the parameters."""
         return 1.5 / parameters

@@ -28,7 +28,7 @@ class Kernels:
     one: int
 
     def codes(self, rows: Floats) -> Ints:
-        """Kernel values as the circuit computes them, with shape (centres, rows)."""
+        """Returns the kernel values as the circuit computes them, with shape (centres, rows)."""
         values = np.array([field.encode(x)[0] for field, x in zip(self.inputs, rows.T, strict=True)])
         for op in self.ops:
             values = op.apply(values)
@@ -44,7 +44,7 @@ def round_kernels(
     addresses: int,
     entry_bits: int,
 ) -> Kernels:
-    """`gamma_bits` is the width of the smallest weight on a square."""
+    """Returns the circuit of the kernels. `gamma_bits` is the width of the smallest weight on a square."""
     inputs = tuple(domain.field(index, bits) for index, bits in enumerate(input_bits))
     if domain.raw:
         centring, origin, step = _centre(domain, input_bits)
@@ -78,7 +78,7 @@ def round_kernels(
 
 
 def _distances(squares: Floats, linear: Floats, constant: Floats, shift: int) -> tuple[Op, ...]:
-    """`(linear @ codes + squares @ codes**2 + constant) >> shift`, to within half a step.
+    """Returns operations for `(linear @ codes + squares @ codes**2 + constant) >> shift`, to half a step.
 
     Every centre weighs the squares alike, so they are summed once: that halves the serial core's work.
     """
@@ -95,7 +95,7 @@ def _distances(squares: Floats, linear: Floats, constant: Floats, shift: int) ->
 
 
 def _centre(domain: Domain, input_bits: Sequence[int]) -> tuple[tuple[Op, ...], Floats, Floats]:
-    """Operations that centre raw codes and cut them to `input_bits`; each result's origin and step."""
+    """Returns operations that centre raw codes and cut them to `input_bits`, and each origin and step."""
     shifts = np.maximum(domain.exponents + 1 - np.array(input_bits), 0)
     used = (np.array(input_bits) > 0) & (domain.low < domain.high)
     base, step = np.ceil(domain.centre), np.where(used, 2.0**shifts, 0.0)
@@ -109,7 +109,7 @@ def _centre(domain: Domain, input_bits: Sequence[int]) -> tuple[tuple[Op, ...], 
 def add_scores(
     kernels: Kernels, output: DenseLayer, problem: Problem, bits: int, score_frac: int
 ) -> FixedModel:
-    """Finish the circuit with weights of `bits` bits and, if the goal wants them, scores."""
+    """Returns the whole model, with output weights of `bits` bits and, if the goal wants them, scores."""
     per_code, bias = output.weights / kernels.one, output.bias
     largest = max(np.abs(per_code).max(), np.abs(bias).max() * 2.0 ** (bits - 60), 2.0**-60)
     frac = -math.frexp(largest / (2.0 ** (bits - 1) - 0.5))[1]

@@ -10,10 +10,12 @@ from ...common.progress import Progress
 from ...spec.formats import MAX_INPUT_BITS
 from ...spec.model import FixedModel
 from ...train.kernel.support_vectors import choose_columns
-from ...train.model import DenseLayer, RbfLayer
+from ...train.model import DenseLayer, FloatModel, RbfLayer
 from ..goals.domain import IDLE, VANISHED, Domain
 from ..goals.fidelity import MARGIN_CLIP
 from ..goals.goal import Goal
+from ..goals.jitter import Jitter
+from ..options import QuantizeOptions
 from ..problem import Attempt, Problem
 from .rounding import add_scores, round_kernels
 
@@ -44,11 +46,11 @@ class _Widths:
 
     @classmethod
     def generous(cls, bits: int, centres: int) -> "_Widths":
-        """Widths at which the step of a table with `bits` address bits makes most of the error."""
+        """Returns widths at which the step of a table with `bits` address bits makes most of the error."""
         return cls(1 << bits, bits - 2, bits + 1, bits - 4, bits + 3, centres)
 
     def trimmed(self, name: str) -> "_Widths | None":
-        """The plan with one field a step smaller, or None if that field is at its least."""
+        """Returns the widths with one of them a step smaller, or None if that one is at its least."""
         least = {"addresses": 16, "fineness": -1, "output_bits": 2}.get(name, 1)
         # Tables shrink through 2**n and 3 * 2**n entries, which fill block RAMs.
         steps = {
@@ -65,8 +67,7 @@ class _Builder:
     def __init__(self, problem: Problem, layer: RbfLayer) -> None:
         self.problem, self.layer = problem, layer
         rows, domain, rng = problem.rows, problem.domain, np.random.default_rng(problem.options.seed)
-        some, near = rng.permutation(rows)[:_FIT_POINTS], rng.choice(rows, _FIT_POINTS)
-        jittered = domain.jitter(near, rows.std(axis=0), rng)
+        some, jittered = rng.permutation(rows)[:_FIT_POINTS], Jitter(domain, rows, rng).draw(_FIT_POINTS)
         self.points = np.vstack([jittered, domain.uniform(_FIT_POINTS, rng), some])
         self.scores = problem.model.scores(self.points)
         self.ranking = choose_columns(layer.apply(self.points), self.scores, len(layer.centres))
@@ -88,13 +89,17 @@ class _Builder:
         )
         fitted = np.linalg.solve(weighted @ design + 1e-9 * np.eye(len(weighted)), weighted @ self.scores)
         frac = math.ceil(-math.log2(self.problem.options.tolerance)) + _SPARE_SCORE_BITS
-        return add_scores(
-            kernels, DenseLayer(fitted[:-1].T, fitted[-1]), self.problem, widths.output_bits, frac
-        )
+        output = DenseLayer(fitted[:-1].T, fitted[-1])
+        return add_scores(kernels, output, self.problem, widths.output_bits, frac)
+
+
+def applies(model: FloatModel, options: QuantizeOptions) -> bool:
+    # Kernels need the serial core, whose size a budget does not count.
+    return model.family == "kernel" and not options.max_cells
 
 
 def candidates(problem: Problem, progress: Progress) -> list[Attempt]:
-    """Plain rounding if it is asked for; else the narrowest circuits that trimming reaches."""
+    """Returns plain rounding if `--bits` asks for it, or else the narrowest circuits that trimming finds."""
     layer, output = problem.model.layers
     assert isinstance(layer, RbfLayer) and isinstance(output, DenseLayer)
     layer, output = _without_idle_centres(layer, output, problem.domain)
@@ -124,7 +129,7 @@ def candidates(problem: Problem, progress: Progress) -> list[Attempt]:
 
 
 def _without_idle_centres(layer: RbfLayer, output: DenseLayer, domain: Domain) -> tuple[RbfLayer, DenseLayer]:
-    """A centre that no input comes near, or that nothing weighs, must not set any scale."""
+    """Drops the centres that no input comes near, or that nothing weighs, so that they set no scale."""
     nearest = np.exp(-((domain.clamp(layer.centres) - layer.centres) ** 2) @ layer.gamma)
     moves = nearest * np.abs(output.weights).max(axis=0)
     if not (kept := moves > max(IDLE * moves.max(), VANISHED)).any():
@@ -135,7 +140,7 @@ def _without_idle_centres(layer: RbfLayer, output: DenseLayer, domain: Domain) -
 def _narrowing(
     widths: _Widths, order: Iterable[Iterable[str]], build: _Builder, goal: Goal
 ) -> Iterator[FixedModel]:
-    """Ever smaller circuits that meet the goal. A group's widths shrink in turn, to share the error."""
+    """Yields ever smaller circuits that meet the goal. A group's widths take turns, to share the error."""
     for names in order:
         before = None
         while widths != before:

@@ -1,1 +1,1 @@
-"""The search for a logic graph: four-input truth tables over the bits of the input codes."""
+"""The search for a logic graph: the target's own lookup tables, over the bits of the input codes."""

@@ -13,13 +13,13 @@ from ..goals.domain import Domain
 from .graph import Graph
 from .packed import Bytes, Words, pack
 
-_STEPS_A_DEVIATION = 8  # finer bits look like noise to a table of four inputs
+_STEPS_A_DEVIATION = 8  # finer bits look like noise to a table of a few inputs
 _MAX_BITS = 12  # for a feature with long tails, whose deviation is a small part of its range
 
 
 @dataclass(frozen=True, eq=False)
 class Coding:
-    """Each code spans twice its feature's range, so that its top bit can change at any *pivot* in that range.
+    """The input codes. Each spans twice its feature's range, so its top bit can change at any *pivot*.
 
     A bit costs a cell only if it is read, so the search chooses a feature's precision by the bits it reads.
     Raw inputs keep their own codes.
@@ -35,7 +35,7 @@ class Coding:
         spread, spans = rows.std(axis=0), np.ldexp(4.0, domain.exponents)
         steps = _STEPS_A_DEVIATION * spans / np.maximum(spread, spans / 2**_MAX_BITS)
         widths = [min(round(math.log2(count)), _MAX_BITS) for count in steps]
-        if domain.from_front:  # whole numbers have no finer bits
+        if domain.integers:  # whole numbers have no finer bits
             widths = np.minimum(widths, domain.exponents + 2).tolist()
             return cls(domain, spread, np.median(rows, axis=0), tuple(map(int, widths * (spread > 0))))
         # Halfway to the mean, so that a feature with few values is not split at the commonest of them.
@@ -52,7 +52,7 @@ class Coding:
         return replace(self, pivots=self.domain.clamp(pivots))
 
     def field(self, feature: int, dropped: int = 0) -> InputFormat:
-        """The feature's format, less its `dropped` lowest bits."""
+        """Returns the feature's format, without its `dropped` lowest bits."""
         width = self.widths[feature] - dropped
         if self.domain.raw or not width:
             return self.domain.field(feature, width)
@@ -65,11 +65,11 @@ class Coding:
         return [pack(codes & 1 << bit != 0) for bit in range(self.widths[feature])]
 
     def bits(self, columns: np.ndarray) -> list[Words]:
-        """Every input bit, for points given as a column for each."""
+        """Returns every input bit, for points given as a column each."""
         return [bit for n, values in enumerate(columns) for bit in self.feature_bits(n, values)]
 
     def model(self, graph: Graph, classes: tuple[str, ...]) -> FixedModel:
-        """From a tidy graph whose outputs are the label's bits."""
+        """Returns the model of a tidy graph whose outputs are the label's bits."""
         read = {n for gate in graph.gates for n in gate.inputs}
         fields, places = [], []
         for feature, width in enumerate(self.widths):
@@ -88,7 +88,7 @@ class Coding:
 
 
 def label_codes(classes: int) -> Bytes:
-    """The class for each value of the label's bits. One past the last class loses its excess bits."""
+    """Returns the class for each value of the label's bits. A value past the last class loses bits."""
     codes = []
     for value in range(1 << (classes - 1).bit_length()):
         code = 0

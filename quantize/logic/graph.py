@@ -9,8 +9,6 @@ import numpy as np
 
 from .packed import Words, cofactors, look_up, table_of, tabulate
 
-FAN_IN = 4
-"""The inputs of an iCE40's lookup table, so that a node is one logic cell."""
 _BUFFER = 0b10
 
 
@@ -43,15 +41,15 @@ class Graph:
         return self.add(Gate(inputs, tabulate(function, len(inputs))))
 
     def cost(self, signal: int) -> int:
-        """Logic cells, if the signal is read: an input bit has a register, and a wire or inverter is free."""
+        """Returns a signal's cells if it is read. An input bit has a register; a wire or inverter is free."""
         return int(signal < self.bits or len(self.gates[signal].inputs) > 1)
 
     def cells(self) -> int:
-        """Of a graph that `tidy` made."""
+        """Returns the logic cells of a tidy graph."""
         return sum(map(self.cost, {*self.outputs, *(n for gate in self.gates for n in gate.inputs)}))
 
     def simulate(self, bits: Sequence[Words]) -> list[Words]:
-        """Every signal's values, in a graph that `tidy` made."""
+        """Returns every signal's values, in a tidy graph."""
         values = list(bits)
         for gate in self.gates[self.bits :]:
             values.append(look_up(gate.table, [values[n] for n in gate.inputs], len(bits[0])))
@@ -59,7 +57,7 @@ class Graph:
 
 
 def tidy(graph: Graph) -> Graph:
-    """The same function with no dead node, constant or inverter, and each node after those that it reads."""
+    """Returns an equal graph with no dead node, constant or inverter, in topological order."""
     gates = list(graph.gates)
     for node in _live(graph, gates):
         if node not in graph.frozen:
@@ -67,8 +65,8 @@ def tidy(graph: Graph) -> Graph:
     return _renumber(graph, gates, _live(graph, gates))
 
 
-def stratify(graph: Graph, depth: int | None, rng: np.random.Generator) -> tuple[Graph, list[int]]:
-    """A tidy graph in order of level, and each signal's level. The frozen nodes lie above `depth`.
+def levelize(graph: Graph, depth: int | None, rng: np.random.Generator) -> tuple[Graph, list[int]]:
+    """Returns a tidy graph in order of level, and each signal's level. Frozen nodes lie above `depth`.
 
     A node that reads only lower levels can close no loop and lengthen no path. Each gets a random level
     within its slack, so that from sweep to sweep different nodes can read each other.
@@ -113,7 +111,7 @@ def _renumber(graph: Graph, gates: Sequence[Gate], order: Sequence[int]) -> Grap
 
 
 def _absorb(gate: Gate, gates: Sequence[Gate], bits: int) -> Gate:
-    """The gate, reading past those of its inputs that are constants, wires or inverters."""
+    """Returns the gate, reading past those of its inputs that are constants, wires or inverters."""
     feeds = [gates[n] if n >= bits and len(gates[n].inputs) < 2 else Gate((n,), _BUFFER) for n in gate.inputs]
     sources = list(dict.fromkeys(n for feed in feeds for n in feed.inputs))
     local = tuple(Gate(tuple(map(sources.index, feed.inputs)), feed.table) for feed in feeds)
@@ -123,7 +121,7 @@ def _absorb(gate: Gate, gates: Sequence[Gate], bits: int) -> Gate:
 
 @cache
 def _compose(table: int, feeds: tuple[Gate, ...], sources: int) -> Gate:
-    """`table` of the `feeds`, over only those sources that it depends on."""
+    """Returns `table` of the `feeds`, as a gate over only those sources that it depends on."""
 
     def read(feed: Gate, address: int) -> int:
         return feed.table >> sum(address >> n & 1 for n in feed.inputs) & 1

@@ -8,23 +8,23 @@ from numpy.typing import NDArray
 
 from ...common.arrays import Ints
 from .coding import label_codes
+from .distillation import Points
 from .packed import Bytes, Words, number, unpack
-from .teaching import Points
 
 Singles = NDArray[np.float32]
 Changes = Mapping[int, Words]
 """New values for some signals."""
 
-_TIE_LEAD = 0.5  # of a vote, from the first class to the last: the tournament gives a tie to the earlier one
+_TIE_MARGIN = 0.5  # of a vote, from the first class to the last, since a tie goes to the earlier one
 _NEGLIGIBLE = 0.02  # of the mean change: leaving such points out saves most of the work and little else
 
 
-class Loss(Protocol):
+class GraphLoss(Protocol):
     def losses(self) -> np.ndarray:
-        """At each point, before its weight."""
+        """Returns the loss at each point, before its weight."""
 
     def effect(self, changes: Changes) -> tuple[Ints, Singles]:
-        """The points whose loss would change, and by how much, weighted."""
+        """Returns the points whose loss would change, and the weighted changes."""
 
     def apply(self, changes: Changes) -> None: ...
 
@@ -40,15 +40,16 @@ class Picker:
 
 
 class VoteLoss:
-    """Cross-entropy, with `gain` times each count of votes as a logit. It rewards a lead, not only a win."""
+    """Cross-entropy, with `gain` times each count of votes as a logit, so that a margin is rewarded."""
 
-    def __init__(self, outputs: Sequence[int], values: Sequence[Words], points: Points, gain: float) -> None:
-        scores = 1 if len(points.targets) == 2 else len(points.targets)
+    def __init__(
+        self, scores: int, outputs: Sequence[int], values: Sequence[Words], points: Points, gain: float
+    ) -> None:
         width = len(outputs) // scores
         self._counters = [outputs[n * width : (n + 1) * width] for n in range(scores)]
         self._values = {n: values[n] for n in outputs}
         self._targets, self._weights, self._gain = points.targets[-scores:], points.weights, np.float32(gain)
-        self._zeros = ((2**width - 1) / 2 + _TIE_LEAD * np.arange(scores) / scores).astype(np.float32)
+        self._zeros = ((2**width - 1) / 2 + _TIE_MARGIN * np.arange(scores) / scores).astype(np.float32)
         self._logits = np.array([self._logit(score, {}) for score in range(scores)])
         self._powers = np.exp(self._logits).astype(np.float64)  # single precision would cancel to nothing
         self._total = self._powers.sum(axis=0) + (scores == 1)
@@ -82,7 +83,7 @@ class VoteLoss:
         self._values |= {n: changes[n] for n in self._values.keys() & changes}
 
 
-class LabelLoss:
+class ZeroOneLoss:
     """The chance that the label is wrong."""
 
     def __init__(self, outputs: Sequence[int], values: Sequence[Words], points: Points) -> None:
@@ -91,7 +92,7 @@ class LabelLoss:
         self._starts = label_codes(len(points.targets)).astype(np.int64) * len(points.weights)
         codes = number([unpack(words) for words in self._values])
         self._chances = self._targets.take(self._starts.take(codes) + np.arange(len(codes)))
-        """That each point's label is right."""
+        """The chance that each point's label is right."""
 
     def losses(self) -> np.ndarray:
         return 1 - self._chances
@@ -100,7 +101,7 @@ class LabelLoss:
         return [changes.get(n, words) for n, words in zip(self._outputs, self._values, strict=True)]
 
     def _new_chances(self, changed: Sequence[Words]) -> tuple[Ints, Singles]:
-        """The points whose label's bits differ, and the chance that each is then right."""
+        """Returns the points whose label's bits differ, and the chance that each is then right."""
         differ = np.zeros_like(self._values[0])
         for old, new in zip(self._values, changed, strict=True):
             differ |= old ^ new

@@ -19,7 +19,7 @@ _Formula = tuple[int, Callable[[Sequence[Words]], Words]]
 
 
 def pack(bits: NDArray[Any]) -> Words:
-    """The last axis must hold a multiple of 64 points."""
+    """Returns the bits as words. The last axis must hold a multiple of 64 points."""
     return np.packbits(bits, axis=-1, bitorder="little").view(np.uint64)
 
 
@@ -28,7 +28,7 @@ def unpack(words: Words) -> Bytes:
 
 
 def number(bits: Sequence[Bytes]) -> Bytes:
-    """For each point, the number whose binary digits are `bits`, from the lowest up."""
+    """Returns, for each point, the number whose binary digits are `bits`, from the lowest up."""
     total = bits[0].copy()
     for place, bit in enumerate(bits[1:], 1):
         total += bit * np.uint8(1 << place)
@@ -44,7 +44,7 @@ def tabulate(function: Callable[..., Any], inputs: int) -> int:
 
 
 def cofactors(table: int, inputs: int, position: int) -> tuple[int, int]:
-    """The tables over the other inputs, where that at `position` is 0 and where it is 1."""
+    """Returns the tables over the other inputs, where that at `position` is 0 and where it is 1."""
     addresses = [a for a in range(1 << inputs) if not a >> position & 1]
     low, high = (table_of([table >> (a | bit << position) & 1 for a in addresses]) for bit in (0, 1))
     return low, high
@@ -58,7 +58,7 @@ def look_up(table: int, inputs: Sequence[Words], words: int) -> Words:
 
 @cache
 def _formula(table: int, inputs: tuple[int, ...]) -> _Formula:
-    """The shortest of the expansions about each input, for a table that is not constant."""
+    """Returns the shortest of the expansions about each input, for a table that is not constant."""
     return min((_expand(table, inputs, n) for n in range(len(inputs))), key=operator.itemgetter(0))
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .graph import FAN_IN, Gate, Graph
-from .losses import Loss, Picker, Singles
+from .graph import Gate, Graph
+from .losses import GraphLoss, Picker, Singles
 from .packed import Words, look_up, table_of
 from .wiring import Candidates, Sample, sums_by_address
 
@@ -20,16 +20,16 @@ _OUTPUT = -1  # among a signal's readers
 
 
 @dataclass(frozen=True)
-class Terms:
+class SweepRules:
     price: float
     """The loss that one logic cell is worth."""
-    heat: float = 0.0
+    temperature: float = 0.0
     """The mean worsening that a move may bring, in cells' worth."""
     room: float = np.inf
     """The cells that may be added."""
     growth: float = 0.5
     """The share of nodes under which a new node is tried."""
-    excess: float = np.inf
+    surplus: float = np.inf
     """The sweep stops when it has saved this many cells."""
 
 
@@ -41,12 +41,13 @@ class Sweep:
         graph: Graph,
         levels: list[int],
         values: list[Words],
-        loss: Loss,
-        terms: Terms,
+        loss: GraphLoss,
+        rules: SweepRules,
+        fan_in: int,
         rng: np.random.Generator,
     ) -> None:
         self.graph, self.levels, self.values, self.loss = graph, levels, values, loss
-        self.terms, self.added, self.rng = terms, 0, rng
+        self.rules, self.fan_in, self.added, self.rng = rules, fan_in, 0, rng
         self.readers: list[set[int]] = [set() for _ in values]
         for node, gate in enumerate(graph.gates):
             for n in gate.inputs:
@@ -69,11 +70,11 @@ class Sweep:
             candidates = everything.between(*np.searchsorted(levels, (level - _REACH, level)))
             deep = levels[candidates.signals] < level - 1
             for node in self.rng.permutation(np.flatnonzero(free & (levels == level))).tolist():
-                if self.readers[node] and len(deep) and -self.added < self.terms.excess:
+                if self.readers[node] and len(deep) and -self.added < self.rules.surplus:
                     self._improve(node, candidates, deep)
 
     def _improve(self, node: int, candidates: Candidates, deep: np.ndarray) -> None:
-        """`deep` marks the candidates that leave room for a new node between them and this one."""
+        """Gives `node` its best proposal. `deep` marks the candidates with room for a new node above."""
         flipped = self._flip(node)
         points, effects = self.loss.effect(flipped)
         pick, old = Picker(points), self.graph.gates[node]
@@ -82,7 +83,7 @@ class Sweep:
         proposals: list[tuple[int, ...]] = [()]
         if effects.any():
             draws = self.draws[self.rng.integers(len(self.draws) // 2) :]
-            sample = Sample(points, stakes, candidates, self.values, draws)
+            sample = Sample(points, stakes, candidates, self.values, draws, self.fan_in)
             proposals = list(self._propose(node, sample, deep))
 
         best, least, growth = old, float(stakes @ pick(self.values[node])), 0
@@ -93,10 +94,10 @@ class Sweep:
             self.graph.gates[node] = Gate(inputs, table_of(sums < 0))
             self._attach(node)
             added = self._detach(node) - freed
-            total = np.minimum(sums, 0).sum() + self.terms.price * added
+            total = np.minimum(sums, 0).sum() + self.rules.price * added
             if set(inputs) != set(old.inputs):
-                total -= self.terms.heat * self.terms.price * self.rng.exponential()
-            if total < least and added <= max(self.terms.room - self.added, 0):
+                total -= self.rules.temperature * self.rules.price * self.rng.exponential()
+            if total < least and added <= max(self.rules.room - self.added, 0):
                 best, least, growth = self.graph.gates[node], total, added
         self.graph.gates[node] = best
         self._attach(node)
@@ -105,14 +106,14 @@ class Sweep:
             self._apply(flipped, self._evaluate(best, {}) ^ self.values[node])
 
     def _apply(self, flipped: dict[int, Words], moved: Words) -> None:
-        """Take the flipped values at the points `moved`, which is quicker than evaluating the nodes again."""
+        """Takes the flipped values at the points `moved`, which is quicker than evaluating the nodes."""
         changes = {n: self.values[n] ^ (self.values[n] ^ words) & moved for n, words in flipped.items()}
         self.loss.apply(changes)
         for n, words in changes.items():
             self.values[n] = words
 
     def _propose(self, node: int, sample: Sample, deep: np.ndarray) -> Iterator[tuple[int, ...]]:
-        inputs, price = self.graph.gates[node].inputs, self.terms.price
+        inputs, price = self.graph.gates[node].inputs, self.rules.price
         cells = np.where(self.unread, self.revival, np.float32(0))
         own = [n for n in inputs if len(self.readers[n]) == 1]  # they would go with this node
         for n in own:
@@ -124,26 +125,26 @@ class Sweep:
             return sample.step(start, signs, prices, cells[list(start)] * price, price)
 
         def rebuild(start: Sequence[int], signs: np.ndarray, prices: Singles) -> tuple[int, ...]:
-            return step(sample.extend(start, signs, prices), signs, prices)
+            return step(sample.extend(start, signs, prices, self.fan_in), signs, prices)
 
         nearby = step(inputs, sample.signs, prices)
         yield nearby
-        if len(nearby) < FAN_IN or self.rng.random() < _RESTART_SHARE:  # a wire or a constant takes no cell
+        if len(nearby) < self.fan_in or self.rng.random() < _RESTART_SHARE:  # wires and constants are free
             yield from ((sample.best_wire(prices),), ())
-        if len(nearby) < FAN_IN:
+        if len(nearby) < self.fan_in:
             yield (nearby := rebuild(nearby, sample.signs, prices))
         if inputs and self.rng.random() < _RESTART_SHARE:
             yield rebuild(self._other_start(inputs, own, sample), sample.signs, prices)
-        if nearby and deep.any() and self.added < self.terms.room and self.rng.random() < self.terms.growth:
+        if nearby and deep.any() and self.added < self.rules.room and self.rng.random() < self.rules.growth:
             yield from self._grow(node, nearby, sample, np.where(deep, prices, np.inf), rebuild)
 
     def _other_start(self, inputs: Sequence[int], own: Sequence[int], sample: Sample) -> list[int]:
-        """Take in a node that only this one reads; or keep an input or two, perhaps with a stranger."""
+        """Returns inputs that take in a node that only this one reads, or keep one or two and add any."""
         nodes, rng = [n for n in own if n >= self.graph.bits], self.rng
         if nodes and rng.integers(2):
             merged = int(rng.choice(nodes))
             joined = {*inputs, *self.graph.gates[merged].inputs} - {merged}
-            return rng.permutation(sorted(joined))[:FAN_IN].tolist()
+            return rng.permutation(sorted(joined))[: self.fan_in].tolist()
         kept = rng.permutation(inputs)[: rng.integers(1, 3)].tolist()
         return list(dict.fromkeys([int(rng.choice(sample.signals)), *kept[1:]])) if rng.integers(2) else kept
 
@@ -155,9 +156,9 @@ class Sweep:
         prices: Singles,
         rebuild: Callable[[Sequence[int], np.ndarray, Singles], tuple[int, ...]],
     ) -> Iterator[tuple[int, ...]]:
-        """Put a new node, at first a wire, in front of one input; fit it and this one's table in turn."""
+        """Yields the inputs with a new node before one of them: at first a wire, which is then fitted."""
         rng, others = self.rng, list(inputs)
-        seed = others.pop(rng.integers(FAN_IN)) if len(others) == FAN_IN else None
+        seed = others.pop(rng.integers(self.fan_in)) if len(others) == self.fan_in else None
         if seed is None or self.levels[seed] + 1 >= self.levels[node] or rng.random() < _WIDENING_SHARE:
             fresh = np.where((sample.signals[:, None] == inputs).any(axis=1), np.float32(np.inf), prices)
             if np.isinf(fresh.min()):
@@ -182,7 +183,7 @@ class Sweep:
         return look_up(gate.table, inputs, len(self.values[0]))
 
     def _flip(self, node: int) -> dict[int, Words]:
-        """The values of `node` and of all that depends on it, if it were inverted."""
+        """Returns the values of `node` and of all that depends on it, if it were inverted."""
         changes: dict[int, Words] = {}
         waiting, seen = [(0, node)], {node, _OUTPUT}
         while waiting:
@@ -201,7 +202,7 @@ class Sweep:
             self.readers[n].add(node)
 
     def _detach(self, node: int) -> int:
-        """Stop `node` reading its inputs. Returns its cost, with that of all that only it kept alive."""
+        """Stops `node` reading its inputs. Returns its cost, with that of all that only it kept alive."""
         cells = self.graph.cost(node)
         for n in self.graph.gates[node].inputs:
             self.readers[n].discard(node)

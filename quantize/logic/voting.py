@@ -1,14 +1,14 @@
-"""The nodes that turn one-bit votes into a label: a counter for each class, and a tournament between them."""
+"""The nodes that turn one-bit votes into a label: a counter for each class, and an argmax tree."""
 
 from collections.abc import Sequence
 from itertools import zip_longest
 
 from .graph import Gate, Graph, tidy
 
-Ballot = tuple[int, ...]
+VoteWeights = tuple[int, ...]
 """The weight of each of a class's voters."""
 
-BALLOTS: tuple[Ballot, ...] = (
+VOTE_WEIGHTS: tuple[VoteWeights, ...] = (
     (1,),
     (1, 2),
     (1, 1, 1),
@@ -18,15 +18,15 @@ BALLOTS: tuple[Ballot, ...] = (
     (1,) * 15,
     (1,) * 31,
 )
-"""From small to large. Each fills a whole number of bits, so that its counter is full adders alone."""
+"""In order of size. Each sum fills a whole number of bits, so that its counter is full adders alone."""
 
 
-def counted_votes(bits: int, scores: int, ballot: Ballot) -> Graph:
-    """Voters that read nothing yet, under frozen counters. The outputs are each score's bits in turn."""
+def counted_votes(bits: int, scores: int, weights: VoteWeights) -> Graph:
+    """Returns voters that read nothing yet, under frozen counters. The outputs are each score's bits."""
     graph = Graph.over(bits)
     for _ in range(scores):
-        places = range(sum(ballot).bit_length())
-        columns = [[graph.add(Gate()) for weight in ballot if weight == 1 << place] for place in places]
+        places = range(sum(weights).bit_length())
+        columns = [[graph.add(Gate()) for weight in weights if weight == 1 << place] for place in places]
         for place, column in enumerate(columns):
             while len(column) > 1:
                 three = [column.pop(0) for _ in range(3)]
@@ -37,23 +37,23 @@ def counted_votes(bits: int, scores: int, ballot: Ballot) -> Graph:
     return graph
 
 
-def elect(votes: Graph, scores: int) -> Graph:
-    """The graph whose outputs are the bits of the first largest score's index, or a lone score's majority."""
+def argmax_tree(votes: Graph, scores: int) -> Graph:
+    """Returns the graph that outputs the index of the first largest score, or a lone score's majority."""
     graph, width = Graph(votes.bits, list(votes.gates)), len(votes.outputs) // scores
-    field: list[tuple[list[int], list[int]]] = [
+    level: list[tuple[list[int], list[int]]] = [
         (votes.outputs[n * width : (n + 1) * width], []) for n in range(scores)
     ]
-    while len(field) > 1:
-        winners = [_match(graph, *a, *b) for a, b in zip(field[::2], field[1::2], strict=False)]
-        field = winners + field[2 * len(winners) :]
-    graph.outputs = field[0][1] or votes.outputs[-1:]
+    while len(level) > 1:
+        winners = [_match(graph, *a, *b) for a, b in zip(level[::2], level[1::2], strict=False)]
+        level = winners + level[2 * len(winners) :]
+    graph.outputs = level[0][1] or votes.outputs[-1:]
     return tidy(graph)
 
 
 def _match(
     graph: Graph, a: Sequence[int], a_index: Sequence[int], b: Sequence[int], b_index: Sequence[int]
 ) -> tuple[list[int], list[int]]:
-    """The larger score and its index. Its top two bits need no comparison, so they come a level early."""
+    """Returns the larger score and its index. Its top two bits need no comparison, so they come early."""
     zero = graph.add(Gate())
     a0, a1, b0, b1 = (*[*a, zero][:2], *[*b, zero][:2])
     beaten = graph.compute(lambda a0, a1, b0, b1: b0 + 2 * b1 > a0 + 2 * a1, a0, a1, b0, b1)

@@ -6,12 +6,12 @@ alone.
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ...common.arrays import Floats, Ints
-from .graph import FAN_IN
 from .losses import Picker, Singles
 from .packed import Bytes, Words, number
 
@@ -21,11 +21,6 @@ _MAX_WEIGHT = 127  # so that a byte holds the sum of a run of points that ends o
 _LANES = 8  # bytes in a word
 _LOWEST_BITS = np.uint64(0x0101010101010101)
 _INPUT_PRICE = 0.02  # of a cell's: an input that does next to nothing is better kept free for a later move
-_WITHOUT = {
-    count: np.array([[a for a in range(1 << count) if not a >> n & 1] for n in range(count)])
-    for count in range(1, FAN_IN + 1)
-}
-"""For each input of a table, the addresses at which it is 0."""
 
 
 class Candidates(NamedTuple):
@@ -44,7 +39,7 @@ class Candidates(NamedTuple):
         return cls(signals, np.concatenate([piece.copy().T.copy() for piece in pieces]))
 
     def between(self, first: int, end: int) -> "Candidates":
-        """Those numbered from `first` up to `end`, and as many before them as fill whole words."""
+        """Returns those numbered from `first` up to `end`, and as many before them as fill whole words."""
         start, stop = _LANES + np.searchsorted(self.signals[_LANES:], (first, end))
         span = slice(start - (start - stop) % _LANES, stop)
         return Candidates(self.signals[span], self.packed[:, span])
@@ -58,8 +53,14 @@ def _address(inputs: Sequence[Bytes], points: int) -> Bytes:
     return number(inputs) if inputs else np.zeros(points, dtype=np.uint8)
 
 
+@cache
+def _addresses_without(inputs: int) -> Ints:
+    """Returns, for each input of a table, the addresses at which it is 0."""
+    return np.array([[a for a in range(1 << inputs) if not a >> n & 1] for n in range(inputs)])
+
+
 def _least(ones: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    """What the best table collects, given the stakes at each address and the part where a signal is 1."""
+    """Returns the best table's loss, given each address's stakes and the part where a signal is 1."""
     return (np.minimum(ones, 0) + np.minimum(totals - ones, 0)).sum(axis=-2)
 
 
@@ -70,10 +71,16 @@ class Sample:
     """
 
     def __init__(
-        self, points: Ints, stakes: Singles, candidates: Candidates, values: Sequence[Words], draws: Singles
+        self,
+        points: Ints,
+        stakes: Singles,
+        candidates: Candidates,
+        values: Sequence[Words],
+        draws: Singles,
+        fan_in: int,
     ) -> None:
         """`draws` are uniform from 0 to 1, and at least as many as the points."""
-        sizes = np.abs(stakes)
+        sizes, self.fan_in = np.abs(stakes), fan_in
         self.unit = max(float(sizes.sum()) / _DRAWS, float(sizes.max()) / _MAX_WEIGHT)
         dithered = sizes / np.float32(self.unit) + draws[: len(sizes)]
         weights = np.minimum(dithered, _MAX_WEIGHT).astype(np.uint8)
@@ -95,11 +102,11 @@ class Sample:
         return _address([self.column(n) for n in inputs], len(self.signs))
 
     def totals(self, columns: Sequence[Bytes], signs: np.ndarray) -> Floats:
-        """The stakes at each address, if the points' stakes had these signs."""
+        """Returns the stakes at each address, if the points' stakes had these signs."""
         return sums_by_address(columns, signs * self._weights.view(np.int8)) * self.unit
 
     def _sums(self, inputs: Sequence[int], signs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The stakes' sizes where each candidate is 1, and in all; first by sign, and then by address."""
+        """Returns the stakes' sizes where each candidate is 1, and in all: by sign, then by address."""
         keys = self.address(inputs) + (signs < 0) * np.uint8(1 << len(inputs)) | (signs == 0) * np.uint8(255)
         order = np.argsort(keys, kind="stable")[: np.count_nonzero(signs)]
         keys, weights = keys.take(order), self._weights.take(order)
@@ -114,10 +121,8 @@ class Sample:
         (ones, totals), unit = self._sums((), self.signs), np.float32(self.unit)
         return int(self.signals[(_least(ones[0] - ones[1], totals[0] - totals[1]) + prices / unit).argmin()])
 
-    def extend(
-        self, inputs: Sequence[int], signs: np.ndarray, prices: Singles, count: int = FAN_IN
-    ) -> list[int]:
-        """Add inputs up to `count`, as a decision tree would: by Gini impurity.
+    def extend(self, inputs: Sequence[int], signs: np.ndarray, prices: Singles, count: int) -> list[int]:
+        """Returns the inputs extended to `count`, as a decision tree would choose: by Gini impurity.
 
         Unlike the loss, that also rewards an input which needs another before it changes an entry.
         """
@@ -146,7 +151,7 @@ class Sample:
         refunds: np.ndarray,
         cell_price: float,
     ) -> tuple[int, ...]:
-        """Add, replace or drop one input, whichever most lowers the loss and the price of the inputs.
+        """Returns the inputs with one added, replaced or dropped: whichever most lowers loss and price.
 
         `prices` are those of the candidates, and `refunds` those of the inputs. More steps gain less than
         the sweeps that their time would buy.
@@ -155,12 +160,12 @@ class Sample:
         ones, totals = (positive - negative for positive, negative in self._sums(inputs, signs))
         open_prices = self._prices_beside(inputs, prices)
         moves = [(float(np.minimum(totals, 0).sum()), inputs)]
-        if len(inputs) < FAN_IN:
+        if len(inputs) < self.fan_in:
             losses = _least(ones, totals) + open_prices
             best = int(losses.argmin())
             moves.append((losses[best] + slight, (*inputs, int(self.signals[best]))))
         if inputs:
-            low = _WITHOUT[len(inputs)]
+            low = _addresses_without(len(inputs))
             high = low + (1 << np.arange(len(inputs)))[:, None]
             ones, totals, saved = ones[low] + ones[high], totals[low] + totals[high], refunds / self.unit
             rests = [inputs[:n] + inputs[n + 1 :] for n in range(len(inputs))]

@@ -30,17 +30,17 @@ class DyadicLayer:
     fracs: Ints | None = None
     """The fraction bits that each neuron keeps after its ReLU, rounding down. None for the last layer."""
     tanh: bool = False
-    """A table of tanh stands in place of the ReLU. All `fracs` are then the same."""
+    """Whether a table of tanh replaces the ReLU. All `fracs` are then the same."""
 
 
 def activations(model: FloatModel) -> list[bool]:
-    """For each hidden layer of `unit_layers`, whether it ends in tanh."""
+    """Returns, for each hidden layer of `unit_layers`, whether it ends in tanh."""
     dense = [layer for layer in model.layers if isinstance(layer, DenseLayer)]
     return [isinstance(one, TanhLayer) for one in dense if one.relu or isinstance(one, TanhLayer)]
 
 
 def with_relus(model: FloatModel) -> FloatModel:
-    """A model near to `model`, in which a ReLU at each knot of a broken line stands for each tanh."""
+    """Returns a model near to `model`, with a ReLU at each knot of a broken line in place of each tanh."""
     knots, heights = (np.concatenate([-half[::-1], half]) for half in (_KNOTS, _HEIGHTS))
     bends = np.diff(np.diff(heights) / np.diff(knots), prepend=0, append=0)
     layers: list[Layer] = []
@@ -55,7 +55,7 @@ def with_relus(model: FloatModel) -> FloatModel:
 
 
 def unit_layers(model: FloatModel, domain: Domain) -> list[Floats]:
-    """The model over unit coordinates, with an activation between layers and each bias as a last column."""
+    """Returns the layers between activations, over unit coordinates, with each bias as a last column."""
     scale = np.where(domain.low < domain.high, 2.0**domain.exponents, 0.0)
     pending = np.column_stack([np.diag(scale), domain.centre])
     layers = []
@@ -70,19 +70,16 @@ def unit_layers(model: FloatModel, domain: Domain) -> list[Floats]:
 
 
 def _without_idle_neurons(layers: list[Floats], tanhs: Sequence[bool], reach: Floats) -> list[Floats]:
-    """Zero the neurons that cannot move the scores for any input within +-`reach`.
+    """Zeroes the neurons that cannot move the scores for any input within +-`reach`.
 
     Such a neuron has no scale of its own, so its outgoing weights would set the next layer's for nothing.
     """
     low, high = -reach, reach
     for (layer, following), tanh in zip(pairwise(layers), tanhs, strict=True):
-        middle, radius = (
-            layer[:, :-1] @ (high + low) / 2 + layer[:, -1],
-            np.abs(layer[:, :-1]) @ (high - low) / 2,
-        )
-        low, high = (
-            np.tanh(end) if tanh else np.maximum(end, 0) for end in (middle - radius, middle + radius)
-        )
+        middle = layer[:, :-1] @ (high + low) / 2 + layer[:, -1]
+        radius = np.abs(layer[:, :-1]) @ (high - low) / 2
+        ends = np.array([middle - radius, middle + radius])
+        low, high = np.tanh(ends) if tanh else np.maximum(ends, 0)
         moves = (high - low) * np.abs(following[:, :-1]).max(axis=0)
         idle = np.flatnonzero(moves <= max(IDLE * moves.max(), VANISHED))
         following[:, -1] += following[:, idle] @ low[idle]
@@ -93,18 +90,17 @@ def _without_idle_neurons(layers: list[Floats], tanhs: Sequence[bool], reach: Fl
 
 
 def unit_frame(domain: Domain, inputs: Sequence[InputFormat]) -> tuple[Ints, Floats]:
-    """Each field's fraction bits in unit coordinates, and where its code 0 lies there."""
+    """Returns each field's fraction bits in unit coordinates, and where its code 0 lies there."""
     fracs = np.array([field.frac for field in inputs]) + domain.exponents
     return fracs, domain.to_unit(np.array([field.offset for field in inputs]))
 
 
 def fraction_bits(values: Floats) -> Ints:
-    """The fewest fraction bits that hold each value; very negative for 0."""
+    """Returns the fewest fraction bits that hold each value, and a very negative number for 0."""
     mantissa, exponent = np.frexp(values)
     whole = np.abs(mantissa * 2.0**53).astype(np.int64)
-    return np.where(
-        whole == 0, _NO_BITS, 53 - exponent - np.bitwise_count((whole & -whole) - 1).astype(np.int64)
-    )
+    zeros = np.bitwise_count((whole & -whole) - 1).astype(np.int64)
+    return np.where(whole == 0, _NO_BITS, 53 - exponent - zeros)
 
 
 def assemble(
@@ -115,7 +111,7 @@ def assemble(
     stage: OutputStage,
     gain: float = 1.0,
 ) -> FixedModel:
-    """The first layer weighs `code * 2**-fracs`. The true scores are `gain` times the last layer's."""
+    """Returns the model whose first layer weighs `code * 2**-fracs`, and whose last `gain` scales."""
     ops: list[Op] = []
     for layer in layers:
         finest = (fraction_bits(layer.weights) + fracs).max(axis=1)
@@ -140,7 +136,7 @@ def assemble(
 
 
 def _tanh_table(frac: int) -> Lookup:
-    """With `frac` fraction bits on both sides, at the middle of each step, as far as its entries change."""
+    """Returns tanh at the middle of each step of `2**-frac`, in such steps, as far as it changes."""
     end = math.ceil(math.ldexp(math.atanh(1 - 0.5 ** (frac + 1)), frac)) + 1
     entries = np.rint(np.ldexp(np.tanh(np.ldexp(np.arange(-end, end) + 0.5, -frac)), frac))
     return Lookup(-end, tuple(entries.astype(np.int64).tolist()))

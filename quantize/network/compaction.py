@@ -8,7 +8,7 @@ from ...spec.ops import Dense, Op, Relu, Requantize
 
 
 def compact(model: FixedModel) -> tuple[FixedModel, list[list[int]]]:
-    """A model with the same outputs, and the neurons that each hidden layer kept (always at least one)."""
+    """Returns a model with the same outputs, and the neurons (one or more) that each hidden layer kept."""
     ops: list[Op] = []
     kept: list[list[int]] = []
     read = np.ones(len(model.ranges[-1]), dtype=bool)  # which of an operation's results later ones read

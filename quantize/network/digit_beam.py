@@ -11,10 +11,10 @@ _MAX_DIGITS = 7  # each is worth over two bits, so these reach the 16 bits of th
 def choose_digits(
     mean: Floats, covariance: Floats, digit_cells: Floats, scales: Floats, scale_cells: Floats
 ) -> tuple[Floats, float]:
-    """The weights and scale with the least `cells + d' inv(covariance) d / 2`; `d = weights / scale - mean`.
+    """Returns the weights and the scale with the least `cells + d' inv(covariance) d / 2`.
 
-    Each digit of weight `n` costs `digit_cells[n]`, and each scale its `scale_cells`. A beam search settles
-    the weights one by one, and those still open move to make up for each rounding.
+    Here `d = weights / scale - mean`. A digit of weight `n` costs `digit_cells[n]`, and each scale its
+    `scale_cells`. A beam search settles the weights in turn, and the open ones make up for each rounding.
     """
     order = np.argsort(np.diag(covariance), kind="stable")
     factor = np.linalg.cholesky(covariance[np.ix_(order, order)])
@@ -38,7 +38,7 @@ def choose_digits(
 
 
 def _approximations(wanted: Floats, good_enough: Floats) -> tuple[Floats, Floats]:
-    """For each wanted value: 0, then the nearest on either side with one digit, with two, and so on."""
+    """Returns candidates for each value (0, then either side with 1 digit, 2, ...), and their digits."""
     value = np.zeros(len(wanted))
     columns, digits = [value], [0]
     for count in range(1, _MAX_DIGITS + 1):

@@ -15,7 +15,7 @@ from ..goals.losses import Loss
 from ..problem import Problem
 from .assembly import DyadicLayer, assemble, fraction_bits, unit_frame
 from .digit_beam import choose_digits
-from .newton import MAX_ACTIVE, Fit, Linearised, Network, damped
+from .newton import MAX_ACTIVE, Linearised, Network, NewtonFit, damped
 
 _MAX_INPUT_BITS = 20  # finer than any tolerance that the output table can meet
 _SCALES = 12  # tried for a neuron, evenly over an octave; a factor of 2 is free
@@ -34,7 +34,7 @@ _BIAS, _BIAS_BIT = 2, 0.7  # a constant adder's; carry-ins take some of its bits
 def discretize(
     network: Network, loss: Loss, problem: Problem, price: float, rng: np.random.Generator
 ) -> FixedModel:
-    """`price` is the loss that is worth one logic cell. Each call gives another result."""
+    """Returns a random rounding of the network. `price` is the loss that one logic cell is worth."""
     network = network.copy()
     network.balance()
     if problem.stage.name != "score":  # the table, or a bare sign, absorbs any common factor
@@ -55,7 +55,7 @@ class _Pass:
         self.settled = [np.zeros(len(layer), dtype=bool) for layer in network.layers]
 
         domain, used = problem.domain, network.features
-        self.fit = Fit(network, loss, domain.to_unit(loss.points)[:, used])
+        self.fit = NewtonFit(network, loss, domain)
         self.inputs = self._choose_inputs()
         fracs, origin = unit_frame(domain, self.inputs)
         codes = [self.inputs[index].encode(loss.points[:, index])[0] for index in used]
@@ -68,7 +68,7 @@ class _Pass:
         self.reach = [np.ldexp(reach, -fracs)[used], *(np.ones(len(layer)) for layer in network.layers[:-1])]
 
     def run(self) -> FixedModel:
-        network = self.network
+        network, problem = self.network, self.problem
         for number in range(len(network.layers)):
             if number + 1 == len(network.layers) and self.fit.loss.reference is not None:
                 # Only differences between scores matter, so each column can have a zero for nothing.
@@ -92,10 +92,8 @@ class _Pass:
             DyadicLayer(weight, layer[:, -1], fracs)
             for weight, layer, fracs in zip(weights, network.layers, [*self.fracs[1:], None], strict=True)
         ]
-        fracs, _ = unit_frame(self.problem.domain, self.inputs)
-        return assemble(
-            self.inputs, fracs, layers, self.problem.model.classes, self.problem.stage, network.gain
-        )
+        fracs, _ = unit_frame(problem.domain, self.inputs)
+        return assemble(self.inputs, fracs, layers, problem.model.classes, problem.stage, network.gain)
 
     def _choose_inputs(self) -> list[InputFormat]:
         domain, network, first = self.problem.domain, self.network, self.network.layers[0]
@@ -118,11 +116,11 @@ class _Pass:
         return inputs
 
     def _ideal_frac(self, stiffness: float, cells_per_bit: float) -> float:
-        """Where one more bit saves as much loss as it costs: rounding adds `stiffness * step**2 / 24`."""
+        """Returns where one more bit costs the loss it saves. Rounding adds `stiffness * step**2 / 24`."""
         return math.log2(max(stiffness * math.log(4) / (24 * self.price * cells_per_bit), 1e-12)) / 2
 
     def _order(self, number: int) -> list[int]:
-        """Roughly the weightiest neuron first, while most are left to make up for it."""
+        """Returns a layer's neurons, roughly the weightiest first, while most can still make up for it."""
         layer = self.network.layers[number]
         size = np.linalg.norm(layer[:, :-1], axis=1)
         if number + 1 < len(self.network.layers):
@@ -130,10 +128,8 @@ class _Pass:
         return np.argsort(-size * 2 ** self.rng.normal(0, _ORDER_NOISE, len(size))).tolist()
 
     def _linearise(self, number: int, queue: list[int]) -> None:
-        """Refit the open parameters nearest in the queue, and find how they can stand in for each other."""
-        ahead = np.concatenate(
-            [self.places[number][queue].ravel(), *map(np.ravel, self.places[number + 1 :])]
-        )
+        """Refits the open parameters nearest in the queue, and finds how they can replace each other."""
+        ahead = np.concatenate([self.places[number][queue], *self.places[number + 1 :]], axis=None)
         ahead = ahead[(self.open & self.network.unpinned(self.settled))[ahead]]
         self.active = ahead[: max(MAX_ACTIVE, self.network.layers[number].shape[1])]
         self.model: Linearised = self.fit.linearise(self.active)
@@ -149,7 +145,7 @@ class _Pass:
         self._round_bias(number, neuron, 0.0)
 
     def _round_hidden(self, number: int, neuron: int) -> None:
-        """Its weights and scale, then the bits that it keeps, then its bias."""
+        """Fixes a hidden neuron's weights and scale, then the bits that it keeps, then its bias."""
         outgoing = self.network.layers[number + 1][:, neuron]
         lone = number + 1 == len(self.network.neurons) and len(outgoing) == 1
         if lone and outgoing[0]:  # with one score, the scale makes the outgoing weight one digit, or two
@@ -171,7 +167,7 @@ class _Pass:
             self.open[self.places[-1][0, neuron]] = False
 
     def _round_weights(self, number: int, neuron: int, scales: Floats, scale_cells: Floats) -> float:
-        """Fix a neuron's open weights at signed digits; returns which of `scales` it took."""
+        """Fixes a neuron's open weights at signed digits, and returns which of `scales` it took."""
         places = self.places[number][neuron, :-1]
         cells, places = self._widths(number)[self.open[places]] + _DIGIT, places[self.open[places]]
         if not len(places):
@@ -184,7 +180,7 @@ class _Pass:
         return scale
 
     def _round_bias(self, number: int, neuron: int, half_step: float) -> float:
-        """Fix a bias, with `half_step` added to round the result; returns the most that the sum can be."""
+        """Fixes a bias, with `half_step` added to round the result, and returns the largest sum."""
         row, place = self.network.layers[number][neuron], self.places[number][neuron, -1:]
         reach, finest = np.abs(row[:-1]) @ self.reach[number], self._finest(number, neuron)
         wanted, variance = row[-1] + half_step, self.covariance.diagonal()[self._inside(place)]
@@ -199,11 +195,11 @@ class _Pass:
         return reach + bias
 
     def _widths(self, number: int) -> Floats:
-        """The bits of each value that goes into a layer. Only inputs have a sign."""
+        """Returns the bits of each value that goes into a layer. Only inputs have a sign."""
         return np.log2(np.maximum(self.reach[number] * 2.0 ** self.fracs[number], 1)) + (number == 0)
 
     def _finest(self, number: int, neuron: int) -> int:
-        """The fraction bits of a neuron's exact sum."""
+        """Returns the fraction bits of a neuron's exact sum."""
         weights, fracs = self.network.layers[number][neuron, :-1], self.fracs[number]
         return int((fraction_bits(weights) + fracs).max() if weights.any() else fracs.max())
 
@@ -212,7 +208,7 @@ class _Pass:
         return order[np.searchsorted(self.active, places, sorter=order)]
 
     def _rescale(self, number: int, neuron: int, scale: float) -> None:
-        """ReLU passes a positive factor through, so the next layer can take it back."""
+        """Scales a neuron, and its outgoing weights inversely: ReLU passes a positive factor through."""
         factors = np.ones(len(self.network.theta))
         factors[self.places[number][neuron]] = scale
         factors[self.places[number + 1][:, neuron]] = 1 / scale
@@ -220,7 +216,7 @@ class _Pass:
         self.covariance *= np.outer(factors[self.active], factors[self.active])
 
     def _fix(self, places: Ints, values: Floats) -> None:
-        """Set parameters for good, and move the open ones to their best values given that."""
+        """Sets parameters for good, and moves the open ones to their best values given that."""
         theta, inside = self.network.theta, self._inside(places)
         self.open[places] = False
         rest = np.flatnonzero(self.open[self.active])

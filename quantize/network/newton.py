@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.arrays import Bools, Floats, Ints
+from ..goals.domain import Domain
 from ..goals.losses import Loss, margins_of
 
 MAX_ACTIVE = 900
@@ -37,11 +38,9 @@ class Network:
         """What each hidden neuron is rounded down to a multiple of; 0 for not at all."""
 
     def views(self, flat: np.ndarray) -> list[np.ndarray]:
-        """An array with an entry for each parameter, shaped as the layers."""
+        """Returns an array with an entry for each parameter, split and shaped as the layers."""
         ends = np.cumsum([rows * columns for rows, columns in self._shapes])
-        return [
-            part.reshape(shape) for part, shape in zip(np.split(flat, ends[:-1]), self._shapes, strict=True)
-        ]
+        return list(map(np.reshape, np.split(flat, ends[:-1]), self._shapes))
 
     @property
     def weights(self) -> int:
@@ -51,7 +50,7 @@ class Network:
         return Network(self.layers, self.neurons, self.features, self.gain)
 
     def balance(self) -> None:
-        """Give every hidden neuron incoming weights of length 1, which leaves the scores as they are."""
+        """Gives every hidden neuron incoming weights of length 1, which leaves the scores as they are."""
         for layer, following in pairwise(self.layers):
             lengths = np.linalg.norm(layer, axis=1)
             lengths[lengths == 0] = 1
@@ -59,7 +58,7 @@ class Network:
             following[:, :-1] *= lengths
 
     def run(self, inputs: Floats) -> list[Floats]:
-        """What goes into each layer, then the scores. `inputs` has a column for each of `features`."""
+        """Returns what goes into each layer, then the scores. `inputs` has a column for each feature."""
         values = [inputs]
         for layer, steps in zip(self.layers, self.steps, strict=False):
             hidden = layer[:, :-1] @ values[-1].T
@@ -72,14 +71,14 @@ class Network:
         return [*values, values[-1] @ last[:, :-1].T + last[:, -1]]
 
     def back(self, values: Sequence[Floats], by_score: Floats) -> list[Floats]:
-        """Derivatives by each layer's sums, given those by the scores."""
+        """Returns the derivatives by each layer's sums, given those by the scores."""
         slopes = [self.gain * by_score]
         for layer, hidden in zip(self.layers[:0:-1], values[-2:0:-1], strict=True):
             slopes.append((slopes[-1] @ layer[:, :-1]) * (hidden > 0))
         return slopes[::-1]
 
     def unpinned(self, settled: Sequence[Bools] | None = None) -> Bools:
-        """All but the extreme outgoing weights of each unsettled neuron, whose scale is otherwise free."""
+        """Marks all parameters but each unsettled neuron's extreme outgoing weights, which pin its scale."""
         free = np.ones(len(self.theta), dtype=bool)
         for number, (layer, mask) in enumerate(zip(self.layers[1:], self.views(free)[1:], strict=True)):
             columns = np.arange(layer.shape[1] - 1)
@@ -99,15 +98,16 @@ class Linearised(NamedTuple):
     points: Ints
     """The point of each of those margins."""
     slopes: list[Floats]
-    """By each layer's sums, for each margin, times the root of its second derivative."""
+    """Each margin's derivatives by each layer's sums, times the root of the loss's second derivative."""
 
 
-class Fit:
+class NewtonFit:
     """A network, a loss, and the network's inputs at the loss's points."""
 
-    def __init__(self, network: Network, loss: Loss, inputs: Floats, decay: float = 0.0) -> None:
+    def __init__(self, network: Network, loss: Loss, domain: Domain, decay: float = 0.0) -> None:
         """`decay` penalises the square of each neuron's incoming weights times its outgoing ones."""
-        self.network, self.loss, self.inputs = network, loss, inputs
+        self.network, self.loss = network, loss
+        self.inputs = domain.to_unit(loss.points)[:, network.features]
         self._decay = np.zeros(len(network.theta))
         for decays, following in zip(network.views(self._decay), network.layers[1:], strict=False):
             decays[:] = decay * (following[:, :-1] ** 2).sum(axis=0)[:, None]
@@ -117,7 +117,7 @@ class Fit:
         return self.loss.value(margins) + float(self._decay @ self.network.theta**2)
 
     def linearise(self, active: Ints) -> Linearised:
-        """The gradient and the Gauss-Newton Hessian over the parameters at `active`."""
+        """Returns the gradient and the Gauss-Newton Hessian over the parameters at `active`."""
         network, reference = self.network, self.loss.reference
         values = network.run(self.inputs)
         first, second = self.loss.slopes(margins_of(values[-1], reference))
@@ -147,7 +147,7 @@ class Fit:
         return Linearised(total[active], hessian, points, slopes)
 
     def descend(self, active: Ints, model: Linearised, damping: float, before: float) -> float:
-        """Take a damped Newton step, of whichever length lowers the loss `before`; returns the new loss."""
+        """Takes a damped Newton step of whichever length lowers the loss `before`. Returns the new loss."""
         theta = self.network.theta
         start, best, best_length = theta[active], before, 0.0
         step = np.linalg.solve(damped(model.hessian, damping), -model.gradient)
@@ -161,7 +161,7 @@ class Fit:
         return best
 
     def refit(self, free: Bools, steps: int, rng: np.random.Generator) -> float:
-        """Levenberg-Marquardt over the `free` parameters, or a random share of them; returns the loss."""
+        """Runs Levenberg-Marquardt on the `free` parameters, or a random share, and returns the loss."""
         damping, value = _FIRST_DAMPING, self.value()
         for _ in range(steps):
             active = np.flatnonzero(free)
@@ -175,13 +175,13 @@ class Fit:
 
 
 def damped(hessian: Floats, damping: float) -> Floats:
-    """Positive definite, even where a parameter has no effect."""
+    """Returns the Hessian made positive definite, even where a parameter has no effect."""
     diagonal = np.diag(hessian)
     return hessian + np.diag(damping * diagonal + 1e-9 * diagonal.mean() + 1e-12)
 
 
 def _sample(weights: Floats, count: int) -> tuple[Ints, Floats]:
-    """About `count` entries, mostly the heavier, and the weights with which they stand for all."""
+    """Returns about `count` indices, mostly of heavy entries, and weights that make them stand for all."""
     least = weights.sum() / count
     for _ in range(3):
         heavy = weights >= least

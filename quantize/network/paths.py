@@ -14,29 +14,25 @@ from .newton import Network
 from .pruning import fresh, perturb, prune, refit
 
 LEAST_CELLS, MOST_CELLS = 4, 12
-"""For each weight of a label-only network: with fewer it is rounded to ruin, and more gain nothing."""
-_RETRIES = 3  # refits of a pruned network that nearly meets the goal; each can take about 1 off the excess
+"""Cells for each weight of a label-only network: with fewer it is rounded to ruin, and more gain nothing."""
+CELLS_PER_WEIGHT = (7, 5.5, 9, 4.5, 11)  # few fine weights or many coarse ones: the ways to spend a budget
+_RETRIES = 3  # refits of a network that nearly meets the goal; each can take about 1 off the error ratio
 
 
 class Pruned(NamedTuple):
     network: Network
     verdict: Verdict
-    """Before any rounding."""
+    """The goal's verdict before any rounding."""
     hard: Counter[int]
     """How often each point has been hard."""
     hurried: bool = False
-    """It still meets the goal, and only the limit on cuts stopped the pruning."""
-
-
-def cells_to_beat(problem: Problem) -> float:
-    """No larger circuit can be chosen."""
-    return problem.budget or min((one.cells for one in problem.rivals if one.verdict.met), default=math.inf)
+    """Whether it still meets the goal, and only the limit on cuts stopped the pruning."""
 
 
 def pruning_path(
     start: Network | int, problem: Problem, cuts: int, perturbations: int, seed: Sequence[int]
 ) -> list[Pruned]:
-    """Smallest first, from a network or from a fresh one with `start` hidden neurons."""
+    """Returns ever larger networks, pruned from `start` or from a fresh one with so many hidden neurons."""
     pruner = _Pruner(problem, np.random.default_rng(seed))
     with threadpool_limits(1):
         network = pruner.fresh(start) if isinstance(start, int) else start.copy()
@@ -48,6 +44,37 @@ def pruning_path(
     return sorted(path, key=lambda pruned: pruned.network.weights)
 
 
+def pareto_sample(networks: Sequence[Pruned], count: int) -> list[Pruned]:
+    """Returns up to `count` networks of the Pareto front, evenly spread by the logarithm of their size."""
+    pareto: list[Pruned] = []
+    for one in sorted(networks, key=lambda one: (one.network.weights, -one.verdict.accuracy)):
+        if not pareto or one.verdict.accuracy > pareto[-1].verdict.accuracy:
+            pareto.append(one)
+    sizes = np.log([one.network.weights for one in pareto])
+    nearest = np.abs(sizes - np.linspace(sizes[0], sizes[-1], count)[:, None]).argmin(axis=1)
+    return [pareto[n] for n in np.unique(nearest)]
+
+
+def contenders(path: Sequence[Pruned], start: Network | int, problem: Problem) -> list[Pruned]:
+    """Returns the networks of a path whose circuits could be chosen, the likeliest first."""
+    able = [one for one in path if LEAST_CELLS * one.network.weights <= problem.cells_to_beat()]
+    if budget := problem.budget:
+        # Rounding seldom makes a network more accurate.
+        to_beat = max((one.verdict.accuracy for one in problem.rivals if one.cells <= budget), default=0)
+        able = [one for one in able if one.verdict.accuracy >= to_beat]
+        sizes = np.log([one.network.weights for one in able])
+        return [able[np.abs(sizes - math.log(budget / each)).argmin()] for each in CELLS_PER_WEIGHT if able]
+    if not (met := [one for one in able if one.verdict.met]):
+        if any(one.verdict.met for one in problem.rivals):
+            return []
+        nearest = min(path, key=lambda one: one.verdict.error_ratio)
+        return [nearest._replace(network=start) if isinstance(start, Network) else nearest]
+    # The smallest that leaves room for rounding, then those beside it.
+    roomy = (n for n, one in enumerate(met) if one.verdict.error_ratio <= problem.goal.ROUNDABLE)
+    first = next(roomy, len(met) - 1)
+    return [met[n] for n in sorted(range(len(met)), key=lambda n: abs(n - first))]
+
+
 class _Pruner:
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
         self.problem, self.goal, self.domain, self.rng = problem, problem.goal, problem.domain, rng
@@ -55,7 +82,7 @@ class _Pruner:
         self.hard: Counter[int] = Counter()
 
     def fresh(self, hidden: int) -> Network:
-        scores, features = self.problem.model.layers[-1].shape[0], len(self.problem.model.features)
+        scores, features = self.problem.model.task.scores, len(self.problem.model.features)
         loss = self.goal.loss(features * max(hidden, 1), self.hard, self.rng)
         return fresh(features, hidden, scores, loss, self.domain, self.rng)
 
@@ -63,8 +90,8 @@ class _Pruner:
         refit(network, self.goal.loss(len(network.theta), self.hard, self.rng), self.domain, self.rng)
 
     def descend(self, network: Network | None, cuts: int, perturbations: int) -> Iterator[Pruned]:
-        """Cut by cut where a network could be chosen. A label-only path covers the other sizes in haste."""
-        budget, limit = self.problem.budget, cells_to_beat(self.problem)
+        """Yields ever smaller networks: cut by cut where one could be chosen, and elsewhere in haste."""
+        budget, limit = self.problem.budget, self.problem.cells_to_beat()
         label_only = self.problem.options.label_only
         while network is not None:
             in_reach = cuts >= 0 and LEAST_CELLS * network.weights <= limit
@@ -83,10 +110,10 @@ class _Pruner:
             network = prune(network, loss, self.domain, self.rng, hasty=not wanted)
 
     def _judge(self, network: Network, retries: int) -> Verdict:
-        """Refit with more weight on the worst points, for as long as that might bring it within the goal."""
+        """Returns the verdict, after refits that stress the worst points if those might meet the goal."""
         for left in range(retries, -1, -1):
             verdict = self.goal.preview(network.run(self.unit[:, network.features])[-1])
-            if not left or not self.goal.ROUNDABLE < verdict.excess < 1 + left:
+            if not left or not self.goal.ROUNDABLE < verdict.error_ratio < 1 + left:
                 break
             self.hard.update(verdict.hard_points * 2)
             self.refit(network)

@@ -4,14 +4,22 @@ import numpy as np
 
 from ...common.arrays import Floats, Ints
 from ...spec.model import FixedModel
+from ..options import MAX_BITS
 from ..problem import Problem
 from .assembly import DyadicLayer, activations, assemble, unit_frame, unit_layers
 
+_LEAST_BITS = 4
 _MOST_TANH_FRAC = 9  # its table then fills ten of an iCE40's block RAMs, and twice as many with each bit more
 
 
+def plain_widths(problem: Problem) -> range:
+    """Returns the widths worth trying: up to the first that meets the goal, or else the closest."""
+    most = problem.first_to_meet(range(_LEAST_BITS, MAX_BITS + 1), lambda bits: round_plainly(problem, bits))
+    return range(_LEAST_BITS, most + 1)
+
+
 def round_plainly(problem: Problem, bits: int) -> FixedModel:
-    """Activations get `bits` bits over the values that the rows reach, and more where any input needs it."""
+    """Returns the model at `bits` bits. Activations have them over the rows' range, and more beyond it."""
     model, domain = problem.model, problem.domain
     inputs = [domain.field(index, bits) for index in range(len(model.features))]
     input_fracs, origin = unit_frame(domain, inputs)
@@ -49,5 +57,5 @@ def round_plainly(problem: Problem, bits: int) -> FixedModel:
 
 
 def _fitting_frac(largest: Floats, bits: int) -> Ints:
-    """The most fraction bits with which `largest` rounds to `bits` bits, its sign apart."""
+    """Returns the most fraction bits with which `largest` rounds to `bits` bits, its sign apart."""
     return -np.frexp(largest / (2.0**bits - 0.5))[1].astype(np.int64)

@@ -13,10 +13,9 @@ from threadpoolctl import threadpool_limits
 
 from ...common.arrays import Ints
 from ...spec.model import FixedModel
-from ..circuit.cost import quick_cells
 from ..goals.faithful import Faithful
 from ..problem import Attempt, Problem
-from .truncation import Layer, Term, build, layers_of
+from .truncation import Digit, DigitLayer, build, layers_of
 
 _POINTS = 5000  # the tightest; at the others the outputs are flat, and errors hardly show
 _NORM = 12  # of the errors: near enough to their maximum, but it still feels all the large ones
@@ -27,7 +26,7 @@ _NEW_BITS = (2, 6)  # a new term only corrects a weight, so it is narrow
 
 
 def polish(start: Attempt, problem: Problem, rounds: int, seed: Sequence[int]) -> list[Attempt]:
-    """The ever smaller circuits along one run of simulated annealing."""
+    """Returns the ever smaller circuits found along one run of simulated annealing."""
     assert isinstance(problem.goal, Faithful)
     rng, attempts, cells = np.random.default_rng(seed), [start], start.cells
     points, rate = problem.goal.tightest(_POINTS), _ELASTICITY * cells
@@ -39,18 +38,18 @@ def polish(start: Attempt, problem: Problem, rounds: int, seed: Sequence[int]) -
             for _ in range(_MOVES):
                 trial.step(rate, warmth * _TEMPERATURE, rng)
             fixed = build(start.model, trial.layers, trial.unit, problem.stage)
-            price = quick_cells(fixed)
-            if price < attempts[-1].cells:
-                attempt = problem.assess(fixed, price)
+            size = problem.price(fixed)
+            if size < attempts[-1].cells:
+                attempt = problem.assess(fixed, size)
                 if not attempt.verdict.met:  # at points that the chain did not watch
                     points = np.union1d(points, attempt.verdict.hard_points)
                     chain = _Chain(attempts[-1].model, problem.goal, points)
                     cells = attempts[-1].cells
                     continue
                 attempts.append(attempt._replace(dropped_neurons=start.dropped_neurons))
-            loss = price - cells + rate * (trial.error - chain.error)
+            loss = size - cells + rate * (trial.error - chain.error)
             if loss < warmth * _ROUND_TEMPERATURE * rng.exponential():
-                chain, cells = trial, price
+                chain, cells = trial, size
     return attempts[1:]
 
 
@@ -64,7 +63,7 @@ class _Chain:
         self.values, self.sums, self.error = self._forward(0, self.sums[0])
 
     def step(self, rate: float, temperature: float, rng: np.random.Generator) -> None:
-        """Try one move. `rate` is the cells that a unit of the logarithm of the error is worth."""
+        """Tries one move. `rate` is the cells that a unit of the logarithm of the error is worth."""
         every = [(number, term) for number, layer in enumerate(self.layers) for term in layer.terms]
         number, term = every[rng.integers(len(every))]
         layer, given = self.layers[number], self.values[number]
@@ -89,25 +88,22 @@ class _Chain:
             self.values, self.sums, self.error = values, sums, error
 
     def _forward(self, number: int, moved: Ints) -> tuple[list[Ints], list[Ints], float]:
-        """Each layer's inputs and sums, given one layer's sums; and the log of the error, if it passes."""
+        """Returns each layer's inputs and sums, given one's sums, and the log of the error (inf: a miss)."""
         values, sums = self.values[: number + 1], [*self.sums[:number], moved]
         for before, layer in zip(self.layers[number:], self.layers[number + 1 :], strict=False):
             values.append(np.maximum(sums[-1], 0) >> np.array(before.shifts)[:, None])
             sums.append(layer.sums(values[-1]))
-        excess = self.goal.excess_at(self.points, (sums[-1] * self.unit).T)
-        return (
-            values,
-            sums,
-            math.log(np.power(excess, _NORM).mean() + 1e-300) / _NORM if excess.max() <= 1 else math.inf,
-        )
+        ratios = self.goal.error_ratios_at(self.points, (sums[-1] * self.unit).T)
+        error = math.log(np.power(ratios, _NORM).mean() + 1e-300) / _NORM if ratios.max() <= 1 else math.inf
+        return values, sums, error
 
 
-def _move(term: Term, layer: Layer, rng: np.random.Generator) -> tuple[list[Term], list[Term], int]:
-    """The terms that go, those that come, and a change in the bias."""
+def _move(term: Digit, layer: DigitLayer, rng: np.random.Generator) -> tuple[list[Digit], list[Digit], int]:
+    """Returns a random move: the terms that go, those that come, and a change in the bias."""
     way = 1 if rng.random() < 0.5 else -1
     source = int(rng.integers(len(layer.bits)))
-    new = Term(term.neuron, source, way, 0, layer.bits[source] - int(rng.integers(*_NEW_BITS)))
-    moves: list[tuple[list[Term], list[Term], int]] = [
+    new = Digit(term.neuron, source, way, 0, layer.bits[source] - int(rng.integers(*_NEW_BITS)))
+    moves: list[tuple[list[Digit], list[Digit], int]] = [
         ([term], [term._replace(place=term.place + way, shift=term.shift + way)], 0),  # its precision
         ([term], [term._replace(shift=term.shift + way)], 0),  # its size
         ([term], [], 0),

@@ -8,7 +8,7 @@ import numpy as np
 from ...common.arrays import Floats
 from ..goals.domain import Domain
 from ..goals.losses import Loss
-from .newton import Fit, Network, damped
+from .newton import Network, NewtonFit, damped
 
 _DECAY = 2e-3  # without it, a fit drifts towards huge neurons that cancel, which need many digits
 _HARM_NOISE = 0.5  # octaves, so that restarts prune differently
@@ -16,12 +16,12 @@ _FRESH_OUTPUT = 0.1  # a neuron drawn afresh starts with this share of the old o
 _FRESH_FITS, _FRESH_STEPS = 3, 12  # a fit from nothing is further from its end than one after a cut
 _REFIT_STEPS = {150: 12, 300: 6, math.inf: 2}  # up to so many parameters: a step's time is their cube
 _CUTS_TRIED = {80: 4, 200: 2, math.inf: 1}  # likewise: a small network's refit is quick enough to try several
-_HASTY_SHARE = 0.8  # of the weights stay in a hasty step, for sizes that only fill in the front
+_HASTY_SHARE = 0.8  # of the weights stay in a hasty step, for sizes that only fill in the Pareto front
 _PARAMETERS_PER_CUT = 400  # a larger network takes several cuts at once, to bound the number of refits
 
 
 class _Cut(NamedTuple):
-    """Taking one input away from one layer."""
+    """The removal of one input from one layer."""
 
     harm: float
     """The loss that it adds for each parameter that it removes, before any refit."""
@@ -32,28 +32,27 @@ class _Cut(NamedTuple):
 
 
 def refit(network: Network, loss: Loss, domain: Domain, rng: np.random.Generator, steps: int = 0) -> float:
-    """Fit every parameter in place, for fewer steps the more there are; returns the loss."""
+    """Fits every parameter in place, for fewer steps the more there are, and returns the loss."""
     steps = steps or next(steps for most, steps in _REFIT_STEPS.items() if len(network.theta) <= most)
     network.balance()
-    inputs = domain.to_unit(loss.points)[:, network.features]
-    return Fit(network, loss, inputs, _DECAY).refit(network.unpinned(), steps, rng)
+    return NewtonFit(network, loss, domain, _DECAY).refit(network.unpinned(), steps, rng)
 
 
 def prune(
     network: Network, loss: Loss, domain: Domain, rng: np.random.Generator, *, hasty: bool = False
 ) -> Network | None:
-    """A smaller network, refitted; None if every layer is down to one input."""
-    size, unit = len(network.theta), domain.to_unit(loss.points)
+    """Returns a smaller network, refitted, or None if every layer is down to one input."""
+    size = len(network.theta)
     tries = 1 if hasty else next(tries for most, tries in _CUTS_TRIED.items() if size <= most)
     candidates = []
-    for cut in _cuts(network, loss, unit, rng)[:tries]:
+    for cut in _cuts(network, loss, domain, rng)[:tries]:
         candidate, count = _apply(network, cut), 0
         while (
             candidate.weights > _HASTY_SHARE * network.weights
             if hasty
             else count < size // _PARAMETERS_PER_CUT
         ):
-            if not (more := _cuts(candidate, loss, unit, rng)):
+            if not (more := _cuts(candidate, loss, domain, rng)):
                 break
             candidate, count = _apply(candidate, more[0]), count + 1
         candidates.append((refit(candidate, loss, domain, rng), candidate))
@@ -61,7 +60,7 @@ def prune(
 
 
 def perturb(network: Network, loss: Loss, domain: Domain, rng: np.random.Generator) -> Network:
-    """The network, or a better one with a neuron turned round or drawn afresh, which no gradient leads to."""
+    """Returns the better of the network and one with a neuron negated or redrawn, as no gradient would."""
     changed = network.copy()
     number = rng.integers(len(network.neurons))
     layer, neuron = changed.layers[number], rng.integers(len(network.neurons[number]))
@@ -79,7 +78,7 @@ def perturb(network: Network, loss: Loss, domain: Domain, rng: np.random.Generat
 def fresh(
     features: int, hidden: int, scores: int, loss: Loss, domain: Domain, rng: np.random.Generator
 ) -> Network:
-    """A network fitted from nothing, with one layer of `hidden` neurons or, for 0, none."""
+    """Returns a network fitted from nothing, with one layer of `hidden` neurons or, for 0, none."""
     layers = [np.zeros((scores, features + 1))]
     if hidden:
         unit = domain.to_unit(loss.points)
@@ -92,9 +91,9 @@ def fresh(
     return network
 
 
-def _cuts(network: Network, loss: Loss, unit: Floats, rng: np.random.Generator) -> list[_Cut]:
-    """Every possible cut, roughly the most harmless first."""
-    fit = Fit(network, loss, unit[:, network.features])
+def _cuts(network: Network, loss: Loss, domain: Domain, rng: np.random.Generator) -> list[_Cut]:
+    """Returns every possible cut, roughly the most harmless first."""
+    fit = NewtonFit(network, loss, domain)
     model = fit.linearise(np.arange(1))
     values = network.run(fit.inputs[model.points])
     importance = (model.slopes[-1] ** 2).sum(axis=1)

@@ -12,14 +12,16 @@ import numpy as np
 from ...common.arrays import Floats, Ints
 from ...spec.model import FixedModel
 from ...spec.ops import Dense, Op, Relu, Requantize
+from ...train.task import Task
 from ..circuit.digits import signed_digits
 from ..goals.output_stage import OutputStage
 
+_MAX_TRUNCATED = 400  # parameters; more may need the serial core, where each truncated digit takes a clock
 _DEPTH, _DEPTH_NOISE = 0.7, 0.3  # octaves below a neuron's typical weight, where a bit is just worth a cell
 
 
-class Term(NamedTuple):
-    """One signed digit of one weight."""
+class Digit(NamedTuple):
+    """One signed digit of one weight: a term of its neuron's sum."""
 
     neuron: int
     source: int
@@ -31,13 +33,13 @@ class Term(NamedTuple):
         return (given[self.source] >> self.shift) * (self.sign << self.place)
 
 
-class Layer(NamedTuple):
-    terms: list[Term]
+class DigitLayer(NamedTuple):
+    terms: list[Digit]
     bias: list[int]
     bits: list[int]
-    """Of each value that goes in."""
+    """The width of each value that goes in."""
     shifts: tuple[int, ...]
-    """After the ReLU; none for the last layer."""
+    """The bits dropped after the ReLU; none for the last layer."""
 
     def sums(self, given: Ints) -> Ints:
         sums = np.repeat(np.array(self.bias)[:, None], given.shape[1], axis=1)
@@ -46,8 +48,13 @@ class Layer(NamedTuple):
         return sums
 
 
-def layers_of(fixed: FixedModel) -> list[Layer]:
-    """A network's terms, whether or not it has been truncated."""
+def truncates(parameters: int, task: Task) -> bool:
+    """Returns whether to truncate. A lone score's network, as in the published recipes, stays plain."""
+    return not task.binary and parameters <= _MAX_TRUNCATED
+
+
+def layers_of(fixed: FixedModel) -> list[DigitLayer]:
+    """Returns a network's terms, whether or not it has been truncated."""
     ends = [n for n, op in enumerate(fixed.ops) if isinstance(op, Relu)] + [len(fixed.ops)]
     layers = []
     for start, end in zip([0, *(end + 2 for end in ends)], ends, strict=False):
@@ -59,18 +66,18 @@ def layers_of(fixed: FixedModel) -> list[Layer]:
             case (Dense() as dense,):
                 pass
         terms = [
-            Term(neuron, source, sign, place, shift)
+            Digit(neuron, source, sign, place, shift)
             for neuron, row in enumerate(dense.weights)
             for (source, shift), weight in zip(copies, row, strict=True)
             for place, sign in signed_digits(weight)
         ]
         after = [op.shifts for op in fixed.ops[end : end + 2] if isinstance(op, Requantize)]
-        layers.append(Layer(terms, list(dense.bias), bits, after[0] if after else ()))
+        layers.append(DigitLayer(terms, list(dense.bias), bits, after[0] if after else ()))
     return layers
 
 
-def build(like: FixedModel, layers: Sequence[Layer], step: float, stage: OutputStage) -> FixedModel:
-    """Each layer becomes shifted copies of its values, which are wires, and a dense layer on those."""
+def build(like: FixedModel, layers: Sequence[DigitLayer], step: float, stage: OutputStage) -> FixedModel:
+    """Returns the model in which each layer is shifted copies of its values (wires), and sums of those."""
     ops: list[Op] = []
     for layer in layers:
         copies = sorted({(term.source, term.shift) for term in layer.terms}) or [(0, 0)]
@@ -79,17 +86,14 @@ def build(like: FixedModel, layers: Sequence[Layer], step: float, stage: OutputS
             weights[term.neuron, copies.index((term.source, term.shift))] += term.sign << term.place
         sources, shifts = zip(*copies, strict=True)
         picks = np.eye(len(layer.bits))[list(sources)]
-        ops += [
-            Dense.of(picks, np.zeros(len(picks))),
-            Requantize(shifts),
-            Dense.of(weights, np.array(layer.bias)),
-        ]
+        ops += [Dense.of(picks, np.zeros(len(picks))), Requantize(shifts)]
+        ops.append(Dense.of(weights, np.array(layer.bias)))
         ops += [Relu(), Requantize(layer.shifts)] if layer.shifts else []
     return stage.finish(like.inputs, like.classes, ops, step)
 
 
 def truncate(fixed: FixedModel, rows: Floats, stage: OutputStage, rng: np.random.Generator) -> FixedModel:
-    """A network of several scores, truncated. The biases make up for the mean that this takes at `rows`."""
+    """Returns the network truncated. Its biases make up for the mean that this takes away at `rows`."""
     given, layers = fixed.encode(rows)[0].T, []
     for layer in layers_of(fixed):
         weights = np.zeros((len(layer.bias), len(layer.bits)))
@@ -105,7 +109,7 @@ def truncate(fixed: FixedModel, rows: Floats, stage: OutputStage, rng: np.random
             for term in layer.terms
             for over in [term.place - int(dropped[term.neuron])]
         ]
-        short, sums = Layer(terms, [0] * len(dropped), layer.bits, ()), layer.sums(given)
+        short, sums = DigitLayer(terms, [0] * len(dropped), layer.bits, ()), layer.sums(given)
         bias = np.rint((np.ldexp(sums, -dropped[:, None]) - short.sums(given)).mean(axis=1)).astype(np.int64)
         shifts = tuple(shift - int(drop) for shift, drop in zip(layer.shifts, dropped, strict=False))
         layers.append(short._replace(bias=bias.tolist(), shifts=shifts))

@@ -13,22 +13,22 @@ from ...spec.model import FixedModel
 from ...spec.ops import MAX_NODE_INPUTS, Dense, Node, Op, Threshold, TruthTable
 from ...train.trees.layer import Branch, Tree, TreeLayer, make_tree
 from ..problem import Problem
-from .gates import TABLE_INPUTS, Gate, Netlist, merge, nets_of
-from .grid import Grid
+from .gates import Netlist, TreeGate, merge
+from .grid import CodeGrid
 
 _BIAS_BITS = 3  # a lone bias keeps this many bits below a leaf's step; constants, they take no cells
 
 
-class Ensemble(NamedTuple):
-    """Each score is its `base` plus `step` times the sum of its leaves."""
+class RoundedTrees(NamedTuple):
+    """Trees with whole leaves. Each score is its `base` plus `step` times the sum of its leaves."""
 
-    grid: Grid
+    grid: CodeGrid
     trees: Sequence[Tree]
     base: Floats
     step: float
 
     def bias(self) -> Ints:
-        """`base` in the sums' own unit. Several take whole steps, which keeps their comparisons narrow."""
+        """Returns `base` in the sums' unit. Several take whole steps, to keep their comparisons narrow."""
         if len(self.base) > 1:
             return np.round(self.base / self.step).astype(np.int64) << _BIAS_BITS
         exact = self.base / self.step * 2**_BIAS_BITS
@@ -37,16 +37,16 @@ class Ensemble(NamedTuple):
         return units - ((units % 2**_BIAS_BITS == 0) & (exact < units))
 
     def sums(self, codes: Ints) -> Floats:
-        """Of the leaves, with shape (scores, points)."""
+        """Returns the sums of the leaves, with shape (scores, points)."""
         return TreeLayer(len(codes), len(self.base), tuple(self.trees)).apply(codes.T).T
 
     def scores(self, sums: Floats) -> Floats:
-        """What the circuit makes of those sums."""
+        """Returns the scores that the circuit makes of those sums."""
         return (sums + self.bias()[:, None] / 2**_BIAS_BITS) * self.step
 
 
-def simplified(tree: Tree, grid: Grid) -> Tree:
-    """Without the splits that no code can fall on both sides of, or whose two sides are alike."""
+def simplified(tree: Tree, grid: CodeGrid) -> Tree:
+    """Returns the tree without splits that no code can fall on both sides of, or whose sides are alike."""
 
     def under(node: int, lows: dict[int, float], highs: dict[int, float]) -> Branch | tuple[float, ...]:
         if node < 0:
@@ -56,18 +56,16 @@ def simplified(tree: Tree, grid: Grid) -> Tree:
             return under(above, lows, highs)
         if limit >= highs.get(feature, 1 << int(grid.bits[feature])):
             return under(below, lows, highs)
-        lower, higher = (
-            under(below, lows, highs | {feature: limit}),
-            under(above, lows | {feature: limit}, highs),
-        )
+        lower = under(below, lows, highs | {feature: limit})
+        higher = under(above, lows | {feature: limit}, highs)
         return lower if lower == higher else Branch(feature, limit, lower, higher)
 
     return make_tree(under(tree.root, {}, {}), lambda node: node, tree.outputs)
 
 
-def assemble(ensemble: Ensemble, problem: Problem) -> FixedModel:
-    netlist, bias = Netlist(), ensemble.bias()
-    terms: defaultdict[tuple[int, int], list[Gate]] = defaultdict(list)
+def assemble(ensemble: RoundedTrees, problem: Problem) -> FixedModel:
+    netlist, bias = Netlist(ensemble.grid.lut_inputs), ensemble.bias()
+    terms: defaultdict[tuple[int, int], list[TreeGate]] = defaultdict(list)
     """The words that each score adds, by their lowest bit's place."""
     for tree in (simplified(tree, ensemble.grid) for tree in ensemble.trees):
         least = tree.leaves.min(axis=0).astype(np.int64)
@@ -75,14 +73,13 @@ def assemble(ensemble: Ensemble, problem: Problem) -> FixedModel:
         leaves = (tree.leaves.astype(np.int64) - least).tolist()
         widths = [max(column).bit_length() for column in zip(*leaves, strict=True)]
         columns = [(n, place) for n, width in enumerate(widths) for place in range(width)]
-        gates = iter(
-            netlist.leaf_bits(tree, [[leaf[n] >> place & 1 for n, place in columns] for leaf in leaves])
-        )
+        leaf_bits = [[leaf[n] >> place & 1 for n, place in columns] for leaf in leaves]
+        gates = iter(netlist.leaf_bits(tree, leaf_bits))
         for score, width in zip(tree.outputs, widths, strict=True):
             for low in range(0, width, MAX_NODE_INPUTS):
                 bits = [next(gates) for _ in range(min(width - low, MAX_NODE_INPUTS))]
                 terms[score, low].append(_word(netlist, bits))
-    weights: Counter[tuple[Gate, int]] = Counter()
+    weights: Counter[tuple[TreeGate, int]] = Counter()
     for (score, low), added in terms.items():
         for word in _presummed(netlist, added):
             weights[word, score] += 1 << low + _BIAS_BITS
@@ -93,18 +90,18 @@ def assemble(ensemble: Ensemble, problem: Problem) -> FixedModel:
     return problem.stage.finish(inputs, problem.model.classes, (*ops, sums), ensemble.step / 2**_BIAS_BITS)
 
 
-def _word(netlist: Netlist, bits: list[Gate]) -> Gate:
-    """One table of whole numbers: of the nets that the bits read if those are few, else of the bits."""
-    if len(nets_of(bits)) > TABLE_INPUTS:
+def _word(netlist: Netlist, bits: list[TreeGate]) -> TreeGate:
+    """Returns one table of whole numbers: over the nets that the bits read if they fit, or else the bits."""
+    if not netlist.fits(bits):
         bits = list(map(netlist.net, bits))
     return merge(lambda *levels: sum(level << place for place, level in enumerate(levels)), bits)
 
 
-def _presummed(netlist: Netlist, words: list[Gate]) -> list[Gate]:
-    """Words with the same sum. One table of a sum is cheaper than its terms' tables and an adder."""
-    merged: list[Gate] = []
+def _presummed(netlist: Netlist, words: list[TreeGate]) -> list[TreeGate]:
+    """Returns fewer words with the same sum. One table of a sum is cheaper than two and an adder."""
+    merged: list[TreeGate] = []
     for word in words:
-        partners = (n for n, other in enumerate(merged) if len({*word.nets, *other.nets}) <= TABLE_INPUTS)
+        partners = (n for n, other in enumerate(merged) if netlist.fits([word, other]))
         partner = next(partners, None)
         merged.append(word if partner is None else merge(operator.add, [word, merged.pop(partner)]))
     # A forest's votes are counted three at a time, in two cells.
@@ -113,11 +110,13 @@ def _presummed(netlist: Netlist, words: list[Gate]) -> list[Gate]:
     return [word for word in merged if max(word.entries) != 1] + counts
 
 
-def _tables(netlist: Netlist, words: list[Gate], grid: Grid) -> tuple[tuple[InputFormat, ...], list[Op]]:
-    """The input fields, and the operations that turn their codes into `words`."""
+def _tables(
+    netlist: Netlist, words: list[TreeGate], grid: CodeGrid
+) -> tuple[tuple[InputFormat, ...], list[Op]]:
+    """Returns the input fields, and the operations that turn their codes into `words`."""
     drivers = {net: netlist.drivers[net] for net in sorted(netlist.behind(words))}
-    gates = {net: driver for net, driver in drivers.items() if isinstance(driver, Gate)}
-    tests = sorted((*driver, net) for net, driver in drivers.items() if not isinstance(driver, Gate))
+    gates = {net: driver for net, driver in drivers.items() if isinstance(driver, TreeGate)}
+    tests = sorted((*driver, net) for net, driver in drivers.items() if not isinstance(driver, TreeGate))
     inputs, limits = [], []
     for feature in range(len(grid.bits)):
         field, codes = grid.narrowed(feature, [limit for source, limit, _ in tests if source == feature])

@@ -15,7 +15,7 @@ FINE_BITS = 24
 
 
 def roundest(low: int, high: int) -> int:
-    """The integer from `low` to `high` that ends in the most zero bits."""
+    """Returns the integer from `low` to `high` that ends in the most zero bits."""
     if low <= 0 <= high:
         return 0
     zeros = ((low - 1) ^ high).bit_length() - 1
@@ -23,21 +23,22 @@ def roundest(low: int, high: int) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
-    """A feature's code counts whole steps from its `origin`.
+class CodeGrid:
+    """Fine input codes, each of which counts whole steps from its feature's origin.
 
     Dropping a code's low bits then gives its code on a coarser grid, so a comparator need not read the bits
     in which its limit is zero, and a field need not have those that no comparator reads.
     """
 
     domain: Domain
+    lut_inputs: int
     origins: Floats
     fracs: Ints
     """A step is `2**-frac`."""
     bits: Ints
 
     @classmethod
-    def of(cls, domain: Domain, bits: int = FINE_BITS) -> "Grid":
+    def of(cls, domain: Domain, lut_inputs: int, bits: int = FINE_BITS) -> "CodeGrid":
         axes = []
         for index, (low, high) in enumerate(zip(domain.low.tolist(), domain.high.tolist(), strict=True)):
             if domain.raw:
@@ -52,15 +53,15 @@ class Grid:
                 # A round origin puts the steps' edges on round values, such as whole numbers.
                 first = roundest(math.floor(high * 2.0**frac) + 1 - (1 << bits), math.floor(low * 2.0**frac))
                 axes.append((first * 2.0**-frac, frac, bits))
-        return cls(domain, *map(np.array, zip(*axes, strict=True)))
+        return cls(domain, lut_inputs, *map(np.array, zip(*axes, strict=True)))
 
     def codes(self, points: Floats) -> Ints:
-        """Shape (features, points)."""
+        """Returns the points' codes, with shape (features, points)."""
         steps = np.floor((points - self.origins) * 2.0**self.fracs)
         return np.ascontiguousarray(steps.clip(0, (1 << self.bits) - 1).T, dtype=np.int64)
 
     def limit(self, feature: int, value: float, ordered: Floats) -> int:
-        """The code from which `x >= value` holds. `ordered` has the feature's value in every row, sorted.
+        """Returns the code from which `x >= value` holds. `ordered` has the feature's values, sorted.
 
         Where `value` lies within a step, the step goes to the side that has more of its rows: XGBoost's
         limits lie a hair under a row's value, and others a hair over.
@@ -75,12 +76,12 @@ class Grid:
         return int(code) + int((middle - first, rest) > (last - middle, 1 - rest))
 
     def comparator_cells(self, feature: int, limit: int) -> float:
-        """Each table takes three more bits. Finer limits also widen the field, which all of them share."""
+        """Returns the cells of a chain of tables, and a charge for widening the field that limits share."""
         read = int(self.bits[feature]) - trailing_zeros(limit)
-        return math.ceil((read - 1) / 3) + read / 10
+        return math.ceil((read - 1) / (self.lut_inputs - 1)) + read / 10
 
     def narrowed(self, feature: int, limits: list[int]) -> tuple[InputFormat, list[int]]:
-        """The field with no more bits than `limits` read, and those limits as its codes."""
+        """Returns the field with no more bits than `limits` read, and those limits as its codes."""
         name, origin = self.domain.features[feature], float(self.origins[feature])
         if not limits:
             return InputFormat(name, 0, False, 0.0 if self.domain.raw else origin, 0), []

@@ -11,12 +11,12 @@ import numpy as np
 
 from ...common.arrays import Floats, Ints
 from ...spec.decision import decide
+from ...train.losses import Head
 from ...train.model import DenseLayer, FloatModel
-from ...train.task import Head
-from ...train.trees.layer import Split, Tree, TreeLayer, descend
+from ...train.trees.layer import Tree, TreeLayer, TreeSplit, descend
 from ..goals.fidelity import comparable
-from .assembly import Ensemble, simplified
-from .grid import Grid, roundest
+from .assembly import RoundedTrees, simplified
+from .grid import CodeGrid, roundest
 
 _FORBIDDEN = 1e6  # the loss of a point that breaks the goal; any other loses at most 2
 _SPLIT_CELLS = 1.2  # a split that is removed frees its share of the selectors, and at times a comparator
@@ -26,14 +26,14 @@ _TIE = 1e-9  # in steps: more than the rounding in a sum of floats, so that a ti
 
 
 @dataclass(frozen=True, eq=False)
-class Targets:
+class TrimGoal:
     """What the float model answers at some points, and how far the circuit may depart from that."""
 
     head: Head
     cut: float
     """What the readout adds to the scores."""
     codes: Ints
-    """Shape (features, points)."""
+    """The points' codes, with shape (features, points)."""
     values: Floats
     """Probabilities or scores, with shape (scores, points)."""
     labels: Ints
@@ -44,18 +44,17 @@ class Targets:
     flip_loss: float
 
     def loss(self, scores: Floats, points: Ints) -> Floats:
-        """Each point's squared error, levelling off at 1: the height of a misplaced jump matters little."""
-        errors = np.abs(comparable(self.head, scores.T + self.cut).T - self.values.take(points, axis=1)).max(
-            axis=0
-        )
-        excess, flipped = errors / self.allowed[points], decide(scores.T) != self.labels[points]
-        broken = (self.strict[points] & (excess > 1)) | (self.must_agree[points] & flipped)
-        square = np.square(excess)
-        return square / (1 + square) + self.flip_loss * flipped + _FORBIDDEN * broken * (1 + excess)
+        """Returns each point's squared error, levelled off at 1: a misplaced jump's height matters little."""
+        values = comparable(self.head, scores.T + self.cut).T
+        errors = np.abs(values - self.values.take(points, axis=1)).max(axis=0)
+        ratio, flipped = errors / self.allowed[points], decide(scores.T) != self.labels[points]
+        broken = (self.strict[points] & (ratio > 1)) | (self.must_agree[points] & flipped)
+        square = np.square(ratio)
+        return square / (1 + square) + self.flip_loss * flipped + _FORBIDDEN * broken * (1 + ratio)
 
 
-def float_trees(model: FloatModel, grid: Grid, rows: Floats) -> list[Tree]:
-    """The model's trees with limits on the grid, and leaves that add straight to the scores."""
+def float_trees(model: FloatModel, grid: CodeGrid, rows: Floats) -> list[Tree]:
+    """Returns the model's trees with limits on the grid, and leaves that add straight to the scores."""
     layer, last = model.layers
     assert isinstance(layer, TreeLayer) and isinstance(last, DenseLayer)
     trees, ordered = [], np.sort(np.ascontiguousarray(rows.T))
@@ -63,42 +62,40 @@ def float_trees(model: FloatModel, grid: Grid, rows: Floats) -> list[Tree]:
         weights = last.weights[:, list(tree.outputs)]
         scores = np.flatnonzero(weights.any(axis=1))
         splits = tuple(
-            Split(n, grid.limit(n, limit, ordered[n]), *children) for n, limit, *children in tree.splits
+            TreeSplit(n, grid.limit(n, limit, ordered[n]), *children) for n, limit, *children in tree.splits
         )
         if len(scores):
-            trees.append(
-                simplified(Tree(splits, tree.leaves @ weights[scores].T, tuple(scores.tolist())), grid)
-            )
+            leaves = tree.leaves @ weights[scores].T
+            trees.append(simplified(Tree(splits, leaves, tuple(scores.tolist())), grid))
     return trees
 
 
-def round_leaves(model: FloatModel, grid: Grid, trees: list[Tree], step: float) -> Ensemble:
-    """Each leaf to the nearest step. A tree's steps may start anywhere, since the base makes up for it."""
+def round_leaves(model: FloatModel, grid: CodeGrid, trees: list[Tree], step: float) -> RoundedTrees:
+    """Rounds each leaf to a step. A tree's steps may start anywhere, since the base makes up for it."""
     last = model.layers[-1]
     assert isinstance(last, DenseLayer)
     base, rounded = last.bias + _TIE * step * np.sign(last.bias), []
     for tree in trees:
         start = tree.leaves.min(axis=0)
         if model.head != "margin":  # a forest's least leaf is no vote at all, and stays exact
-            start += (
-                step * np.angle(np.exp(2j * np.pi * (tree.leaves - start) / step).sum(axis=0)) / (2 * np.pi)
-            )
+            phases = np.exp(2j * np.pi * (tree.leaves - start) / step)
+            start += step * np.angle(phases.sum(axis=0)) / (2 * np.pi)
         base[list(tree.outputs)] += start
         rounded.append(Tree(tree.splits, np.round((tree.leaves - start) / step), tree.outputs))
-    return Ensemble(grid, rounded, base, step)
+    return RoundedTrees(grid, rounded, base, step)
 
 
 class Trimmer:
-    """An ensemble being changed, with its scores and its loss at each of the targets' points."""
+    """An ensemble being changed, with its scores and its loss at each of the goal's points."""
 
-    def __init__(self, ensemble: Ensemble, targets: Targets) -> None:
-        self.start, self.targets, self.trees = ensemble, targets, list(ensemble.trees)
-        self.everywhere = np.arange(len(targets.labels))
-        self.sums = ensemble.sums(targets.codes)
-        self.losses = targets.loss(ensemble.scores(self.sums), self.everywhere)
+    def __init__(self, ensemble: RoundedTrees, goal: TrimGoal) -> None:
+        self.start, self.goal, self.trees = ensemble, goal, list(ensemble.trees)
+        self.everywhere = np.arange(len(goal.labels))
+        self.sums = ensemble.sums(goal.codes)
+        self.losses = goal.loss(ensemble.scores(self.sums), self.everywhere)
 
     @property
-    def ensemble(self) -> Ensemble:
+    def ensemble(self) -> RoundedTrees:
         return self.start._replace(trees=tuple(self.trees))
 
     def tune_leaves(self, price: float) -> None:
@@ -107,7 +104,7 @@ class Trimmer:
         `price` is the loss that one logic cell is worth.
         """
         for number, tree in enumerate(self.trees):
-            leaves, leaf_of = tree.leaves.copy(), tree.leaf_of(self.targets.codes)
+            leaves, leaf_of = tree.leaves.copy(), tree.leaf_of(self.goal.codes)
             for column, score in zip(leaves.T, tree.outputs, strict=True):
                 self._tune_column(column, score, leaf_of, price)
             self.trees[number] = simplified(Tree(tree.splits, leaves, tree.outputs), self.start.grid)
@@ -147,7 +144,7 @@ class Trimmer:
 
         At first only limits already placed can be shared: the others are all as fine as the grid.
         """
-        taken: list[Counter[int]] = [Counter() for _ in self.targets.codes]
+        taken: list[Counter[int]] = [Counter() for _ in self.goal.codes]
         for split in (split for tree in self.trees for split in tree.splits if again):
             taken[split.feature][int(split.limit)] += 1
         for number, tree in enumerate(self.trees):
@@ -159,13 +156,11 @@ class Trimmer:
                 if node not in reaching:
                     continue
                 points, end = reaching.pop(node), 1 << int(self.start.grid.bits[split.feature])
-                dropped = {
-                    0: _SPLIT_CELLS * (1 + sizes[split.below]),
-                    end: _SPLIT_CELLS * (1 + sizes[split.above]),
-                }
+                below, above = (_SPLIT_CELLS * (1 + sizes[child]) for child in split[2:])
+                dropped = {0: below, end: above}
                 limit = self._move_limit(tree, split, points, price, shared, dropped)
                 splits[node] = split._replace(limit=limit)
-                higher = self.targets.codes[split.feature, points] >= limit
+                higher = self.goal.codes[split.feature, points] >= limit
                 if limit > 0:
                     reaching[split.below] = points[~higher]
                 if limit < end:
@@ -176,20 +171,19 @@ class Trimmer:
     def _move_limit(
         self,
         tree: Tree,
-        split: Split,
+        split: TreeSplit,
         points: Ints,
         price: float,
         shared: Counter[int],
         dropped: dict[int, float],
     ) -> int:
-        """The best limit for a split that `points` reach. `dropped` has the cells saved at each end."""
+        """Moves the limit of a split that `points` reach, and returns it. An end saves `dropped` cells."""
         grid, now = self.start.grid, int(split.limit)
-        column = self.targets.codes[split.feature]
+        column = self.goal.codes[split.feature]
         points = points[column[points].argsort()]
         ordered = column[points]
-        cells = {
-            limit: grid.comparator_cells(split.feature, limit) for limit in _near(now, ordered, max(dropped))
-        }
+        near = _near(now, ordered, max(dropped))
+        cells = {limit: grid.comparator_cells(split.feature, limit) for limit in near}
         cells |= dict.fromkeys(shared, 0.0) | {limit: -saved for limit, saved in dropped.items()}
         limits, costs = np.array(list(cells)), price * np.array(list(cells.values()))
         middle, affordable = int(ordered.searchsorted(now)), np.ptp(costs)
@@ -198,13 +192,12 @@ class Trimmer:
         sides = []
         for way, side in ((-1, points[:middle][::-1]), (1, points[middle:])):
             for count in (_FIRST_CROSSED, len(side)):
+                some = side[:count]
                 below, above = (
-                    tree.leaves[descend(tree.splits, n, self.targets.codes, side[:count])] for n in split[2:]
+                    tree.leaves[descend(tree.splits, n, self.goal.codes, some)] for n in split[2:]
                 )
                 jumps = way * (below - above).T
-                rises = (
-                    self._trial(list(tree.outputs), side[:count], jumps) - self.losses[side[:count]]
-                ).cumsum()
+                rises = (self._trial(list(tree.outputs), some, jumps) - self.losses[some]).cumsum()
                 if count >= len(side) or rises[-1] > affordable:
                     break
             here = way * crossed > 0
@@ -216,10 +209,10 @@ class Trimmer:
         return int(limits[best])
 
     def _trial(self, scores: list[int], points: Ints, moves: Floats) -> Floats:
-        """The losses at `points`, if those scores moved by so many steps."""
+        """Returns the losses at `points`, if those scores moved by so many steps."""
         sums = self.sums.take(points, axis=1)
         sums[scores] += moves
-        return self.targets.loss(self.start.scores(sums), points)
+        return self.goal.loss(self.start.scores(sums), points)
 
     def _change(self, scores: list[int], points: Ints, moves: Floats) -> None:
         if len(points):
@@ -228,7 +221,7 @@ class Trimmer:
 
 
 def _near(limit: int, ordered: Ints, end: int) -> Iterator[int]:
-    """The roundest limit that moves no point, and those on both sides of it on each coarser grid."""
+    """Yields the roundest limit that moves no point, and those on both sides of it on each coarser grid."""
     place = int(ordered.searchsorted(limit))
     low = int(ordered[place - 1]) + 1 if place else limit
     high = int(ordered[place]) if place < len(ordered) else limit
@@ -239,7 +232,7 @@ def _near(limit: int, ordered: Ints, end: int) -> Iterator[int]:
 
 
 def _sizes(tree: Tree) -> Counter[int]:
-    """The splits at and under each node."""
+    """Returns the count of splits at and under each node."""
     sizes: Counter[int] = Counter()
     for node, split in reversed(list(enumerate(tree.splits))):
         sizes[node] = 1 + sizes[split.below] + sizes[split.above]

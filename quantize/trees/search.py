@@ -13,28 +13,26 @@ from ...train.model import FloatModel
 from ...train.trees.layer import Tree, TreeLayer
 from ..goals.faithful import JITTER_ALLOWANCE, UNIFORM_ALLOWANCE, Faithful
 from ..goals.fidelity import comparable
+from ..goals.jitter import Jitter
 from ..options import QuantizeOptions
 from ..problem import Attempt, Problem
-from .assembly import Ensemble, assemble
-from .grid import Grid
-from .rounding import Targets, Trimmer, float_trees, round_leaves
+from .assembly import RoundedTrees, assemble
+from .grid import CodeGrid
+from .rounding import TrimGoal, Trimmer, float_trees, round_leaves
 from .students import students
 
 _PROBES = 5000  # of each kind; they are not the goal's own, which so stay a fair test
 _SAFE_SHARE = 15 / 16  # of the tolerance; the rest is for the factor that scales a forest's scores
 _LABEL_TOLERANCE = 0.3  # for a label alone, errors matter only as a hint of flips between the points
 _MAX_LEAF_BITS = 20
-_PRICE_STEP = 4.0
+_PRICE_STEP = 4.0  # until the price is bracketed
 _RETRIES = 3  # after a missed goal, each with another leaf bit and a lower price
-_TRIES, _SPLITS_TRIED = (
-    6,
-    3000,
-)  # prices bisected at effort 1: at most so many, on about so many splits in all
+_TRIES, _SPLITS_TRIED = 6, 3000  # prices bisected at effort 1: at most so many, on about so many splits
 _SPLITS_A_CELL = 3  # trimming does not keep more than this and stay accurate
 _MOST_SPLITS = 40_000  # at effort 1: they take minutes to trim, and become about 25,000 cells
 
 
-class _Care(NamedTuple):
+class _LossLimits(NamedTuple):
     """The mean loss that may come from each source."""
 
     leaves: float
@@ -44,7 +42,7 @@ class _Care(NamedTuple):
 
 # Each split holds few rows, so trimming up to the tolerance on those would break it on new rows. Staying far
 # within it takes about half as many cells again, and flips a third to a tenth as many new rows.
-_FAITHFUL, _LABEL_ONLY = _Care(5e-4, 8e-3), _Care(1e-2, 1e-1)
+_FAITHFUL, _LABEL_ONLY = _LossLimits(5e-4, 8e-3), _LossLimits(1e-2, 1e-1)
 
 
 def applies(model: FloatModel, options: QuantizeOptions) -> bool:
@@ -81,35 +79,31 @@ def candidates(problem: Problem, progress: Progress) -> list[Attempt]:
     attempts = [problem.assess(assemble(ensemble, problem)) for ensemble in grown]
     if problem.model.family != "trees" or _splits(problem.model) > _most_splits(problem.options):
         return attempts
-    met = (one.cells for one in (*attempts, *problem.rivals) if one.verdict.met)
-    return [*attempts, *_trimmed(problem, problem.budget or min(met, default=math.inf), progress)]
+    return [*attempts, *_trimmed(problem, problem.cells_to_beat(attempts), progress)]
 
 
 def _step(model: FloatModel, trees: list[Tree], bits: int) -> float:
-    """The step at which the leaves of the widest tree take `bits` bits."""
+    """Returns the step at which the leaves of the widest tree take `bits` bits."""
     spread = max((float(np.ptp(tree.leaves, axis=0).max()) for tree in trees), default=0.0)
     step = (spread or 2.0**-bits) / (2**bits - 1)
     # A forest's whole votes then stay exact. Logits take a power of two, which needs no gain.
     return step if model.head == "margin" else 2.0 ** math.ceil(math.log2(step))
 
 
-def _plain(problem: Problem, bits: int) -> Ensemble:
-    grid = Grid.of(problem.domain, bits)
+def _plain(problem: Problem, bits: int) -> RoundedTrees:
+    grid = CodeGrid.of(problem.domain, problem.target.lut_inputs, bits)
     trees = float_trees(problem.model, grid, problem.rows)
     return round_leaves(problem.model, grid, trees, _step(problem.model, trees, bits))
 
 
-def _targets(problem: Problem, grid: Grid) -> Targets:
-    model, domain, goal = problem.model, problem.domain, problem.goal
+def _trim_goal(problem: Problem, grid: CodeGrid) -> TrimGoal:
+    model, domain, goal, rows = problem.model, problem.domain, problem.goal, problem.rows
     rng = np.random.default_rng([problem.options.seed, 6])
-    rows = problem.rows
-    near = domain.jitter(rows[rng.integers(len(rows), size=_PROBES)], rows.std(axis=0), rng)
+    near = Jitter(domain, rows, rng).draw(_PROBES)
     if isinstance(goal, Faithful):
         points = np.vstack([rows, near, domain.uniform(_PROBES, rng)])
-        tolerances = np.repeat(
-            [_SAFE_SHARE, JITTER_ALLOWANCE, UNIFORM_ALLOWANCE], [len(rows), _PROBES, _PROBES]
-        )
-        allowed = problem.options.tolerance * tolerances - goal.table_error
+        shares = np.repeat([_SAFE_SHARE, JITTER_ALLOWANCE, UNIFORM_ALLOWANCE], [len(rows), _PROBES, _PROBES])
+        allowed = problem.options.tolerance * shares - goal.table_error
         strict = np.arange(len(points)) < len(rows)
         must_agree = strict & np.resize(goal.must_agree, len(points))
     else:
@@ -118,48 +112,43 @@ def _targets(problem: Problem, grid: Grid) -> Targets:
         must_agree = strict
     scores, cut = model.scores(points), problem.stage.cut
     values = np.ascontiguousarray(comparable(model.head, scores + cut).T)
-    return Targets(
-        model.head,
-        cut,
-        grid.codes(points),
-        values,
-        decide(scores),
-        allowed,
-        strict,
-        must_agree,
-        flip_loss=float(problem.options.label_only),
-    )
+    codes, flip_loss = grid.codes(points), float(problem.options.label_only)
+    return TrimGoal(model.head, cut, codes, values, decide(scores), allowed, strict, must_agree, flip_loss)
 
 
-def _leaf_bits(model: FloatModel, grid: Grid, trees: list[Tree], targets: Targets, loss: float) -> int:
-    """The fewest at which rounding the leaves adds at most `loss` to the mean."""
+def _leaf_bits(model: FloatModel, grid: CodeGrid, trees: list[Tree], goal: TrimGoal, loss: float) -> int:
+    """Returns the fewest bits at which rounding the leaves adds at most `loss` to the mean."""
 
     def mean_loss(bits: int) -> float:
         rounded = round_leaves(model, grid, trees, _step(model, trees, bits))
-        scores = rounded.step * rounded.sums(targets.codes) + rounded.base[:, None]
-        return float(np.minimum(targets.loss(scores, np.arange(len(targets.labels))), 1).mean())
+        scores = rounded.step * rounded.sums(goal.codes) + rounded.base[:, None]
+        return float(np.minimum(goal.loss(scores, np.arange(len(goal.labels))), 1).mean())
 
     least = mean_loss(_MAX_LEAF_BITS)
     return next(bits for bits in range(1, _MAX_LEAF_BITS + 1) if mean_loss(bits) <= least + loss)
 
 
 def _trimmed(problem: Problem, useful_cells: float, progress: Progress) -> Iterator[Attempt]:
-    """For a label alone, it bisects for the price of a cell at which the goal or the budget is just met."""
-    model, grid, budget = problem.model, Grid.of(problem.domain), problem.budget
+    """Yields trimmed trees. For a label alone, it bisects for the price that just meets goal or budget."""
+    model, grid, budget = (
+        problem.model,
+        CodeGrid.of(problem.domain, problem.target.lut_inputs),
+        problem.budget,
+    )
     trees = float_trees(model, grid, problem.rows)
     splits = max(sum(len(tree.splits) for tree in trees), 1)
     if splits > _SPLITS_A_CELL * useful_cells:
         return
-    targets, care = _targets(problem, grid), _LABEL_ONLY if problem.options.label_only else _FAITHFUL
-    bits = _leaf_bits(model, grid, trees, targets, care.leaves)
+    goal, limits = _trim_goal(problem, grid), _LABEL_ONLY if problem.options.label_only else _FAITHFUL
+    bits = _leaf_bits(model, grid, trees, goal, limits.leaves)
     # With many classes the cells are mostly in the leaves, and trimming the splits saves less for its error.
-    price = care.splits * len(targets.labels) / splits / math.sqrt(len(targets.values))
+    price = limits.splits * len(goal.labels) / splits / math.sqrt(len(goal.values))
     affordable = round(problem.options.effort * min(_TRIES, _SPLITS_TRIED / splits))
     tries = max(affordable, 1) if problem.options.label_only else 1
     low, high, found = 0.0, math.inf, bool(budget)
     for done in range(tries + _RETRIES):
         progress("Trimming the trees", done, max(tries, done + 1))
-        trimmer = Trimmer(round_leaves(model, grid, trees, _step(model, trees, bits)), targets)
+        trimmer = Trimmer(round_leaves(model, grid, trees, _step(model, trees, bits)), goal)
         trimmer.tune_leaves(0)
         trimmer.place_limits(price)
         trimmer.tune_leaves(price)
@@ -169,10 +158,8 @@ def _trimmed(problem: Problem, useful_cells: float, progress: Progress) -> Itera
         found |= attempt.verdict.met
         if found and done + 1 >= tries:
             return
-        low, high = (
-            (price, high) if (attempt.cells > budget if budget else attempt.verdict.met) else (low, price)
-        )
-        price = (
-            math.sqrt(low * high) if low and high < math.inf else price * _PRICE_STEP ** (1 if low else -1)
-        )
+        if attempt.cells > budget if budget else attempt.verdict.met:
+            low, price = price, math.sqrt(price * high) if high < math.inf else price * _PRICE_STEP
+        else:
+            high, price = price, math.sqrt(low * price) if low else price / _PRICE_STEP
         bits += not found

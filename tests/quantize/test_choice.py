@@ -7,10 +7,12 @@ import pytest
 from gatemint.common.errors import InputError
 from gatemint.quantize import FixedModel, QuantizeOptions, choice, quantizer
 from gatemint.quantize.circuit.cost import budget_cells, estimate_cost
-from gatemint.quantize.families import Family
-from gatemint.quantize.goals.rows import Rows
+from gatemint.quantize.circuit.target import ICE40
+from gatemint.quantize.families import CircuitFamily
+from gatemint.quantize.goals.rows import GoalRows
 from gatemint.quantize.network import search as network_search
 from gatemint.quantize.network.plain import round_plainly
+from gatemint.quantize.pricing import Pricing
 from gatemint.spec.formats import InputFormat
 from gatemint.spec.ops import Dense
 from gatemint.train import TrainOptions, train_model
@@ -35,7 +37,7 @@ def given_to_a_family(monkeypatch, *given, **options):
         problems.append(problem)
         return [problem.assess(round_plainly(problem, 12))]
 
-    monkeypatch.setattr(quantizer, "families_for", lambda *_: [Family("network", None, candidates)])
+    monkeypatch.setattr(quantizer, "families_for", lambda *_: [CircuitFamily("network", None, candidates)])
     run(*given, goal="smallest", **options)
     return problems[0]
 
@@ -66,13 +68,23 @@ def test_a_budget_limits_the_very_size_that_the_front_lists(monkeypatch):
     def candidates(problem, progress):
         return [problem.assess(round_plainly(problem, bits)) for bits in range(3, 7)]
 
-    monkeypatch.setattr(quantizer, "families_for", lambda *_: [Family("network", None, candidates)])
+    monkeypatch.setattr(quantizer, "families_for", lambda *_: [CircuitFamily("network", None, candidates)])
     front = within(10_000).summary.front
     assert len(front) > 1
     for point in front:
         assert within(point.logic_cells).summary.logic_cells == point.logic_cells
     with pytest.raises(InputError, match=f"the smallest found takes about {front[0].logic_cells}$"):
         within(front[0].logic_cells - 1)
+
+
+class DearFeatures(Pricing):
+    integer_features = streamed_features = True
+
+    def front_cells(self, features):
+        return 100 * len(features)
+
+    def core_cells(self, model):
+        return 100 + budget_cells(model)
 
 
 def test_cells_that_a_front_end_does_not_need_go_to_the_classifier(monkeypatch):
@@ -86,13 +98,9 @@ def test_cells_that_a_front_end_does_not_need_go_to_the_classifier(monkeypatch):
         ]
         return [problem.assess(FixedModel(tuple(idle), fixed.classes, (Dense(((1, 0, 0, 0),), (0,)),)))]
 
-    monkeypatch.setattr(quantizer, "families_for", lambda *_: [Family("network", None, candidates)])
+    monkeypatch.setattr(quantizer, "families_for", lambda *_: [CircuitFamily("network", None, candidates)])
     found = quantizer.quantize(
-        MODEL,
-        np.rint(30 * ROWS),
-        options=QuantizeOptions(max_cells=450),
-        core_cells=lambda fixed: 100 + budget_cells(fixed),
-        front_cells=lambda features: 100 * len(features),
+        MODEL, np.rint(30 * ROWS), options=QuantizeOptions(max_cells=450), pricing=DearFeatures()
     )
     assert budgets == [50, 350]
     assert found.summary.logic_cells == 100 + budget_cells(found.model)
@@ -146,7 +154,7 @@ def test_any_teacher_can_teach_a_network(kind):
 
 def test_the_smaller_family_wins_and_is_named(monkeypatch):
     def family(name, bits):
-        return Family(name, None, lambda problem, _: [problem.assess(round_plainly(problem, bits))])
+        return CircuitFamily(name, None, lambda problem, _: [problem.assess(round_plainly(problem, bits))])
 
     monkeypatch.setattr(quantizer, "families_for", lambda *_: [family("trees", 12), family("logic", 9)])
     summary = run(MODEL, ROWS, LABELS, HELD, goal="smallest", max_accuracy_loss=0.02, effort=1).summary
@@ -157,7 +165,7 @@ def test_the_smaller_family_wins_and_is_named(monkeypatch):
 def test_the_network_search_skips_sizes_that_another_family_has_won(monkeypatch):
     problem = given_to_a_family(monkeypatch, MODEL, ROWS, LABELS, HELD, effort=0.05)
     alone = network_search.candidates(problem, lambda *_: None)
-    problem.rivals = (choice.cheapest(alone, len(ROWS), pipelined=False)._replace(cells=6),)
+    problem.rivals = (choice.cheapest(alone, len(ROWS), ICE40, pipelined=False)._replace(cells=6),)
     assert 0 < len(network_search.candidates(problem, lambda *_: None)) < len(alone) / 3
 
 
@@ -173,7 +181,7 @@ def test_a_low_effort_that_leaves_a_large_circuit_says_so():
 
 def test_thinning_keeps_a_rare_class_whole_and_its_share_of_the_weight():
     labels = (np.arange(100_000) % 1000 == 0).astype(int)
-    rows = Rows(np.arange(100_000.0)[:, None], labels, np.ones(2), held=25_000)
+    rows = GoalRows(np.arange(100_000.0)[:, None], labels, np.ones(2), held=25_000)
     thin = rows.thinned(5000, np.random.default_rng(0))
     assert 4500 < len(thin) < 5500
     assert thin.labels.sum() == 100

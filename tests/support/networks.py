@@ -6,7 +6,7 @@ import numpy as np
 from gatemint.quantize.options import QuantizeOptions
 from gatemint.quantize.quantizer import quantize
 from gatemint.train.model import DenseLayer, FloatModel
-from gatemint.train.task import sigmoid, softmax
+from gatemint.train.losses import sigmoid, softmax
 
 QUICK = 0.02
 
@@ -37,7 +37,7 @@ def run(model, rows, labels=None, held_out=None, class_weights=None, **options):
 
 
 def labels_of(fixed, rows):
-    return fixed.predict(fixed.encode(rows)[0])[:, 0]
+    return fixed.run(rows).labels
 
 
 def largest_error(model, fixed, rows):

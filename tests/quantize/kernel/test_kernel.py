@@ -3,6 +3,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from gatemint.flow.stages.pricing import TablePricing
 from gatemint.fpga.boards import find_board
 from gatemint.hdl.serial.core import SerialCore
 from gatemint.hdl.serial.cost import estimate_serial
@@ -29,7 +30,7 @@ def problem(classes=2):
 
 def quantize_kernel(model, rows, labels, options):
     given = model, rows, labels, replace(options, family="network", effort=0.05)
-    return quantize(*given, serial_cells=lambda fixed: estimate_serial(fixed).logic_cells).model
+    return quantize(*given, pricing=TablePricing()).model
 
 
 def accuracy(fixed, rows, labels):

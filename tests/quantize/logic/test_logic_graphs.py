@@ -9,10 +9,10 @@ from gatemint.datasets.table import table_from_arrays
 from gatemint.quantize.circuit.cost import budget_cells
 from gatemint.quantize.goals.domain import Domain
 from gatemint.quantize.logic.coding import label_codes
-from gatemint.quantize.logic.graph import Gate, Graph, stratify, tidy
+from gatemint.quantize.logic.distillation import Teacher
+from gatemint.quantize.logic.graph import Gate, Graph, levelize, tidy
 from gatemint.quantize.logic.packed import look_up, pack, unpack
-from gatemint.quantize.logic.teaching import Teacher
-from gatemint.quantize.logic.voting import BALLOTS, counted_votes, elect
+from gatemint.quantize.logic.voting import VOTE_WEIGHTS, argmax_tree, counted_votes
 from gatemint.train import TrainOptions, train_model
 from support.networks import labels_of, network, rows_for, run
 from support.problems import blobs, rings
@@ -52,22 +52,22 @@ def test_a_table_on_packed_words_gives_its_entries():
 def test_tidying_and_levelling_keep_the_function(seed):
     rng = np.random.default_rng(seed)
     graph, bits = random_graph(rng), np.array(list(itertools.product((0, 1), repeat=6))).T.copy()
-    levelled, levels = stratify(tidy(graph), None, rng)
+    levelled, levels = levelize(tidy(graph), None, rng)
     assert numbers(levelled, bits).tolist() == numbers(graph, bits).tolist()
     assert all(levels[n] < levels[node] for node, gate in enumerate(levelled.gates) for n in gate.inputs)
 
 
-@pytest.mark.parametrize("ballot", BALLOTS[:6])
+@pytest.mark.parametrize("weights", VOTE_WEIGHTS[:6])
 @pytest.mark.parametrize("scores", [1, 3, 7, 10])
-def test_the_election_gives_the_first_largest_count(ballot, scores):
-    bits = np.random.default_rng(scores).integers(2, size=(scores * len(ballot), 512))
-    graph = counted_votes(len(bits), scores, ballot)
+def test_the_argmax_tree_gives_the_first_largest_count(weights, scores):
+    bits = np.random.default_rng(scores).integers(2, size=(scores * len(weights), 512))
+    graph = counted_votes(len(bits), scores, weights)
     voters = [n for n in range(graph.bits, len(graph.gates)) if n not in graph.frozen]
     for bit, voter in enumerate(voters):
         graph.gates[voter] = Gate((bit,), 0b10)
-    counts = np.array(ballot) @ bits.reshape(scores, len(ballot), -1)
-    expected = counts.argmax(axis=0) if scores > 1 else 2 * counts[0] > sum(ballot)
-    assert numbers(elect(graph, scores), bits).tolist() == expected.tolist()
+    counts = np.array(weights) @ bits.reshape(scores, len(weights), -1)
+    expected = counts.argmax(axis=0) if scores > 1 else 2 * counts[0] > sum(weights)
+    assert numbers(argmax_tree(graph, scores), bits).tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize("classes", [2, 3, 5, 8, 10])
@@ -85,14 +85,14 @@ def test_a_graph_learns_within_its_budget(table, cells):
     assert accuracy > 0.9
 
 
-def test_points_can_stray_in_a_feature_that_is_constant_within_each_class():
+def test_points_are_jittered_in_a_feature_that_is_constant_within_each_class():
     labels = np.arange(200) % 2
     rows = np.column_stack([labels, np.arange(200)]).astype(float)
     model = train_model(table_from_arrays(rows, labels), TrainOptions(epochs=1)).model
     given = Domain.of(model.features, rows, flow.QuantizeOptions()), rows, labels, np.ones(2), model, 0.25
     plain, jittered = (
-        Teacher(*given, spread).draw(1000, np.random.default_rng(0)).columns[0]
-        for spread in (None, rows.std(axis=0))
+        Teacher(*given, like_probes).draw(1000, np.random.default_rng(0)).columns[0]
+        for like_probes in (False, True)
     )
     assert set(plain) == {0, 1}
     assert 200 < len(set(jittered)) < 300  # half are jittered, and half of those are clamped back

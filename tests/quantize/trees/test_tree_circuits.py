@@ -8,8 +8,8 @@ from gatemint.quantize.circuit.cost import estimate_cost
 from gatemint.quantize.goals.domain import Domain
 from gatemint.quantize.options import QuantizeOptions
 from gatemint.quantize.quantizer import quantize
-from gatemint.quantize.trees.gates import Gate, Netlist
-from gatemint.quantize.trees.grid import Grid, roundest
+from gatemint.quantize.trees.gates import Netlist, TreeGate
+from gatemint.quantize.trees.grid import CodeGrid, roundest
 from gatemint.spec.ops import Dense, Threshold, TruthTable
 from gatemint.train import TrainOptions, train_model
 from gatemint.train.model import DenseLayer, FloatModel
@@ -42,23 +42,25 @@ def answers(fixed, rows):
 def test_the_gates_give_the_leaf_of_every_code(seed):
     rng = np.random.default_rng(seed)
     tree = random_tree(rng, 2 + seed % 5, 3, (1, 6), lambda: 0, sparse=0.25 * (seed % 2))
-    leaves, netlist = rng.integers(0, 2, (len(tree.leaves), 1 + seed % 6)), Netlist()
+    leaves, netlist = rng.integers(0, 2, (len(tree.leaves), 1 + seed % 6)), Netlist(4)
     gates = netlist.leaf_bits(tree, leaves.tolist())
     codes = np.array(list(itertools.product(range(6), repeat=3)))
     for row, leaf in zip(codes, tree.leaf_of(codes.T), strict=True):
         levels = {}
         for net, driver in enumerate(netlist.drivers):
-            levels[net] = driver.at(levels) if isinstance(driver, Gate) else int(row[driver[0]] >= driver[1])
+            levels[net] = (
+                driver.at(levels) if isinstance(driver, TreeGate) else int(row[driver[0]] >= driver[1])
+            )
         assert [gate.at(levels) for gate in gates] == leaves[leaf].tolist()
-    assert all(len(gate.nets) <= 4 for gate in [*gates, *netlist.drivers] if isinstance(gate, Gate))
+    assert all(len(gate.nets) <= 4 for gate in [*gates, *netlist.drivers] if isinstance(gate, TreeGate))
 
 
 def test_a_full_tree_of_depth_four_takes_nine_tables_and_one_a_bit():
-    rng, netlist = np.random.default_rng(0), Netlist()
+    rng, netlist = np.random.default_rng(0), Netlist(4)
     tree = random_tree(rng, 4, 1000, (1, 9), lambda: 0, sparse=0)
     gates = netlist.leaf_bits(tree, rng.integers(0, 2, (16, 5)).tolist())
     assert len(gates) == 5
-    assert sum(isinstance(netlist.drivers[net], Gate) for net in netlist.behind(gates)) == 9
+    assert sum(isinstance(netlist.drivers[net], TreeGate) for net in netlist.behind(gates)) == 9
 
 
 def test_the_roundest_number():
@@ -69,7 +71,7 @@ def test_the_roundest_number():
 @pytest.mark.parametrize("bits", [2, 5, 24])
 def test_a_narrowed_field_covers_the_domain_and_keeps_each_limit(bits):
     rows = X * [1, 1e-9, 1] + [0, 0, -1e7]
-    grid = Grid.of(Domain.of(("a", "b", "c"), rows, QuantizeOptions()), bits)
+    grid = CodeGrid.of(Domain.of(("a", "b", "c"), rows, QuantizeOptions()), 4, bits)
     for feature, codes in enumerate(grid.codes(rows)):
         limits = [1 << bits - 1, 3 << bits - 2]
         field, narrow = grid.narrowed(feature, limits)

@@ -1,0 +1,33 @@
+"""Gives the quantizer the prices of the serial core and of a front end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...fpga.fitting.size import smallest_core_cells
+from ...hdl.front.cost import front_cost
+from ...hdl.serial.cost import estimate_serial
+from ...quantize.pricing import Pricing
+from ...spec.chain import Chain
+from ...spec.front.base import FrontEnd
+from ...spec.model import FixedModel
+
+
+class TablePricing(Pricing):
+    def serial_cells(self, model: FixedModel) -> int:
+        return estimate_serial(model, self.target, burst=self.streamed_features).logic_cells
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrontEndPricing(TablePricing):
+    front: FrontEnd
+    integer_features = streamed_features = True
+
+    def front_cells(self, features: Sequence[int]) -> int:
+        return front_cost(self.front.keeping([*features]), self.target).logic_cells
+
+    def core_cells(self, model: FixedModel) -> int:
+        return smallest_core_cells(Chain(self.front, model))
+
+
+def pricing_for(front: FrontEnd | None) -> Pricing:
+    return FrontEndPricing(front=front) if front else TablePricing()

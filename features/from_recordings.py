@@ -12,31 +12,12 @@ from ..datasets.folders.signals.windows import Windows, grouped_windows
 from ..datasets.split import Split, split_groups
 from ..datasets.table import Table
 from ..spec.front.base import FrontEnd, WindowFront
-from ..train.options import Ranges, TrainOptions
+from ..train.options import TrainOptions
 from .augmentation import Drift, copied_rows
 from .choice import choose_front
-from .coding import channel_formats
-from .examples import Examples, Origins, held_out_first, in_batches
+from .coding import CodedWindows
+from .examples import Examples, Origins, held_out_first
 from .haar import signal_offers
-
-
-class _CodedWindows:
-    """The recordings end to end, as codes whose formats suit the windows `fitting`."""
-
-    def __init__(self, given: Recordings, windows: Windows, size: int, fitting: Ints, ranges: Ranges) -> None:
-        samples = np.concatenate([one.values for one in given.recordings])
-        lengths = np.array([len(one.values) for one in given.recordings])
-        self.starts = (np.cumsum(lengths) - lengths)[windows.file] + size * windows.number
-        fitted = samples[(self.starts[fitting, None] + np.arange(size)).ravel()]
-        self.format = WindowFront(channel_formats(given.channels, fitted, ranges), size)
-        self._codes = self.format.encode(samples)[0].astype(np.int16)
-        self.clamped = self.format.encode(fitted)[1]
-
-    def codes(self, starts: Ints) -> np.ndarray:
-        return self._codes[starts[:, None] + np.arange(self.format.window)]
-
-    def features(self, front: FrontEnd, starts: Ints) -> Ints:
-        return np.concatenate([front.extract(self.codes(some)) for some in in_batches(starts, front)])
 
 
 def signal_examples(
@@ -47,7 +28,7 @@ def signal_examples(
     windows = grouped_windows(given, window, shuffle=shuffle)
     labels = given.labels[windows.file]
     split = split_groups(labels, windows.groups, options.seed, windows.parts)
-    coded = _CodedWindows(given, windows, window, split.fitting, options.ranges or {})
+    coded = CodedWindows(given, windows, window, split.fitting, options.ranges or {})
     offers, rng = signal_offers(coded.format.inputs, window), np.random.default_rng([options.seed, 7])
     values = [_augmented(offer.front, coded, windows, given.labels, split, rng) for offer in offers]
     front, _, copies = choose_front(offers, values, given.classes, labels, split, options, progress)
@@ -70,7 +51,7 @@ def signal_examples(
 
 def _augmented(
     front: FrontEnd,
-    coded: _CodedWindows,
+    coded: CodedWindows,
     windows: Windows,
     labels: Ints,
     split: Split,

@@ -11,7 +11,7 @@ from ..spec.front.base import FrontEnd
 from ..train.options import Ranges, TrainOptions
 from ..train.rare_classes import fit_every_class
 from ..train.task import Task
-from ..train.trainer import Training, checked_labels, fit_model
+from ..train.trainer import Training, fit_model
 from .choice import HIDDEN
 from .examples import Examples, with_copies
 
@@ -26,7 +26,6 @@ def train_examples(examples: Examples, options: TrainOptions, progress: Progress
     if options.recipe:
         raise InputError(f"--recipe {options.recipe} is for tables, not for images or recordings")
     table, split, task = examples.table, examples.split, Task.of(examples.table)
-    checked_labels(table)
     notices = task.check_split(table, split)
     if examples.front.medium == "image" and table.groups is not None:
         notices += few_originals(table.groups, split, "image")

@@ -93,8 +93,4 @@ def measure(true: Any, predicted: Any, n_classes: int, scores: Any = None) -> Me
 def measure_parts(table: Any, split: Any, predicted: Any, scores: Any = None) -> dict[str, Metrics]:
     from .task import Task
 
-    return Task.of(table).measure_parts(table, split, predicted, scores)
-
-
-def measure_model(model: Any, table: Any, split: Any) -> dict[str, Metrics]:
-    return model.measure(table, split)
+    return Task(len(table.classes)).measure_parts(table, split, predicted, scores)

@@ -104,12 +104,5 @@ def missed_rare_classes(
     return [warning("imbalance", text)]
 
 
-# TRANSITION
-def imbalance_notices(
-    classes: tuple[str, ...], metrics: dict[str, Metrics], options: TrainOptions
-) -> list[Notice]:
-    return missed_rare_classes(classes, metrics, options, can_threshold=len(classes) == 2)
-
-
 def is_near(score: float, chance: float) -> bool:
     return bool(score < chance + _NEAR_CHANCE * (1 - chance))

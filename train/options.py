@@ -18,11 +18,16 @@ ModelKind = Literal["mlp", "svm", "rbf", "trees"]
 Optimizer = Literal["adam", "full-batch", "mini-batch"]
 Init = Literal["he", "small"]
 
-MAX_EPOCHS = 1_000_000
+_WHOLE_RANGES = {
+    "seed": (0, 2**64 - 1),
+    "epochs": (1, 1_000_000),
+    "batch_size": (1, 2**31),
+    "patience": (0, 1_000_000),
+    "support_vectors": (2, 1024),
+    "trees": (1, 10_000),
+    "depth": (1, 16),
+}
 MAX_HIDDEN_LAYERS = 16
-MAX_SUPPORT_VECTORS = 1024
-MAX_TREES = 10_000
-MAX_TREE_DEPTH = 16
 MAX_WEIGHT_RATIO = 1e9  # between two classes; no table has rows enough to need more
 
 ClassWeight = Literal["balanced"] | Mapping[str, float]
@@ -131,67 +136,9 @@ class TrainOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     ranges: Annotated[Ranges | None, RANGE_FLAG] = None
 
     def __post_init__(self) -> None:
-        for name, choices in (("model", ModelKind), ("optimizer", Optimizer), ("init", Init)):
-            value = getattr(self, name)
-            if value is not None and value not in get_args(choices):
-                raise InputError(f"{flag(name)} must be one of {', '.join(get_args(choices))}, not {value!r}")
-        self._check_whole("seed", 0, 2**64 - 1)
-        self._check_whole("epochs", 1, MAX_EPOCHS)
-        self._check_whole("batch_size", 1, 2**31)
-        self._check_whole("patience", 0, MAX_EPOCHS)
-        self._check_whole("support_vectors", 2, MAX_SUPPORT_VECTORS)
-        self._check_whole("trees", 1, MAX_TREES)
-        self._check_whole("depth", 1, MAX_TREE_DEPTH)
-        self._check_real("rate", zero=False)
-        self._check_real("regularization", zero=True)
-        self._check_real("gamma", zero=False)
-        if self.hidden is not None:
-            self._check_hidden(self.hidden)
-        if self.class_weight is not None:
-            self._check_class_weight(self.class_weight)
-        if self.threshold is not None:
-            if not isinstance(self.threshold, Real) or not math.isfinite(self.threshold):
-                raise InputError(f"--threshold must be a finite number, not {self.threshold!r}")
-            msgspec.structs.force_setattr(self, "threshold", float(self.threshold))
-        msgspec.structs.force_setattr(self, "ranges", checked_ranges(self.ranges or {}) or None)
-
-    def _check_whole(self, name: str, least: int, most: int) -> None:
-        value = getattr(self, name)
-        if value is None and name != "seed":
-            return
-        if not isinstance(value, Integral) or not least <= int(value) <= most:
-            raise InputError(f"{flag(name)} must be a whole number from {least} to {most}, not {value!r}")
-        msgspec.structs.force_setattr(self, name, int(value))
-
-    def _check_real(self, name: str, *, zero: bool) -> None:
-        value = getattr(self, name)
-        if value is None:
-            return
-        if not isinstance(value, Real) or not math.isfinite(value) or value < 0 or (value == 0 and not zero):
-            bound = "of 0 or more" if zero else "above 0"
-            raise InputError(f"{flag(name)} must be a finite number {bound}, not {value!r}")
-        msgspec.structs.force_setattr(self, name, float(value))
-
-    def _check_hidden(self, given: Any) -> None:
-        sizes = given if isinstance(given, tuple | list) else (given,)
-        if len(sizes) > MAX_HIDDEN_LAYERS or not all(isinstance(n, Integral) and int(n) > 0 for n in sizes):
-            raise InputError(
-                f"--hidden takes up to {MAX_HIDDEN_LAYERS} layer sizes of 1 or more, not {given!r}"
-            )
-        msgspec.structs.force_setattr(self, "hidden", tuple(map(int, sizes)))
-
-    def _check_class_weight(self, given: Any) -> None:
-        weights = _parse_class_weight([given]) if isinstance(given, str) else given
-        if isinstance(weights, str):
-            return
-        if not isinstance(weights, Mapping) or not all(
-            isinstance(weight, Real) and 0 < float(weight) < math.inf for weight in weights.values()
-        ):
-            raise InputError(
-                f"--class-weight takes `balanced`, or labels with weights above 0, not {given!r}"
-            )
-        spelled = {spell(label): float(weight) for label, weight in weights.items()}
-        msgspec.structs.force_setattr(self, "class_weight", spelled or None)
+        for name in self.__struct_fields__:
+            if (value := getattr(self, name)) is not None or name == "seed":
+                msgspec.structs.force_setattr(self, name, _checked(name, value))
 
     def class_weights(self, classes: tuple[str, ...], labels: Ints) -> Floats | None:
         """Returns a weight for each class, or None. `balanced` gives each class of `labels` one total."""
@@ -219,6 +166,52 @@ class TrainOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
         """Returns the family's own settings that are not None."""
         names = [name for name in self.__struct_fields__ if name not in ("model", "recipe", *FOR_ANY_MODEL)]
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+
+def _checked(name: str, value: Any) -> Any:
+    """Returns an option's value as the plain type that is stored, and refuses a bad value."""
+
+    def require(is_good: bool, rule: str) -> None:
+        if not is_good:
+            raise InputError(f"{flag(name)} {rule}, not {value!r}")
+
+    match name:
+        case "model" | "optimizer" | "init":
+            choices = get_args({"model": ModelKind, "optimizer": Optimizer, "init": Init}[name])
+            require(value in choices, f"must be one of {', '.join(choices)}")
+        case _ if name in _WHOLE_RANGES:
+            least, most = _WHOLE_RANGES[name]
+            is_whole = isinstance(value, Integral)
+            require(is_whole and least <= value <= most, f"must be a whole number from {least} to {most}")
+            return int(value)
+        case "rate" | "gamma":
+            require(_is_finite(value) and value > 0, "must be a finite number above 0")
+            return float(value)
+        case "regularization":
+            require(_is_finite(value) and value >= 0, "must be a finite number of 0 or more")
+            return float(value)
+        case "threshold":
+            require(_is_finite(value), "must be a finite number")
+            return float(value)
+        case "hidden":
+            sizes = value if isinstance(value, tuple | list) else (value,)
+            fits = len(sizes) <= MAX_HIDDEN_LAYERS and all(
+                isinstance(n, Integral) and int(n) > 0 for n in sizes
+            )
+            require(fits, f"takes up to {MAX_HIDDEN_LAYERS} layer sizes of 1 or more")
+            return tuple(map(int, sizes))
+        case "class_weight" if not (isinstance(value, str) and value == "balanced"):
+            weights: Any = _parse_class_weight([value]) if isinstance(value, str) else value
+            fits = isinstance(weights, Mapping) and all(_is_finite(w) and w > 0 for w in weights.values())
+            require(fits, "takes `balanced`, or labels with weights above 0")
+            return {spell(label): float(weight) for label, weight in weights.items()} or None
+        case "ranges":
+            return checked_ranges(value or {}) or None
+    return value
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, Real) and math.isfinite(value)
 
 
 def flag(name: str) -> str:

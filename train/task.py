@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..common.arrays import Floats, Ints
+from ..common.arrays import Floats, Ints, as_rows
 from ..common.errors import InputError
 from ..common.notices import Notice
 from ..datasets.split import Split
@@ -27,6 +27,17 @@ class Task:
 
     @classmethod
     def of(cls, table: Table) -> "Task":
+        """Returns the task that a table sets for training, and refuses a table that cannot be trained on."""
+        if table.labels is None:
+            raise InputError(f"{table.source} has no labels to train on")
+        if not len(table) or not table.features:
+            raise InputError(f"{table.source} has no {'features' if len(table) else 'rows'} to train on")
+        as_rows(table.values, len(table.features))
+        if not np.ptp(table.labels):
+            raise InputError(
+                f"every row of {table.source} has the label {table.classes[table.labels[0]]!r}; "
+                "training needs two classes or more"
+            )
         return cls(len(table.classes))
 
     @property

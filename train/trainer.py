@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ..common.arrays import Ints, as_rows
 from ..common.errors import InputError
 from ..common.notices import Notice
 from ..common.progress import Progress, silent
@@ -54,14 +53,14 @@ def train_model(
 
     Unless `tested`, the test rows join the training rows.
     """
-    checked_labels(table)
+    task = Task.of(table)
     options, notices = apply_recipe(options or TrainOptions())
     if options.recipe and table.groups is not None:
         raise InputError(f"--recipe {options.recipe} has its own split, so it cannot keep a --group together")
     if options.recipe and table.parts is not None:
         raise InputError(f"--recipe {options.recipe} has its own split, so it takes no --test")
     table = replace(table, relations=Relations()) if options.recipe else with_relations(table)
-    recipe, task = RECIPES.get(options.recipe or ""), Task.of(table)
+    recipe = RECIPES.get(options.recipe or "")
     split = recipe.split(len(table))[0] if recipe else split_rows(table, options.seed)
     notices += task.check_split(table, split)
     if not tested:
@@ -91,7 +90,7 @@ def fit_model(table: Table, split: Split, options: TrainOptions, progress: Progr
         ScaledRows.of(scaling.apply(table.values[n]), labels[n], None if weights is None else weights[n])
         for n in (split.train, split.validation)
     )
-    varying, task = int(np.count_nonzero(scaling.gain)), Task.of(table)
+    varying, task = int(np.count_nonzero(scaling.gain)), Task(len(table.classes))
     if not varying:
         raise InputError(f"every feature of {table.source} is constant over the training rows")
     options = complete(options, Shape(len(raw), varying, task.classes))
@@ -107,18 +106,3 @@ def fit_model(table: Table, split: Split, options: TrainOptions, progress: Progr
     support = tuple(split.train[list(fit.support)].tolist())
     worth = None if class_weights is None else tuple(class_weights.tolist())
     return Training(model, fit.history, options, support, clamped + fit.notices, split, metrics, worth, table)
-
-
-def checked_labels(table: Table) -> Ints:
-    """Returns the table's labels, and refuses a table that cannot be trained on."""
-    if table.labels is None:
-        raise InputError(f"{table.source} has no labels to train on")
-    if not len(table) or not table.features:
-        raise InputError(f"{table.source} has no {'features' if len(table) else 'rows'} to train on")
-    as_rows(table.values, len(table.features))
-    if not np.ptp(table.labels):
-        raise InputError(
-            f"every row of {table.source} has the label {table.classes[table.labels[0]]!r}; "
-            "training needs two classes or more"
-        )
-    return table.labels

@@ -23,10 +23,11 @@ from .notices import split_unit
 from .options import ClassWeight, ModelKind, Ranges, Shape, TrainOptions, flag
 from .rare_classes import fit_every_class, has_rare_class
 from .task import Task
-from .trainer import Training, checked_labels, fit_model, train_model
+from .trainer import Training, fit_model, train_model
 
 MAX_FOLDS = 100
 MAX_CANDIDATES = 1000
+_OPTIONS = {"rates": "rate", "regularizations": "regularization", "depths": "depth"}  # for a Grid's axes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,11 +96,10 @@ def cross_validate(
     from joblib import Parallel, delayed
 
     shared = TrainOptions(seed=seed, class_weight=class_weight, ranges=ranges)
-    seed = shared.seed
-    checked_labels(table)
-    table = with_relations(table)
+    seed = shared.seed  # checked, and a plain int
+    task, table = Task.of(table), with_relations(table)
     split = split_rows(table, seed)
-    Task.of(table).check_split(table, split)
+    task.check_split(table, split)
     splits = fold_splits(table, split, folds, seed)
     found = candidates(grid or Grid(), table, rows=len(split.train), seed=seed)
     # Ranked by plain accuracy, the candidate that gives up a rare class would win.
@@ -133,7 +133,8 @@ def _with_needed_weights(
     table: Table, split: Split, shared: TrainOptions, first: TrainOptions
 ) -> tuple[TrainOptions, tuple[Notice, ...]]:
     """Returns `shared` with the class weights that the model of `first` needs, and their notice."""
-    if shared.class_weight is not None or not has_rare_class(checked_labels(table)[split.fitting]):
+    assert table.labels is not None
+    if shared.class_weight is not None or not has_rare_class(table.labels[split.fitting]):
         return shared, ()
     usual = msgspec.structs.replace(shared, model=first.model)
     training = fit_every_class(lambda asked: fit_model(table, split, asked), usual)
@@ -149,13 +150,13 @@ def fold_splits(table: Table, split: Split, folds: int, seed: int) -> list[Split
     if not 2 <= folds <= MAX_FOLDS:
         raise InputError(f"--folds must be from 2 to {MAX_FOLDS}, not {folds}")
     rng = np.random.default_rng([seed, 2])  # a stream apart from the split's and the trainer's
-    labels, rows, table = checked_labels(table), np.sort(split.fitting), with_relations(table)
-
+    rows, table = np.sort(split.fitting), with_relations(table)
+    assert table.labels is not None
     parts = divide(table, rows, [1 / folds] * folds, rng, scatter_small=True)
     splits = []
     for fold in range(folds):
         held, rest = rows[parts == fold], rows[parts != fold]
-        if not len(held) or len(np.unique(labels[rest])) <= 1:
+        if not len(held) or len(np.unique(table.labels[rest])) <= 1:
             raise InputError(
                 f"{table.source} has too few {split_unit(table)} for {folds} folds: lower --folds"
             )
@@ -169,14 +170,7 @@ def candidates(grid: Grid, table: Table, *, rows: int, seed: int) -> list[TrainO
     kinds = grid.models or [kind for kind, one in FAMILIES.items() if one.usual or grid.trees or grid.depths]
     shape = Shape(rows, len(table.features), len(table.classes))
     defaults = {kind: complete(TrainOptions(model=kind), shape) for kind in kinds}
-    given: dict[str, Sequence[Any] | None] = {
-        "hidden": grid.hidden,
-        "rate": grid.rates,
-        "regularization": grid.regularizations,
-        "epochs": grid.epochs,
-        "trees": grid.trees,
-        "depth": grid.depths,
-    }
+    given = {_OPTIONS.get(axis, axis): values for axis, values in vars(grid).items() if axis != "models"}
     for name, values in given.items():
         if values and not any(name in FAMILIES[kind].reads for kind in kinds):
             raise InputError(f"{flag(name)} does not apply to --model {' or '.join(kinds)}")
@@ -199,10 +193,8 @@ def describe(options: TrainOptions) -> str:
         words.append(f"{flag(name)} {','.join(map(str, value)) if isinstance(value, tuple) else value}")
     if isinstance(options.class_weight, str):
         words.append(f"--class-weight {options.class_weight}")
-    elif options.class_weight:
-        words += [
-            f"--class-weight {shlex.quote(f'{label}={w}')}" for label, w in options.class_weight.items()
-        ]
+    elif weights := options.class_weight:
+        words += [f"--class-weight {shlex.quote(f'{label}={w}')}" for label, w in weights.items()]
     words += [f"--range {shlex.quote(f'{name}={a}:{b}')}" for name, (a, b) in (options.ranges or {}).items()]
     return " ".join(words)
 

@@ -86,14 +86,11 @@ def fit_trees(problem: FitProblem, options: TrainOptions, progress: Progress) ->
     # A small table's classes could not fill a leaf of the usual curvature, 1.
     growth = Growth(options.depth, options.regularization * len(bins), min(1, len(bins) / 200))
     free = np.zeros((len(limits), max(2, 1 + max(map(len, limits)))))
-    rounds = boost(
-        bins, targets, weights, growth, free, problem.rng, partial(np.multiply, options.rate), loss
-    )
+    shrink = partial(np.multiply, options.rate)
+    rounds = boost(bins, targets, weights, growth, free, problem.rng, shrink, loss)
 
     def over_values(tree: Tree) -> Tree:
-        splits = (
-            split._replace(limit=float(limits[split.feature][int(split.limit) - 1])) for split in tree.splits
-        )
+        splits = (one._replace(limit=float(limits[one.feature][int(one.limit) - 1])) for one in tree.splits)
         return Tree(tuple(splits), tree.leaves, tree.outputs)
 
     trees: list[Tree] = []

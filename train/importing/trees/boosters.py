@@ -17,15 +17,14 @@ _LIGHTGBM_ZERO = float(np.float32(1e-35))  # it reads any value up to this size 
 
 
 def read_xgboost_classifier(classifier: Any) -> Ensemble:
-    booster = classifier.get_booster()
     if classifier.missing is not None and not np.isnan(classifier.missing):
         raise InputError(f"XGBoost takes {classifier.missing} for a missing value, which cannot be imported")
-    # After early stopping, `predict` leaves out the later rounds.
-    return read_xgboost(booster, getattr(booster, "best_iteration", -1) + 1)
+    return read_xgboost(classifier.get_booster(), to_best=True)
 
 
-def read_xgboost(booster: Any, rounds: int = 0) -> Ensemble:
-    """Returns the trees of the first `rounds`, or all of them if that is 0."""
+def read_xgboost(booster: Any, *, to_best: bool = False) -> Ensemble:
+    """Returns the trees or, with `to_best`, those up to an early stop's best round, as a classifier uses."""
+    rounds = getattr(booster, "best_iteration", -1) + 1 if to_best else 0
     learner = json.loads((booster[:rounds] if rounds else booster).save_raw("json"))["learner"]
     objective, model = learner["objective"]["name"], learner["gradient_booster"]
     if objective not in ("binary:logistic", "multi:softprob", "multi:softmax"):

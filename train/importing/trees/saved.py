@@ -61,11 +61,10 @@ def _damaged(library: str) -> str:
 
 def _xgboost_file(xgboost: Any, path: Path) -> Ensemble:
     booster = xgboost.Booster(model_file=bytearray(path.read_bytes()))  # so that the suffix plays no part
-    if not (wrapper := booster.attr("scikit_learn")):
-        return read_xgboost(booster)
-    # An XGBClassifier saved it, which stops at the best round. Before XGBoost 2, it saved its classes too.
-    found = read_xgboost(booster, getattr(booster, "best_iteration", -1) + 1)
-    classes = json.loads(wrapper).get("classes_")
+    # An XGBClassifier marks the files that it saves. Before XGBoost 2, it saved its classes there too.
+    wrapper = booster.attr("scikit_learn")
+    found = read_xgboost(booster, to_best=bool(wrapper))
+    classes = json.loads(wrapper or "{}").get("classes_")
     return found._replace(classes=list(map(spell, classes))) if classes else found
 
 

@@ -29,10 +29,11 @@ _REGION = Flag(
     stored=True,
 )
 _RESIZE = Flag("Scale and crop every image about its centre to this frame.", "WxH", parse=_size, stored=True)
-_BIT_DEPTH = Flag("Of 16-bit images, where the pixels leave it in doubt.", "N")
-_KEEP = Flag("Use it though it looks like an id.", "COLUMN", repeatable=True, stored=True)
-_LABEL = Flag("A name, or a number from 1; else the last.", "COLUMN", stored=True)
-_GROUP = Flag("Rows that share its value stay together in splits.", "COLUMN", stored=True)
+_BIT_DEPTH = Flag("The bits that 16-bit images use, where their pixels leave it in doubt.", "N")
+_IGNORE = Flag("A column to leave out.", "COLUMN", repeatable=True, stored=True)
+_KEEP = Flag("A column to use although it looks like an id.", "COLUMN", repeatable=True, stored=True)
+_LABEL = Flag("The column of labels, by name or by number from 1; else the last.", "COLUMN", stored=True)
+_GROUP = Flag("A column whose equal values keep rows together in every split.", "COLUMN", stored=True)
 _TEST = Flag("Your own test rows or folder; all other rows then train and validate.", "TABLE", stored=True)
 _SHUFFLE = Flag("Split at random although the rows are in order of time, or look related.", stored=True)
 
@@ -43,24 +44,24 @@ class TableOptions:
 
     label: Annotated[str | int | None, _LABEL] = None
     positive: Annotated[str | None, Flag("The positive class of two.", "LABEL", stored=True)] = None
-    ignore: Annotated[Iterable[str | int], Flag("Leave it out.", "COLUMN", repeatable=True, stored=True)] = ()
+    ignore: Annotated[Iterable[str | int], _IGNORE] = ()
     keep: Annotated[Iterable[str | int], _KEEP] = ()
     group: Annotated[str | int | None, _GROUP] = None
     test: Annotated[Any, _TEST] = None
     """A path, a Table, a data frame, or a pair of arrays: the values and their labels."""
     shuffle: Annotated[bool, _SHUFFLE] = False
-    encoding: Annotated[str, Flag("Of a text file.", "NAME")] = "utf-8"
+    encoding: Annotated[str, Flag("The encoding of a text file.", "NAME")] = "utf-8"
     drop_incomplete: Annotated[bool, Flag("Drop rows with a missing or non-numeric cell.")] = False
     skip: Annotated[int, Flag("Lines to pass over before the header.", "N")] = 0
     header: Annotated[bool | None, Flag("Whether a line names columns.", name="--header/--no-header")] = None
-    decimal: Annotated[str | None, Flag("A point or a comma.", "MARK")] = None
-    sheet: Annotated[str | None, Flag("Of a workbook.", "NAME")] = None
+    decimal: Annotated[str | None, Flag("The decimal mark: a point or a comma.", "MARK")] = None
+    sheet: Annotated[str | None, Flag("The sheet of a workbook to read.", "NAME")] = None
     region: Annotated[tuple[int, int, int, int] | None, _REGION] = None
     resize: Annotated[tuple[int, int] | None, _RESIZE] = None
     bit_depth: Annotated[int | None, _BIT_DEPTH] = None
     window: Annotated[int | None, Flag("Samples of a recording for each verdict.", "N", stored=True)] = None
-    sample_rate: Annotated[float | None, Flag("Of recordings that have no column of times.", "HZ")] = None
-    unit: Annotated[str | None, Flag("Of an accelerometer's recordings.", "|".join(PER_G))] = None
+    sample_rate: Annotated[float | None, Flag("The rate of recordings that have no times.", "HZ")] = None
+    unit: Annotated[str | None, Flag("The unit of an accelerometer's recordings.", "|".join(PER_G))] = None
 
     @property
     def sampling(self) -> Sampling:

@@ -28,7 +28,7 @@ from .files import (
 from .layout import Place, find_places, names_annotations
 from .names import classes_in_names, known_classes_in_names
 
-ROW_NOUNS: dict[Kind, str] = {"image": "image", "signal": "window"}
+ROW_NOUNS = {"image": "image", "signal": "window"}
 """What one row of features is computed from."""
 _LAYOUTS = "put each class's files in a subfolder, or name them CLASS.NUMBER, as in cat.12.jpg"
 

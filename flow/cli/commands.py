@@ -162,7 +162,7 @@ def emulate(**given: Any) -> None:
     sensor=Flag("The sensor that the board reads.", "|".join(SENSORS)),
     baud=Flag("The UART's rate.  (default: the board's)", "N"),
     port=Flag("The board's serial device.", "DEVICE"),
-    board=Flag(f"{BOARDS} It is needed for --flash and the default --baud.", "NAME"),
+    board=Flag(f"{BOARDS} --flash builds for it.", "NAME"),
 )
 def capture(**given: Any) -> None:
     """Save what a board's sensor sees, as files to train on."""

@@ -25,7 +25,7 @@ Pins = Mapping[str, str | int]
 
 @dataclass(frozen=True, kw_only=True)
 class ExportOptions:
-    """A `board` or a `name` of None keeps the one that the run folder was last given."""
+    """The options of `export`. A `board` or a `name` of None keeps the run folder's last one."""
 
     core: str = "auto"
     stages: int | None = None
@@ -44,7 +44,7 @@ class ExportOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class BuildOptions:
-    """None keeps what the run folder was last given. Each field goes to the `IOConfig` field of its name."""
+    """The options of `build`, each of which sets the `IOConfig` field of its name. None keeps the last."""
 
     baud: int | None = None
     link: str | None = None

@@ -6,6 +6,7 @@ import msgspec
 
 from ...common.notices import Severity
 from ...fpga.build_info import DEFAULT_BAUD, NO_BOARD, BuildInfo
+from ...fpga.sensors import find_sensor
 from ...train.options import checked_ranges
 from .records import ExportRecord, QuantizeRecord, Settings, TrainRecord, Wiring, record_name
 
@@ -77,7 +78,7 @@ def outdated_sensor_design(run: "Run", info: BuildInfo) -> str | None:
     record = run.training.front
     if not (info.sensor and record) or info.release:
         return None
-    if run.medium == "image":  # that release had one camera
+    if find_sensor(info.sensor).medium == "image":  # that release had one camera
         return "it pulls the camera's 2.8 V pins up to 3.3 V"
     if not record.whole or run.sampling.otherwise(info.sampling) != info.sampling:
         return "it does not give the model the unit and the rate of its recordings"

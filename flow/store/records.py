@@ -172,7 +172,7 @@ class CompareRecord(msgspec.Struct, frozen=True, kw_only=True):
     float_metrics: PartMetrics
     fixed_metrics: PartMetrics
     hardware_metrics: PartMetrics
-    """All three are over the rows that were run. Another table has the one part "all"."""
+    """All three metrics cover the rows that were run. Another table has the one part "all"."""
     differing: int
     first_differing: tuple[RowRecord, ...]
 

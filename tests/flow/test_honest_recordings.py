@@ -23,7 +23,7 @@ def test_an_unnamed_clock_in_a_long_table_is_no_channel(tmp_path):
         samples = enumerate(motion(rng, samples=256))
         lines += [f"{person},{state},{start + n * 5 * 10**7},{x},{y},{z}" for n, (x, y, z) in samples]
     (tmp_path / "clock.csv").write_text("\n".join(lines))
-    examples, record = gathered(tmp_path / "clock.csv", window=32, label=2, group=1)
+    examples, record, _ = read_to_train(tmp_path / "clock.csv", window=32, label=2, group=1)
     assert [one.name for one in examples.front.inputs] == ["x4", "x5", "x6"] and record.sample_rate == 20
     assert train_examples(examples, TrainOptions()).metrics["test"].accuracy < 0.75
 
@@ -34,11 +34,11 @@ def test_near_copies_stay_on_one_side_unless_shuffled(tmp_path):
         values = motion(rng, rng.uniform(20, 200), 128, rng.uniform(0.1, 1))
         for copy in range(3):
             write_table(tmp_path / state / f"{copy}{take}.csv", values + rng.normal(0, 0.002, values.shape))
-    assert not takes_on_both_sides(gathered(tmp_path).examples)
-    assert takes_on_both_sides(gathered(tmp_path, shuffle=True).examples)
+    assert not takes_on_both_sides(read_to_train(tmp_path).examples)
+    assert takes_on_both_sides(read_to_train(tmp_path, shuffle=True).examples)
 
 
-def gathered(path, **reading):
+def read_to_train(path, **reading):
     return training_data(path, None, flow.TableOptions(**reading), TrainOptions(), silent)
 
 
@@ -67,4 +67,4 @@ def test_one_motion_at_two_rates_is_refused(tmp_path):
     for state, rate in zip(STATES, (100, 400), strict=True):
         write_table(tmp_path / state / "0.csv", np.c_[np.arange(64) / rate, motion(rng)], "time,x,y,z")
     with pytest.raises(InputError, match=r"has 100 samples a second and .* has 400"):
-        gathered(tmp_path)
+        read_to_train(tmp_path)

@@ -46,14 +46,14 @@ def test_labels_that_mean_nothing_score_near_chance_unless_shuffled(tmp_path, wr
     assert shuffled["float"]["test"]["accuracy"] > 0.8 and words not in shuffled["data"]["split"]
 
 
-def test_a_test_of_few_runs_is_doubted(tmp_path):
+def test_a_test_of_few_runs_gets_a_warning(tmp_path):
     report = flow.train(
         drifting_log(tmp_path / "log.csv"), tmp_path / "out", training=TrainOptions(epochs=5)
     ).report
     assert any("only 2 runs of a label" in text for text in report["warnings"])
 
 
-def test_a_test_of_few_originals_is_doubted():
+def test_a_test_of_few_originals_gets_a_warning():
     rng = np.random.default_rng(0)
     values = np.repeat(rng.normal(size=(30, 6)), 10, 0) + rng.normal(0, 0.002, (300, 6))
     training = train_model(table_from_arrays(values, np.arange(300) // 10 % 2), TrainOptions(epochs=5))

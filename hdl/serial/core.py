@@ -45,7 +45,8 @@ class SerialCore(Core):
         m.submodules.values = values = Memory(
             shape=program.value_shape, depth=1 << program.address_bits, init=[], attrs={"no_rw_check": 1}
         )
-        read, write = values.read_port(), values.write_port()
+        read = values.read_port()  # Amaranth names its signals after this variable
+        write = values.write_port()
 
         source = Signal(program.address_bits, reset_less=True)
         product = Signal(program.product_shape, reset_less=True)

@@ -21,7 +21,7 @@ _TITLE = "Where the features look"
 
 
 class FrontView(NamedTuple):
-    """The defaults suit any front end. `Any` stands for the front end."""
+    """What the report adds for one front end, for which `Any` stands. By default it adds nothing."""
 
     scripts: tuple[str, ...] = ()
     """The scripts that define `extractFeatures`. Without them the page has no "try it"."""

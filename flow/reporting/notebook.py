@@ -1,4 +1,4 @@
-"""A run at a glance, for a notebook to show."""
+"""The summary of a run as HTML, for a notebook to show."""
 
 import re
 from html import escape

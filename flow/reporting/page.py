@@ -22,8 +22,7 @@ from .plots.search import draw_search
 from .plots.style import Plot, house_style
 from .try_it import TryIt, try_it
 
-_MOST_CELLS_A_ROW = 100
-"""Of a wider table, the listed rows would make the page too large if each could be tried."""
+_MOST_CELLS_A_ROW = 100  # with more, the page would be too large if each listed row could be tried
 
 
 def render_page(run: Run, pair: tuple[int, ...]) -> tuple[bytes, dict[str, bytes]]:
@@ -79,8 +78,8 @@ def _draw_figures(run: Run, answers: rows.Answers) -> dict[str, Plot]:
         plots |= draw_history(history, step, families.has_margins(model))
     if quantization := run.quantization:
         search, fixed, error_name = quantization.search, run.fixed_model, summary.error_name(model)
-        if fixed.ops and (usage := sections.op_view(fixed.ops[0]).usage):
-            plots["inputs"] = draw_input_usage(fixed, usage)
+        if usage := draw_input_usage(fixed):
+            plots["inputs"] = usage
         else:
             plots["network"] = draw_network(fixed, classification.score_titles(model))
         if fixed.readout:

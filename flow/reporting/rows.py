@@ -19,7 +19,7 @@ _CHUNK_ROWS = 1 << 16
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """Each row's labels and values. Of several outputs, a value is that where the two models differ most."""
+    """Each row's labels and values. Of several outputs, a row keeps the one with the largest error."""
 
     float_labels: Ints
     labels: Ints

@@ -44,24 +44,13 @@ def circuit_steps(model: FixedModel) -> list[tuple[str, str]]:
     steps = [(f"Take {counted(len(used), 'input')}", bit_widths(used))]
     for op, after in zip(model.ops, model.ranges[1:], strict=True):
         steps.append((op_view(op).describe(op), bit_widths(after)))
-    rules: dict[type, str] = {Sign: "the sign of the score", Argmax: "the largest score"}
-    rules[Index] = "the last value"
-    rule = rule_for(model.decision_op, rules, "the report")
-    steps += [(f"Label: {rule}", counted(one.bits, "bit")) for one in model.outputs if one.name == LABEL]
+    rule = rule_for(model.decision_op, _DECISIONS, "the report")
+    steps += [(f"Label: the {rule}", counted(one.bits, "bit")) for one in model.outputs if one.name == LABEL]
     if model.readout:
         actions = [op_view(op).describe(op).lower() for op in model.readout.ops] or ["as it is"]
         what = f"{model.readout.name.capitalize()}: {', then '.join(actions)}"
         steps.append((what, bit_widths(model.readout_ranges[-1])))
     return steps
-
-
-class InputUsage(NamedTuple):
-    """The plot of where a circuit's first operation reads the inputs."""
-
-    places: Callable[[FixedModel], list[tuple[int, float]]]
-    """Returns a feature and a position along `axis` for each time that an input is read."""
-    axis: str
-    caption: str
 
 
 class OpView(NamedTuple):
@@ -72,8 +61,6 @@ class OpView(NamedTuple):
     """The title of the column that it ends, in the diagram of the network."""
     edges: Callable[[Any, int], Floats] | None = None
     """If it begins a column: returns the weights into that, from the operation and its number of inputs."""
-    usage: InputUsage | None = None
-    """The plot that replaces the network's diagram when a circuit begins with this operation."""
 
 
 def _describe_sums(op: Dense) -> str:
@@ -95,21 +82,6 @@ def _describe_tables(op: TruthTable) -> str:
     return f"{tables}, giving {counted(len(op.outputs), 'value')}"
 
 
-def _bits_read(model: FixedModel) -> list[tuple[int, float]]:
-    op = model.ops[0]
-    assert isinstance(op, TruthTable)
-    return [(value, bit) for node in op.nodes for value, bit in node.inputs if value < len(model.inputs)]
-
-
-def _limits(model: FixedModel) -> list[tuple[int, float]]:
-    op, spans = model.ops[0], model.ranges[0]
-    assert isinstance(op, Threshold)
-    return [
-        (source, 100 * (limit - spans[source].low) / (1 << model.inputs[source].bits))
-        for source, limit in zip(op.sources, op.limits, strict=True)
-    ]
-
-
 _OP_VIEWS: dict[type, OpView] = {
     Dense: OpView(_describe_sums, "sums", lambda op, _: np.array(op.weights, dtype=np.float64)),
     Relu: OpView(lambda _: "ReLU", "sums, ReLU"),
@@ -126,21 +98,10 @@ _OP_VIEWS: dict[type, OpView] = {
         lambda op: f"{counted(len(op.limits), 'comparison')} with a constant",
         "thresholds",
         lambda op, given: np.eye(given)[list(op.sources)],
-        InputUsage(
-            _limits, "place in the input's range (%)", "Each dot is a comparator, which all trees share."
-        ),
     ),
-    TruthTable: OpView(
-        _describe_tables,
-        "tables",
-        lambda op, given: np.zeros((len(op.outputs), given)),
-        InputUsage(
-            _bits_read,
-            "bit of the input's code (0 is the lowest)",
-            "Each dot is a bit that feeds the truth tables: the larger, the more tables read it.",
-        ),
-    ),
+    TruthTable: OpView(_describe_tables, "tables", lambda op, given: np.zeros((len(op.outputs), given))),
 }
+_DECISIONS: dict[Any, str] = {Sign: "sign of the score", Argmax: "largest score", Index: "last value"}
 
 
 def op_view(op: Op) -> OpView:

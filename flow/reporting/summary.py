@@ -100,12 +100,10 @@ def describe_result(run: Run) -> str:
     The smallest circuit may be of another family than the float model that it learned from.
     """
     model, search = run.float_model, run.quantization and run.quantization.search
-    if not search or search.goal != "smallest" or search.bits:
+    if not search or search.goal != "smallest" or search.bits or search.family == model.family == "network":
         return describe_model(model)
     is_kernel = any(isinstance(op, Square) for op in run.fixed_model.ops)
-    if is_kernel or search.family == model.family == "network":
-        return describe_model(model)
-    return CIRCUIT_FAMILIES[search.family].title
+    return describe_model(model) if is_kernel else CIRCUIT_FAMILIES[search.family].title
 
 
 def describe_circuit(run: Run) -> str:
@@ -213,9 +211,9 @@ def _exactness(run: Run) -> Finding:
     shown = next((one for one in checks if one.mismatches), checks[-1])
     detail = f"{counted(shown.mismatches, 'mismatch', 'mismatches')} on {counted(shown.vectors, 'vector')}"
     detail += f" in {ENGINE_TITLES.get(shown.engine, shown.engine)}"
-    return Finding(
-        "Bit-exact", "NO" if shown.mismatches else "yes", detail, "bad" if shown.mismatches else "good"
-    )
+    if shown.mismatches:
+        return Finding("Bit-exact", "NO", detail, "bad")
+    return Finding("Bit-exact", "yes", detail, "good")
 
 
 def _proof(run: Run) -> Finding:

@@ -9,7 +9,7 @@ from ....common.notices import Notice, unfit, warning
 from ....common.text import counted, listed, percent, quoted
 from ....train.trees.layer import TreeLayer
 from ...store.contents import Run
-from ...store.records import PartMetrics
+from ...store.records import PartMetrics, QuantizeRecord
 from .evidence import SURE, beats_guessing, mean_recall, pooled, rare, recall_bound, surely_poor
 
 _MUCH_ACCURACY, _MUCH_RECALL = 0.05, 0.25  # losses that make a circuit much worse than its float model
@@ -28,7 +28,6 @@ def judge_model(run: Run) -> Iterator[Notice]:
             "that is 0 or more. Import a classifier, or subtract the level that you want to detect from "
             "the model's output.",
         )
-    quantization = run.quantization
     if not run.training.metrics:
         yield from _judge_unlabelled(run)
         return
@@ -38,10 +37,10 @@ def judge_model(run: Run) -> Iterator[Notice]:
             "The trees get every row right, so they were probably trained on these rows, and their accuracy "
             "says nothing of new ones. Give rows that they have not seen, with --data or --test.",
         )
-    if quantization:
+    if quantization := run.quantization:
         # No small circuit can repeat the noise that the trees remember, and it should not.
         if not (by_heart and quantization.search.goal == "smallest"):
-            yield from _much_worse(run, run.training.metrics, quantization.metrics)
+            yield from _much_worse(run, quantization)
         yield from _judge_labelled(run, quantization.metrics, "circuit")
     else:
         yield from _judge_labelled(run, run.training.metrics, "model")
@@ -55,9 +54,8 @@ def _knows_rows_by_heart(run: Run) -> bool:
     return bool(leaves >= confusion.sum() and confusion.trace() >= _BY_HEART * confusion.sum())
 
 
-def _much_worse(run: Run, before: PartMetrics, after: PartMetrics) -> Iterator[Notice]:
-    record = run.quantization
-    assert record is not None
+def _much_worse(run: Run, record: QuantizeRecord) -> Iterator[Notice]:
+    before, after = run.training.metrics, record.metrics
     allowed = record.options.get("max_accuracy_loss", 0.0)
     for rows, parts, fidelity in (
         ("test row", ["test"], record.test),
@@ -93,16 +91,16 @@ def _much_worse(run: Run, before: PartMetrics, after: PartMetrics) -> Iterator[N
 
 def _judge_labelled(run: Run, metrics: PartMetrics, subject: str) -> Iterator[Notice]:
     confusion, float_metrics = pooled(metrics), run.training.metrics
-    counts, given = confusion.sum(axis=1), confusion.sum(axis=0)
-    never = np.flatnonzero((counts > 0) & (given == 0))
+    counts, predicted = confusion.sum(axis=1), confusion.sum(axis=0)
+    never = np.flatnonzero((counts > 0) & (predicted == 0))
     if len(never):
         lost_later = pooled(float_metrics).sum(axis=0)[never].all()
         remedy = _circuit_remedy(run) if lost_later else _model_remedy(run, never)
-        if np.count_nonzero(given) == 1:
+        if np.count_nonzero(predicted) == 1:
             yield unfit(
                 "constant",
                 f"The {subject} is constant, and so no better than guessing: it answers "
-                f"{_named(run, [given.argmax()])} for all {counts.sum():,} rows, and never predicts "
+                f"{_named(run, [predicted.argmax()])} for all {counts.sum():,} rows, and never predicts "
                 f"{_named(run, never)}. {remedy}",
             )
             return
@@ -113,7 +111,7 @@ def _judge_labelled(run: Run, metrics: PartMetrics, subject: str) -> Iterator[No
         )
 
     imported = run.training.imported_from is not None
-    missed = np.flatnonzero(rare(counts) & (given > 0) & (recall_bound(confusion) < _POOR_RECALL))
+    missed = np.flatnonzero(rare(counts) & (predicted > 0) & (recall_bound(confusion) < _POOR_RECALL))
     if np.count_nonzero(counts) > 1 and not beats_guessing(metrics, imported):
         if surely_poor(metrics):
             lost_later = beats_guessing(float_metrics, imported)

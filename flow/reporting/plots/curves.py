@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
+from ....quantize.goals.fidelity import MARGIN_CLIP
 from ....train.fitting import History
 from ..rows import Answers
 from .style import ACCENT, BAD, MOST_POINTS, SOFT, WARM, Plot, finish, new_axes
@@ -39,10 +40,10 @@ def draw_history(history: History, step: str, hinge: bool) -> dict[str, Plot]:
     return plots
 
 
-def draw_agreement(rows: Answers, quantity: str, tolerance: float) -> Plot:
-    assert rows.circuit_values is not None
-    shown = np.random.default_rng(0).permutation(len(rows.float_values))[:MOST_POINTS]
-    x, y, worst = rows.float_values, rows.circuit_values, rows.worst
+def draw_agreement(answers: Answers, quantity: str, tolerance: float) -> Plot:
+    assert answers.circuit_values is not None
+    shown = np.random.default_rng(0).permutation(len(answers.float_values))[:MOST_POINTS]
+    x, y, worst = answers.float_values, answers.circuit_values, answers.worst
     ends = np.array([0.0, 1.0] if quantity == "probability" else [x.min(), x.max()])
 
     figure, axes = new_axes(height=4.0)
@@ -55,5 +56,6 @@ def draw_agreement(rows: Answers, quantity: str, tolerance: float) -> Plot:
     axes.set(xlabel=f"float {quantity}", ylabel=f"circuit's {quantity}")
     axes.legend(loc="upper left")
     caption = "A point for each row." if len(shown) == len(x) else f"A sample of {len(shown):,} rows."
-    caption += " Scores are clipped to \N{PLUS-MINUS SIGN}2." if np.abs(x).max() == 2 else ""
+    if np.abs(x).max() == MARGIN_CLIP:
+        caption += f" Scores are clipped to \N{PLUS-MINUS SIGN}{MARGIN_CLIP:g}."
     return finish(figure, f"Hardware against software {quantity}", caption)

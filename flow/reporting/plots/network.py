@@ -80,7 +80,7 @@ def _columns(model: FixedModel) -> list[_NodeColumn]:
     columns = [_NodeColumn("inputs", model.ranges[0], np.zeros((0, 0)))]
     copies = None  # shifted copies of a column's values are wires, and are drawn as part of the next weights
     for number, (op, after) in enumerate(zip(model.ops, model.ranges[1:], strict=True)):
-        (_, title, edges, _), following = op_view(op), model.ops[number + 1 : number + 3]
+        (_, title, edges), following = op_view(op), model.ops[number + 1 : number + 3]
         if isinstance(op, Dense) and op.copies and [type(one) for one in following] == [Requantize, Dense]:
             copies = np.array(op.weights, dtype=np.float64)
         elif copies is not None and isinstance(op, Requantize):

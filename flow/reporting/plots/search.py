@@ -20,7 +20,11 @@ def draw_search(search: SearchSummary, accuracy_name: str, error_name: str) -> d
         caption = "The circuits that the search considered, as it judged them (never on the test rows)."
         plots["search"] = finish(figure, "Size against accuracy", caption)
         if all(one.max_error is not None for one in search.candidates):
-            plots["search-error"] = _draw_errors(search, error_name)
+            figure, axes = _scatter(search, "max_error")
+            axes.axhline(search.tolerance, color=SOFT, linestyle="--", linewidth=1)
+            axes.set(ylabel=f"largest {error_name} error", ylim=(0, None))
+            caption = "The same circuits. One under the tolerance line can still miss the goal on its labels"
+            plots["search-error"] = finish(figure, "Size against error", f"{caption}, or away from the rows.")
     return plots
 
 
@@ -46,14 +50,6 @@ def _draw_pareto_front(search: SearchSummary, quantity: str) -> Plot:
     figure.legend(loc="outside upper center", ncols=3)
     caption = "The circuits that nothing both smaller and more accurate beats, on rows that they did not fit"
     return finish(figure, "The Pareto front of accuracy against cells", f"{caption} (never the test rows).")
-
-
-def _draw_errors(search: SearchSummary, quantity: str) -> Plot:
-    figure, axes = _scatter(search, "max_error")
-    axes.axhline(search.tolerance, color=SOFT, linestyle="--", linewidth=1)
-    axes.set(ylabel=f"largest {quantity} error", ylim=(0, None))
-    caption = "The same circuits. One under the tolerance line can still miss the goal on its labels, "
-    return finish(figure, "Size against error", caption + "or away from the rows.")
 
 
 def _scatter(search: SearchSummary, field: str) -> tuple[Figure, Axes]:

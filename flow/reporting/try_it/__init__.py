@@ -52,10 +52,13 @@ def table_settings(run: Run) -> dict[str, Any]:
     return {"columns": data.columns, "label": data.label_name or "", "features": features}
 
 
+def _front_settings(run: Run, *fields: str) -> dict[str, Any]:
+    """Returns the front end's specification, and these fields of the record of its files."""
+    return msgspec.to_builtins(run.front) | {name: getattr(run.training.front, name) for name in fields}
+
+
 def image_settings(run: Run) -> dict[str, Any]:
-    record = run.training.front
-    assert record is not None
-    return msgspec.to_builtins(run.front) | {"bit_depth": record.bit_depth, "resized": record.resized}
+    return _front_settings(run, "bit_depth", "resized")
 
 
 def recording_settings(run: Run) -> dict[str, Any]:
@@ -67,17 +70,12 @@ def recording_settings(run: Run) -> dict[str, Any]:
     ones = Recordings("", channels, record.named, (Recording("", np.ones((1, len(channels)))),), (), None)
     gains = {unit: converted(ones, [Sampling(unit=unit)], sampling).recordings[0].values[0] for unit in PER_G}
     table = {"columns": record.table_columns, "label": record.table_label}
-    return msgspec.to_builtins(front) | {
+    return _front_settings(run, "named", "ignored", "kept", "decimal", "clocked") | {
         "inputs": [*map(_field, front.inputs)],
         "colours": [*map(series_colour, range(len(channels)))],
-        "named": record.named,
-        "ignored": record.ignored,
-        "kept": record.kept,
         "channel_columns": record.channel_columns or (True,) * len(channels),
-        "decimal": record.decimal,
         "table": table if record.table_columns else None,
         "sample_rate": sampling.rate,
-        "clocked": record.clocked,
         "unit": sampling.unit,
         "named_unit": unit_by_name([channels[axis] for axis in axes]),
         "gravity_axes": axes if has_gravity else [],

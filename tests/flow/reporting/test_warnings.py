@@ -8,7 +8,7 @@ import pytest
 from gatemint import flow
 from gatemint.common.notices import note, warning
 from gatemint.flow.reporting.warnings import find_warnings
-from gatemint.train.metrics import measure
+from gatemint.train import measure
 from gatemint.train.task import Task
 from support.flow_tools import ROOT, blobs, gatemint, read_json
 

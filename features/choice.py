@@ -7,6 +7,7 @@ that the others best replace, again and again, and is retrained and scored at ea
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
@@ -63,8 +64,10 @@ def choose_front(
     weights = np.ones(len(rows)) if worth is None else worth[labels[rows]]
     held = np.flatnonzero(np.isin(rows, split.validation))
     best, features = choose_features(offers, values, labels[rows], weights, held, options.seed, progress)
-    kept = values[best][:, features]
-    return offers[best].front.keeping(features), kept[:count], Copies(kept[count:], rows[count:])
+    offered, kept = offers[best].front, values[best][:, features]
+    # Not `keeping`, which may drop the formats of unused channels: the run needs them all.
+    front = msgspec.structs.replace(offered, features=tuple(offered.features[n] for n in features))
+    return front, kept[:count], Copies(kept[count:], rows[count:])
 
 
 def choose_features(

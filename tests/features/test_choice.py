@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from gatemint.common.errors import InputError
 from gatemint.common.progress import silent
+from gatemint.datasets.folders.recordings import Recording, Recordings
 from gatemint.datasets.split import Split
 from gatemint.features.augmentation import copied_rows
 from gatemint.features.choice import Offer, _without_weakest, choose_features, choose_front
+from gatemint.features.from_recordings import signal_examples
 from gatemint.spec.front.base import FrontEnd
 from gatemint.train import TrainOptions
 from gatemint.train.network.backprop import Perceptron
@@ -127,3 +129,15 @@ def test_the_chosen_front_end_comes_with_its_features_and_their_copies():
     assert np.array_equal(own, np.column_stack([A, B])[split.fitting])
     assert np.array_equal(copies.values, np.column_stack([A, B])[copies.rows])
     assert sorted(copies.rows) == sorted(8 * [*range(100, 300)])
+
+
+def test_a_channel_with_no_chosen_feature_keeps_its_format():
+    rng = np.random.default_rng(0)
+    shaken = [
+        np.column_stack([gain * rng.normal(size=512), np.full(512, 1008)]) for gain in [1] * 4 + [9] * 4
+    ]
+    recordings = tuple(Recording(str(n), values) for n, values in enumerate(shaken))
+    given = Recordings("", ("x", "z"), True, recordings, ("quiet", "loud"), np.arange(8) // 4)
+    front = signal_examples(given, 64, TrainOptions(), silent).front
+    assert {one.channel for one in front.features} == {0}
+    assert (front.inputs[1].bits, front.inputs[1].offset) == (10, 1008)

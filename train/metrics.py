@@ -88,9 +88,3 @@ def measure(true: Any, predicted: Any, n_classes: int, scores: Any = None) -> Me
     from .task import Task
 
     return Task(n_classes).measure(true, predicted, scores)
-
-
-def measure_parts(table: Any, split: Any, predicted: Any, scores: Any = None) -> dict[str, Metrics]:
-    from .task import Task
-
-    return Task(len(table.classes)).measure_parts(table, split, predicted, scores)

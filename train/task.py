@@ -11,12 +11,10 @@ from ..common.notices import Notice
 from ..datasets.split import Split
 from ..datasets.table import Table
 from ..spec.decision import Argmax, Sign, decision_for
-from .losses import BinaryCrossEntropy, CrossEntropy, Head, Hinge, LossFunction, sigmoid, softmax
+from .losses import BinaryCrossEntropy, CrossEntropy, Head, Hinge, LossFunction
 from .metrics import Metrics, mean_auc
 from .notices import missed_rare_classes, missing_classes, no_better_than_guessing
 from .options import TrainOptions
-
-__all__ = ["Head", "Task", "measure", "sigmoid", "softmax"]  # TRANSITION
 
 
 @dataclass(frozen=True)

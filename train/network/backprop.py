@@ -5,20 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...common.arrays import Floats, Ints
+from ...common.arrays import Floats
 from ...common.limits import check_weights
 from ..losses import LossFunction
 from ..model import DenseLayer
 from ..options import Init
 
 _CHUNK_ROWS = 1 << 12  # keeps a small network's values in the processor's cache
-
-
-# TRANSITION
-def as_targets(labels: Ints, scores: int) -> Floats:
-    """1 where a score stands for the row's class, else 0; a lone score stands for class 1."""
-    classes = np.arange(scores) if scores > 1 else np.array([1])
-    return (labels[:, None] == classes).astype(np.float64)
 
 
 class Perceptron:

@@ -10,7 +10,7 @@ from ...common.arrays import Floats
 from ...common.limits import check_weights
 from ...common.progress import Progress
 from ..fitting import Fit, FitProblem, History
-from ..losses import BinaryCrossEntropy, CrossEntropy
+from ..losses import CrossEntropy
 from ..model import DenseLayer
 from ..options import Shape, TrainOptions
 from .growing import Growth, grow
@@ -26,11 +26,6 @@ def tree_defaults(options: TrainOptions, shape: Shape) -> TrainOptions:
     return TrainOptions(trees=40, depth=4, rate=0.3, patience=10, regularization=1 / shape.rows)
 
 
-# TRANSITION
-def prior(targets: Floats, weights: Floats) -> Floats:
-    return (BinaryCrossEntropy() if targets.shape[1] == 1 else CrossEntropy()).prior(targets, weights)
-
-
 def boost(
     bins: np.ndarray,
     targets: Floats,
@@ -39,13 +34,12 @@ def boost(
     prices: Floats,
     rng: np.random.Generator,
     shape: Callable[[Floats], Floats],
-    loss: CrossEntropy | None = None,  # TRANSITION
+    loss: CrossEntropy,
 ) -> Iterator[tuple[list[Tree], Floats]]:
     """Yields each round's new trees and the scores so far, which start from the loss's prior.
 
     `shape` turns a tree's Newton steps into its leaves. If it rounds them, later trees make up for that.
     """
-    loss = loss or (BinaryCrossEntropy() if targets.shape[1] == 1 else CrossEntropy())  # TRANSITION
     columns, scores = np.ascontiguousarray(bins.T), np.tile(loss.prior(targets, weights), (len(bins), 1))
     while True:
         chances = loss.probabilities(scores)

@@ -27,9 +27,6 @@ class TreeSplit(NamedTuple):
     above: int
 
 
-Split = TreeSplit  # TRANSITION
-
-
 class Tree(msgspec.Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=True):
     """A decision tree. Splits come before their children, root first. With no split, there is one leaf."""
 

@@ -12,7 +12,7 @@ from support.cases import slow_but
 from support.flow_tools import gatemint, needs, read_json
 
 STORED = Path(__file__).with_name("folders")
-NAMES = sorted(path.parent.relative_to(STORED).as_posix() for path in STORED.glob("*.*/*/gatemint.json"))
+NAMES = sorted(path.parent.relative_to(STORED).as_posix() for path in STORED.glob("*/*/gatemint.json"))
 BUILT = [name for name in NAMES if (STORED / name / "bitstream.bin").exists()]
 
 

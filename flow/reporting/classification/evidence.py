@@ -26,7 +26,7 @@ def mean_recall(confusion: Ints) -> float:
 
 
 def _recall_estimates(confusion: Ints) -> tuple[Floats, Floats]:
-    """Returns each class's recall and its variance. Two more hits and misses steady small counts (Agresti)."""
+    """Returns each class's recall and variance. Two more hits and misses steady small counts (Agresti)."""
     counts = confusion.sum(axis=1) + 4
     recalls = (np.diag(confusion) + 2) / counts
     return recalls, recalls * (1 - recalls) / counts

@@ -1,7 +1,5 @@
 """How well predicted classes match the true ones."""
 
-from typing import Any
-
 import msgspec
 import numpy as np
 
@@ -81,10 +79,3 @@ def ranking(head: Head, values: Floats) -> Floats | None:
         return None
     # A logit ranks rows only once the other classes' are taken into account.
     return softmax(values) if head == "softmax" else values
-
-
-# TRANSITION
-def measure(true: Any, predicted: Any, n_classes: int, scores: Any = None) -> Metrics:
-    from .task import Task
-
-    return Task(n_classes).measure(true, predicted, scores)

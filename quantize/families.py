@@ -8,8 +8,8 @@ from ..common.progress import Progress
 from ..train.model import FloatModel
 from .kernel import search as kernel
 from .logic import search as logic
+from .network import plain
 from .network import search as network
-from .network import serial
 from .options import FamilyName, QuantizeOptions
 from .problem import Attempt, Problem
 from .trees import search as trees
@@ -18,23 +18,26 @@ from .trees import search as trees
 class CircuitFamily(NamedTuple):
     public_name: FamilyName
     """Its word in `--family` and in the report, which several families may share."""
-    applies: Callable[[FloatModel, QuantizeOptions], bool]
     candidates: Callable[[Problem, Progress], list[Attempt]]
     """Returns every circuit that its search kept, whether or not it met the goal."""
+    follows: str | None = None
+    """The family of float model that it can round."""
+    learns: bool = False
+    """Whether it can learn the label of any float model."""
 
 
-SERIAL_NETWORK = CircuitFamily("network", serial.applies, serial.candidates)
-LOGIC_GRAPH = CircuitFamily("logic", lambda model, options: options.retrains, logic.candidates)
-TREES = CircuitFamily("trees", trees.applies, trees.candidates)
-KERNEL = CircuitFamily("network", kernel.applies, kernel.candidates)
-PARALLEL_NETWORK = CircuitFamily("network", network.applies, network.candidates)
+SERIAL_NETWORK = CircuitFamily("network", plain.serial_candidates, follows="network")
+LOGIC_GRAPH = CircuitFamily("logic", logic.candidates, learns=True)
+TREES = CircuitFamily("trees", trees.candidates, follows="trees", learns=True)
+KERNEL = CircuitFamily("network", kernel.candidates, follows="kernel")
+PARALLEL_NETWORK = CircuitFamily("network", network.candidates, follows="network", learns=True)
 # They run in this order. The parallel network's search is last, to skip the sizes that the others have won.
 FAMILIES = (SERIAL_NETWORK, LOGIC_GRAPH, TREES, KERNEL, PARALLEL_NETWORK)
 
 
 def families_for(model: FloatModel, options: QuantizeOptions) -> list[CircuitFamily]:
     trees.check_size(model, options)
-    possible = [family for family in FAMILIES if family.applies(model, options)]
+    possible = [one for one in FAMILIES if one.follows == model.family or (one.learns and options.retrains)]
     if chosen := [family for family in possible if options.family in ("auto", family.public_name)]:
         return chosen
     names = " or ".join(sorted({family.public_name for family in possible}))

@@ -9,7 +9,6 @@ from ..common.flag import Flag
 from ..train.options import RANGE_FLAG, checked_ranges
 
 GoalName = Literal["faithful", "smallest"]
-Goal = GoalName
 FamilyName = Literal["auto", "network", "logic", "trees"]
 MIN_BITS, MAX_BITS = 2, 24
 MIN_CELLS = 5  # the handshake, and a register on one input bit
@@ -59,7 +58,7 @@ class QuantizeOptions:
             raise InputError(f"--bits must be from {MIN_BITS} to {MAX_BITS}, not {self.bits}")
         if not 0 <= self.max_accuracy_loss < 1:
             raise InputError(
-                f"--max-accuracy-loss is a fraction from 0 up to 1 (0.01 is one point), "
+                "--max-accuracy-loss is a fraction from 0 up to 1 (0.01 is one point), "
                 f"not {self.max_accuracy_loss}"
             )
         if self.max_accuracy_loss and not self.label_only:

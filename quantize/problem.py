@@ -48,9 +48,8 @@ class Problem:
         """Returns a model's cells. It can be sent to a worker without the rest of the problem."""
 
     def assess(self, fixed: FixedModel, cells: int | None = None) -> Attempt:
-        return Attempt(
-            fixed, cells or self.price(fixed), self.goal.judge(fixed), serial=not can_unroll(fixed)
-        )
+        verdict = self.goal.judge(fixed)
+        return Attempt(fixed, cells or self.price(fixed), verdict, serial=not can_unroll(fixed))
 
     def assess_serial(self, fixed: FixedModel) -> Attempt:
         return Attempt(fixed, self.pricing.serial_cells(fixed), self.goal.judge(fixed), serial=True)

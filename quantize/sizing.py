@@ -34,9 +34,7 @@ class Sizer:
 
     def priced(self, attempt: Attempt) -> Attempt:
         """Returns the attempt with the cells of the smallest core that `export` can build for it."""
-        if (key := id(attempt.model)) not in self._priced:
-            cells = (
-                self._core_cells(attempt.model) if self.can_price(attempt) else self.roughly(attempt).cells
-            )
+        if (key := id(model := attempt.model)) not in self._priced:
+            cells = self._core_cells(model) if self.can_price(attempt) else self.roughly(attempt).cells
             self._priced[key] = attempt._replace(cells=cells)
         return self._priced[key]

@@ -26,7 +26,7 @@ class FrontEndPricing(TablePricing):
         return front_cost(self.front.keeping([*features]), self.target).logic_cells
 
     def core_cells(self, model: FixedModel) -> int:
-        return smallest_core_cells(Chain(self.front, model))
+        return smallest_core_cells(Chain(self.front, model), self.target)
 
 
 def pricing_for(front: FrontEnd | None) -> Pricing:

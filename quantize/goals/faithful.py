@@ -116,8 +116,8 @@ class Faithful(Goal):
             sure, room = self.must_agree[chosen, None], np.maximum(np.abs(target), self.options.tolerance)
             below = np.where((row | sure) & (target >= 0), np.minimum(below, room), below)
             above = np.where((row | sure) & (target < 0), np.minimum(above, room), above)
-        weights = boost[chosen, None] * rivals(reference, target.shape)
-        return BandLoss(self.points[chosen], reference, weights, target, below, above)
+        points, weights = self.points[chosen], boost[chosen, None] * rivals(reference, target.shape)
+        return BandLoss(points, self.domain.to_unit(points), reference, weights, target, below, above)
 
     def first_price(self, loss: Loss, parameters: int) -> float:
         """Returns a hundredth of the loss with every point at its band's edge, shared by the parameters."""

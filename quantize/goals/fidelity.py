@@ -11,7 +11,6 @@ from ..results import Fidelity
 
 MARGIN_CLIP = 2.0
 CONFIDENT_MARGIN = 2.0
-CONFIDENT_LEAD = CONFIDENT_MARGIN
 _CHUNK_ROWS = 1 << 16
 
 
@@ -48,16 +47,6 @@ def near_tie(model: FloatModel, scores: Floats, tolerance: float) -> Bools:
     if model.head != "margin":
         scores = comparable(model.head, scores) - (0.5 if model.task.binary else 0.0)
     return winning_margin(model.task, scores) <= tolerance
-
-
-def lead(values: Floats) -> Floats:
-    return winning_margin(Task(max(values.shape[1], 2)), values)
-
-
-def near_ties(head: Head, scores: Floats, tolerance: float) -> Bools:
-    if head == "margin":
-        return lead(scores) <= tolerance
-    return lead(comparable(head, scores) - (0.5 if head == "sigmoid" else 0.0)) <= tolerance
 
 
 def measure_fidelity(model: FloatModel, fixed: FixedModel, rows: Floats, tolerance: float) -> Fidelity:

@@ -29,6 +29,8 @@ def rivals(reference: Ints | None, shape: tuple[int, ...]) -> Floats:
 class Loss(ABC):
     points: Floats
     """Feature values."""
+    unit_points: Floats
+    """The same in the domain's unit coordinates."""
     reference: Ints | None
     weights: Floats
     """For each margin; 0 for a reference class's margin over itself."""

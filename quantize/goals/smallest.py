@@ -106,15 +106,15 @@ class Smallest(Goal):
         return f"{lost}; {', or '.join(remedies)}"
 
     def loss(self, parameters: int, hard: Mapping[int, int], rng: np.random.Generator) -> LabelLoss:
-        fitted, classes = self.rows.fitted, len(self.model.classes)
+        fitted, task = self.rows.fitted, self.model.task
         copies = len(self.rows) + rng.permutation(np.flatnonzero(self.origins < fitted))
         copies = copies[: max(_LEAST_POINTS - fitted, min(fitted, _LOSS_COPIES))]
         chosen = np.concatenate([rng.permutation(fitted)[:_LOSS_ROWS], copies])
         points, truth = self.points[chosen], self.truth[chosen]
+        reference, signs = (None, 2 * task.targets(truth) - 1) if task.binary else (truth, np.ones((1, 1)))
         weights = (self._boosted(hard)[chosen] * self.rows.class_weights[truth])[:, None]
-        if self.model.task.binary:
-            return LabelLoss(points, None, weights, 2.0 * truth[:, None] - 1)
-        return LabelLoss(points, truth, weights * rivals(truth, (len(chosen), classes)), np.ones((1, 1)))
+        weights = weights * rivals(reference, (len(chosen), task.scores))
+        return LabelLoss(points, self.domain.to_unit(points), reference, weights, signs)
 
     def first_price(self, loss: Loss, parameters: int) -> float:
         """Returns the loss of about two more wrong points, shared among the parameters."""

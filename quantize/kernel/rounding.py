@@ -7,16 +7,28 @@ scores are one more dense layer.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ...common.arrays import Floats, Ints
 from ...spec.formats import InputFormat
-from ...spec.model import FixedModel
+from ...spec.model import FixedModel, run_ops
 from ...spec.ops import Dense, Lookup, Op, Requantize, Square
 from ...train.model import DenseLayer, RbfLayer
 from ..goals.domain import Domain
 from ..problem import Problem
+
+
+class Widths(NamedTuple):
+    addresses: int
+    entry_bits: int
+    gamma_bits: int
+    """The width of the smallest weight on a square."""
+    output_bits: int
+    centres: int
+    fineness: int = 0
+    """In a search, an input's step is at most `2**-fineness` of the kernel's width."""
 
 
 @dataclass(frozen=True)
@@ -30,21 +42,10 @@ class Kernels:
     def codes(self, rows: Floats) -> Ints:
         """Returns the kernel values as the circuit computes them, with shape (centres, rows)."""
         values = np.array([field.encode(x)[0] for field, x in zip(self.inputs, rows.T, strict=True)])
-        for op in self.ops:
-            values = op.apply(values)
-        return values
+        return run_ops(self.ops, values)
 
 
-def round_kernels(
-    layer: RbfLayer,
-    domain: Domain,
-    input_bits: Sequence[int],
-    *,
-    gamma_bits: int,
-    addresses: int,
-    entry_bits: int,
-) -> Kernels:
-    """Returns the circuit of the kernels. `gamma_bits` is the width of the smallest weight on a square."""
+def round_kernels(layer: RbfLayer, domain: Domain, input_bits: Sequence[int], widths: Widths) -> Kernels:
     inputs = tuple(domain.field(index, bits) for index, bits in enumerate(input_bits))
     if domain.raw:
         centring, origin, step = _centre(domain, input_bits)
@@ -53,7 +54,7 @@ def round_kernels(
         origin = np.array([field.offset for field in inputs])
         step = np.array([2.0**-field.frac if field.bits else 0.0 for field in inputs])
 
-    one = (1 << entry_bits) - 1
+    one, addresses = (1 << widths.entry_bits) - 1, widths.addresses
     # The table ends just past the distance at which its entries round to 0.
     per_address = math.log(2 * one) / (addresses - 1)
     entries = np.rint(one * np.exp(-(np.arange(addresses) + 0.5) * per_address)).astype(np.int64)
@@ -62,7 +63,7 @@ def round_kernels(
     used = curvature > 0
     # A feature that moves no distance by a hundredth of an address must not set the scale for the others.
     felt = curvature[curvature * 4.0 ** np.array(input_bits) > 0.01]
-    shift = min(max(gamma_bits - math.frexp(felt.min())[1], 0), 60) if len(felt) else 0
+    shift = min(max(widths.gamma_bits - math.frexp(felt.min())[1], 0), 60) if len(felt) else 0
     squares = np.rint(np.ldexp(curvature, shift))
     used &= squares > 0
     apart = layer.centres - origin

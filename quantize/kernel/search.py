@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,14 +10,13 @@ from ...common.progress import Progress
 from ...spec.formats import MAX_INPUT_BITS
 from ...spec.model import FixedModel
 from ...train.kernel.support_vectors import choose_columns
-from ...train.model import DenseLayer, FloatModel, RbfLayer
+from ...train.model import DenseLayer, RbfLayer
 from ..goals.domain import IDLE, VANISHED, Domain
 from ..goals.fidelity import MARGIN_CLIP
 from ..goals.goal import Goal
 from ..goals.jitter import Jitter
-from ..options import QuantizeOptions
 from ..problem import Attempt, Problem
-from .rounding import add_scores, round_kernels
+from .rounding import Widths, add_scores, round_kernels
 
 _SEARCH_ROWS = 16384  # the search's choice is then checked on every row
 _FIT_POINTS = 2048  # of each kind (rows, jittered and uniform), for the output weights
@@ -34,31 +33,18 @@ _ORDERS = (
 _TASK = "Choosing widths"
 
 
-@dataclass(frozen=True)
-class _Widths:
-    addresses: int
-    fineness: int
-    """An input's step is at most `2**-fineness` of the kernel's width."""
-    entry_bits: int
-    gamma_bits: int
-    output_bits: int
-    centres: int
+def _generous(bits: int, centres: int) -> Widths:
+    """Returns widths at which the step of a table with `bits` address bits makes most of the error."""
+    return Widths(1 << bits, bits + 1, bits - 4, bits + 3, centres, fineness=bits - 2)
 
-    @classmethod
-    def generous(cls, bits: int, centres: int) -> "_Widths":
-        """Returns widths at which the step of a table with `bits` address bits makes most of the error."""
-        return cls(1 << bits, bits - 2, bits + 1, bits - 4, bits + 3, centres)
 
-    def trimmed(self, name: str) -> "_Widths | None":
-        """Returns the widths with one of them a step smaller, or None if that one is at its least."""
-        least = {"addresses": 16, "fineness": -1, "output_bits": 2}.get(name, 1)
-        # Tables shrink through 2**n and 3 * 2**n entries, which fill block RAMs.
-        steps = {
-            "addresses": 1 << (self.addresses - 1).bit_length() - 2,
-            "centres": max(self.centres // 16, 1),
-        }
-        value = getattr(self, name) - steps.get(name, 1)
-        return replace(self, **{name: value}) if value >= least else None
+def _trimmed(widths: Widths, name: str) -> Widths | None:
+    """Returns the widths with one of them a step smaller, or None if that one is at its least."""
+    least = {"addresses": 16, "fineness": -1, "output_bits": 2}.get(name, 1)
+    # Tables shrink through 2**n and 3 * 2**n entries, which fill block RAMs.
+    steps = {"addresses": 1 << (widths.addresses - 1).bit_length() - 2, "centres": widths.centres // 16}
+    value = getattr(widths, name) - max(steps.get(name, 1), 1)
+    return widths._replace(**{name: value}) if value >= least else None
 
 
 class _Builder:
@@ -72,48 +58,37 @@ class _Builder:
         self.scores = problem.model.scores(self.points)
         self.ranking = choose_columns(layer.apply(self.points), self.scores, len(layer.centres))
 
-    def __call__(self, widths: _Widths) -> FixedModel:
+    def __call__(self, widths: Widths) -> FixedModel:
         domain, gamma = self.problem.domain, self.layer.gamma
         spans = (domain.high - domain.low) * np.sqrt(gamma)  # in kernel widths
-        kernels = round_kernels(
-            RbfLayer(self.layer.centres[np.sort(self.ranking[: widths.centres])], gamma),
-            domain,
-            (np.clip(np.frexp(spans)[1] + widths.fineness, 0, MAX_INPUT_BITS) * (spans > 0)).tolist(),
-            gamma_bits=widths.gamma_bits,
-            addresses=widths.addresses,
-            entry_bits=widths.entry_bits,
-        )
+        input_bits = np.clip(np.frexp(spans)[1] + widths.fineness, 0, MAX_INPUT_BITS) * (spans > 0)
+        layer = RbfLayer(self.layer.centres[np.sort(self.ranking[: widths.centres])], gamma)
+        kernels = round_kernels(layer, domain, input_bits.tolist(), widths)
         design = np.column_stack([kernels.codes(self.points).T / kernels.one, np.ones(len(self.points))])
-        weighted = design.T * np.where(
-            (np.abs(self.scores + self.problem.stage.cut) > MARGIN_CLIP).all(axis=1), _CLIPPED_WEIGHT, 1.0
-        )
+        clipped = (np.abs(self.scores + self.problem.stage.cut) > MARGIN_CLIP).all(axis=1)
+        weighted = design.T * np.where(clipped, _CLIPPED_WEIGHT, 1.0)
         fitted = np.linalg.solve(weighted @ design + 1e-9 * np.eye(len(weighted)), weighted @ self.scores)
         frac = math.ceil(-math.log2(self.problem.options.tolerance)) + _SPARE_SCORE_BITS
         output = DenseLayer(fitted[:-1].T, fitted[-1])
         return add_scores(kernels, output, self.problem, widths.output_bits, frac)
 
 
-def applies(model: FloatModel, options: QuantizeOptions) -> bool:
-    # Kernels need the serial core, whose size a budget does not count.
-    return model.family == "kernel" and not options.max_cells
-
-
 def candidates(problem: Problem, progress: Progress) -> list[Attempt]:
     """Returns plain rounding if `--bits` asks for it, or else the narrowest circuits that trimming finds."""
+    if problem.budget:  # kernels need the serial core, whose size a budget does not count
+        return []
     layer, output = problem.model.layers
     assert isinstance(layer, RbfLayer) and isinstance(output, DenseLayer)
     layer, output = _without_idle_centres(layer, output, problem.domain)
     if bits := problem.options.bits:
         narrow, addresses = min(bits, _PLAIN_INPUT_BITS), 1 << min(bits + 2, _PLAIN_ADDRESS_BITS)
-        inputs = [narrow] * len(layer.gamma)
-        kernels = round_kernels(
-            layer, problem.domain, inputs, gamma_bits=narrow, addresses=addresses, entry_bits=bits
-        )
+        widths = Widths(addresses, bits, narrow, bits, len(layer.centres))
+        kernels = round_kernels(layer, problem.domain, [narrow] * len(layer.gamma), widths)
         return [problem.assess(add_scores(kernels, output, problem, bits, bits))]
 
     build, centres = _Builder(problem, layer), len(layer.centres)
-    bits = problem.first_to_meet(_ADDRESS_BITS, lambda bits: build(_Widths.generous(bits, centres)))
-    widths = _Widths.generous(bits, centres)
+    bits = problem.first_to_meet(_ADDRESS_BITS, lambda bits: build(_generous(bits, centres)))
+    widths = _generous(bits, centres)
     goal, rows = problem.goal, problem.goal.rows
     if len(rows) > _SEARCH_ROWS:
         goal = replace(goal, rows=rows.thinned(_SEARCH_ROWS, np.random.default_rng(problem.options.seed)))
@@ -138,7 +113,7 @@ def _without_idle_centres(layer: RbfLayer, output: DenseLayer, domain: Domain) -
 
 
 def _narrowing(
-    widths: _Widths, order: Iterable[Iterable[str]], build: _Builder, goal: Goal
+    widths: Widths, order: Iterable[Iterable[str]], build: _Builder, goal: Goal
 ) -> Iterator[FixedModel]:
     """Yields ever smaller circuits that meet the goal. A group's widths take turns, to share the error."""
     for names in order:
@@ -146,6 +121,6 @@ def _narrowing(
         while widths != before:
             before = widths
             for name in names:
-                if (smaller := widths.trimmed(name)) and goal.judge(fixed := build(smaller)).met:
+                if (smaller := _trimmed(widths, name)) and goal.judge(fixed := build(smaller)).met:
                     widths = smaller
                     yield fixed

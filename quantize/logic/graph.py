@@ -30,9 +30,6 @@ class Graph:
     def over(cls, bits: int) -> "Graph":
         return cls(bits, [Gate()] * bits)
 
-    def copy(self) -> "Graph":
-        return Graph(self.bits, list(self.gates), list(self.outputs), set(self.frozen))
-
     def add(self, gate: Gate) -> int:
         self.gates.append(gate)
         return len(self.gates) - 1

@@ -63,9 +63,7 @@ def candidates(problem: Problem, progress: Progress) -> list[Attempt]:
         learn([_run(problem, math.ceil(cells * share), effort, 0, kept) for share, kept in _ONLY_ROUND])
         return attempts
     for done in range(rounds):
-        learn(
-            [_run(problem, cells, effort, variant, _CIRCUITS if not done else 2) for variant in range(_RUNS)]
-        )
+        learn([_run(problem, cells, effort, variant, 2 if done else _CIRCUITS) for variant in range(_RUNS)])
         cells = math.ceil(min(_GROWTH * cells, _SHRINKAGE * problem.cells_to_beat(attempts)))
     return attempts
 

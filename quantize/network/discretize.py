@@ -31,22 +31,17 @@ _DIGIT, _OUTPUT_DIGIT = 2, 3  # an adder's, beyond the width of what it weighs
 _BIAS, _BIAS_BIT = 2, 0.7  # a constant adder's; carry-ins take some of its bits for nothing
 
 
-def discretize(
-    network: Network, loss: Loss, problem: Problem, price: float, rng: np.random.Generator
-) -> FixedModel:
-    """Returns a random rounding of the network. `price` is the loss that one logic cell is worth."""
-    network = network.copy()
-    network.balance()
-    if problem.stage.name != "score":  # the table, or a bare sign, absorbs any common factor
-        network.gain = 2 ** rng.random()
-        network.layers[-1] /= network.gain
-    return _Pass(network, loss, problem, price, rng).run()
+class Rounding:
+    """One random rounding of a network. `price` is the loss that one logic cell is worth."""
 
-
-class _Pass:
     def __init__(
         self, network: Network, loss: Loss, problem: Problem, price: float, rng: np.random.Generator
     ) -> None:
+        network = network.copy()
+        network.balance()
+        if problem.stage.name != "score":  # the table, or a bare sign, absorbs any common factor
+            network.gain = 2 ** rng.random()
+            network.layers[-1] /= network.gain
         self.network, self.problem, self.price, self.rng = network, problem, price, rng
         joint = _JOINT_DAMPING if len(network.layers[-1]) > 1 else 1
         self.damping = 10 ** rng.uniform(*_LOG_DAMPING) * joint
@@ -55,7 +50,7 @@ class _Pass:
         self.settled = [np.zeros(len(layer), dtype=bool) for layer in network.layers]
 
         domain, used = problem.domain, network.features
-        self.fit = NewtonFit(network, loss, domain)
+        self.fit = NewtonFit(network, loss)
         self.inputs = self._choose_inputs()
         fracs, origin = unit_frame(domain, self.inputs)
         codes = [self.inputs[index].encode(loss.points[:, index])[0] for index in used]

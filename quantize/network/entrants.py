@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from threadpoolctl import threadpool_limits
 
 from ...common.errors import InputError
@@ -13,7 +14,7 @@ from ...train.model import DenseLayer
 from ..goals.losses import Loss
 from ..problem import Attempt, Problem
 from .compaction import compact
-from .discretize import discretize
+from .discretize import Rounding
 from .newton import Network, NewtonFit
 from .paths import CELLS_PER_WEIGHT, Pruned
 from .truncation import truncate, truncates
@@ -39,9 +40,8 @@ class Entrant(NamedTuple):
                 (1.001 - a.verdict.accuracy) * max(a.cells / (_BUDGET_AIM * budget), 1) ** severity
                 for a in self.attempts
             )
-        return min(
-            math.log(a.cells) + severity * math.log(max(a.verdict.error_ratio, 1)) for a in self.attempts
-        )
+        misses = ((a.cells, max(a.verdict.error_ratio, 1)) for a in self.attempts)
+        return min(math.log(cells) + severity * math.log(ratio) for cells, ratio in misses)
 
     def advance(self, problem: Problem, count: int, seed: Sequence[int], *, shown: bool = False) -> "Entrant":
         """Returns the entrant after `count` more attempts. If only `shown`, it need not meet the goal."""
@@ -54,7 +54,9 @@ class Entrant(NamedTuple):
                 if problem.budget:  # a lower price would fill a generous budget with bits that gain nothing
                     price = max(price, goal.first_price(loss, len(network.theta)))
                 try:
-                    attempt = assess(discretize(network, loss, problem, price, rng), network, problem, rng)
+                    attempt = assess(
+                        Rounding(network, loss, problem, price, rng).run(), network, problem, rng
+                    )
                 except InputError:  # its sums would pass 64 bits
                     price *= _OVERFLOW_STEP
                     continue
@@ -64,7 +66,7 @@ class Entrant(NamedTuple):
         return Entrant(self.pruned._replace(hard=hard), price, tuple(attempts))
 
 
-def assess(fixed: FixedModel, network: Network, problem: Problem, rng: np.random.Generator | None) -> Attempt:
+def assess(fixed: FixedModel, network: Network, problem: Problem, rng: Generator | None = None) -> Attempt:
     """Returns the attempt for a rounding of `network`, compacted and, given `rng`, perhaps truncated."""
     (fixed, kept), model = compact(fixed), problem.model
     if rng and truncates(len(network.theta), model.task):
@@ -88,7 +90,7 @@ def _first_price(network: Network, loss: Loss, problem: Problem, *, to_meet: boo
     if not problem.options.label_only:
         return price
     share = _LOSS_SHARE_TO_MEET if to_meet else _LOSS_SHARE
-    value = NewtonFit(network, loss, problem.domain).value()
+    value = NewtonFit(network, loss).value()
     return max(price, share * value / (CELLS_PER_WEIGHT[0] * network.weights))
 
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.arrays import Bools, Floats, Ints
-from ..goals.domain import Domain
 from ..goals.losses import Loss, margins_of
 
 MAX_ACTIVE = 900
@@ -104,10 +103,9 @@ class Linearised(NamedTuple):
 class NewtonFit:
     """A network, a loss, and the network's inputs at the loss's points."""
 
-    def __init__(self, network: Network, loss: Loss, domain: Domain, decay: float = 0.0) -> None:
+    def __init__(self, network: Network, loss: Loss, decay: float = 0.0) -> None:
         """`decay` penalises the square of each neuron's incoming weights times its outgoing ones."""
-        self.network, self.loss = network, loss
-        self.inputs = domain.to_unit(loss.points)[:, network.features]
+        self.network, self.loss, self.inputs = network, loss, loss.unit_points[:, network.features]
         self._decay = np.zeros(len(network.theta))
         for decays, following in zip(network.views(self._decay), network.layers[1:], strict=False):
             decays[:] = decay * (following[:, :-1] ** 2).sum(axis=0)[:, None]

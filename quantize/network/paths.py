@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +32,7 @@ class Pruned(NamedTuple):
 def pruning_path(
     start: Network | int, problem: Problem, cuts: int, perturbations: int, seed: Sequence[int]
 ) -> list[Pruned]:
-    """Returns ever larger networks, pruned from `start` or from a fresh one with so many hidden neurons."""
+    """Returns the prunings of `start`, or of a fresh network with so many hidden neurons, smallest first."""
     pruner = _Pruner(problem, np.random.default_rng(seed))
     with threadpool_limits(1):
         network = pruner.fresh(start) if isinstance(start, int) else start.copy()
@@ -44,7 +44,7 @@ def pruning_path(
     return sorted(path, key=lambda pruned: pruned.network.weights)
 
 
-def pareto_sample(networks: Sequence[Pruned], count: int) -> list[Pruned]:
+def pareto_sample(networks: Iterable[Pruned], count: int) -> list[Pruned]:
     """Returns up to `count` networks of the Pareto front, evenly spread by the logarithm of their size."""
     pareto: list[Pruned] = []
     for one in sorted(networks, key=lambda one: (one.network.weights, -one.verdict.accuracy)):
@@ -77,17 +77,17 @@ def contenders(path: Sequence[Pruned], start: Network | int, problem: Problem) -
 
 class _Pruner:
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
-        self.problem, self.goal, self.domain, self.rng = problem, problem.goal, problem.domain, rng
-        self.unit = self.domain.to_unit(self.goal.points)
+        self.problem, self.goal, self.rng = problem, problem.goal, rng
+        self.unit = problem.domain.to_unit(self.goal.points)
         self.hard: Counter[int] = Counter()
 
     def fresh(self, hidden: int) -> Network:
         scores, features = self.problem.model.task.scores, len(self.problem.model.features)
         loss = self.goal.loss(features * max(hidden, 1), self.hard, self.rng)
-        return fresh(features, hidden, scores, loss, self.domain, self.rng)
+        return fresh(features, hidden, scores, loss, self.rng)
 
     def refit(self, network: Network) -> None:
-        refit(network, self.goal.loss(len(network.theta), self.hard, self.rng), self.domain, self.rng)
+        refit(network, self.goal.loss(len(network.theta), self.hard, self.rng), self.rng)
 
     def descend(self, network: Network | None, cuts: int, perturbations: int) -> Iterator[Pruned]:
         """Yields ever smaller networks: cut by cut where one could be chosen, and elsewhere in haste."""
@@ -100,14 +100,14 @@ class _Pruner:
             wanted = in_reach and (MOST_CELLS * network.weights >= budget if budget else verdict.met)
             if in_reach and not wanted and not budget and perturbations and network.neurons:
                 perturbations -= 1
-                network = perturb(network, loss, self.domain, self.rng)
+                network = perturb(network, loss, self.rng)
                 continue
             yield Pruned(network, verdict, self.hard.copy(), hurried=wanted and not cuts and not label_only)
             if in_reach:
                 cuts = cuts - 1 if wanted else -1
             if cuts < 0 and not label_only:
                 return
-            network = prune(network, loss, self.domain, self.rng, hasty=not wanted)
+            network = prune(network, loss, self.rng, hasty=not wanted)
 
     def _judge(self, network: Network, retries: int) -> Verdict:
         """Returns the verdict, after refits that stress the worst points if those might meet the goal."""

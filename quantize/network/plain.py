@@ -3,13 +3,20 @@
 import numpy as np
 
 from ...common.arrays import Floats, Ints
+from ...common.progress import Progress
 from ...spec.model import FixedModel
 from ..options import MAX_BITS
-from ..problem import Problem
+from ..problem import Attempt, Problem
 from .assembly import DyadicLayer, activations, assemble, unit_frame, unit_layers
 
 _LEAST_BITS = 4
 _MOST_TANH_FRAC = 9  # its table then fills ten of an iCE40's block RAMs, and twice as many with each bit more
+
+
+def serial_candidates(problem: Problem, progress: Progress) -> list[Attempt]:
+    """Returns circuits for the serial core, where digits are free. Behind a front end they often win."""
+    widths = plain_widths(problem) if problem.pricing.streamed_features and not problem.options.bits else ()
+    return [problem.assess_serial(round_plainly(problem, bits)) for bits in widths]
 
 
 def plain_widths(problem: Problem) -> range:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.arrays import Floats
-from ..goals.domain import Domain
 from ..goals.losses import Loss
 from .newton import Network, NewtonFit, damped
 
@@ -31,35 +30,29 @@ class _Cut(NamedTuple):
     """Its least-squares estimate from the layer's other inputs and a constant."""
 
 
-def refit(network: Network, loss: Loss, domain: Domain, rng: np.random.Generator, steps: int = 0) -> float:
+def refit(network: Network, loss: Loss, rng: np.random.Generator, steps: int = 0) -> float:
     """Fits every parameter in place, for fewer steps the more there are, and returns the loss."""
     steps = steps or next(steps for most, steps in _REFIT_STEPS.items() if len(network.theta) <= most)
     network.balance()
-    return NewtonFit(network, loss, domain, _DECAY).refit(network.unpinned(), steps, rng)
+    return NewtonFit(network, loss, _DECAY).refit(network.unpinned(), steps, rng)
 
 
-def prune(
-    network: Network, loss: Loss, domain: Domain, rng: np.random.Generator, *, hasty: bool = False
-) -> Network | None:
+def prune(network: Network, loss: Loss, rng: np.random.Generator, *, hasty: bool = False) -> Network | None:
     """Returns a smaller network, refitted, or None if every layer is down to one input."""
-    size = len(network.theta)
+    size, left = len(network.theta), _HASTY_SHARE * network.weights
     tries = 1 if hasty else next(tries for most, tries in _CUTS_TRIED.items() if size <= most)
     candidates = []
-    for cut in _cuts(network, loss, domain, rng)[:tries]:
+    for cut in _cuts(network, loss, rng)[:tries]:
         candidate, count = _apply(network, cut), 0
-        while (
-            candidate.weights > _HASTY_SHARE * network.weights
-            if hasty
-            else count < size // _PARAMETERS_PER_CUT
-        ):
-            if not (more := _cuts(candidate, loss, domain, rng)):
+        while candidate.weights > left if hasty else count < size // _PARAMETERS_PER_CUT:
+            if not (more := _cuts(candidate, loss, rng)):
                 break
             candidate, count = _apply(candidate, more[0]), count + 1
-        candidates.append((refit(candidate, loss, domain, rng), candidate))
+        candidates.append((refit(candidate, loss, rng), candidate))
     return min(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
 
 
-def perturb(network: Network, loss: Loss, domain: Domain, rng: np.random.Generator) -> Network:
+def perturb(network: Network, loss: Loss, rng: np.random.Generator) -> Network:
     """Returns the better of the network and one with a neuron negated or redrawn, as no gradient would."""
     changed = network.copy()
     number = rng.integers(len(network.neurons))
@@ -67,33 +60,31 @@ def perturb(network: Network, loss: Loss, domain: Domain, rng: np.random.Generat
     if rng.random() < 0.5:
         layer[neuron] *= -1
     else:
-        given = network.run(domain.to_unit(loss.points)[:, network.features])[number]
+        given = network.run(loss.unit_points[:, network.features])[number]
         weights = rng.standard_normal(given.shape[1]) * layer[:, :-1].std()
         layer[neuron] = [*weights, -weights @ given[rng.integers(len(given))]]
         changed.layers[number + 1][:, neuron] *= rng.choice([-_FRESH_OUTPUT, _FRESH_OUTPUT])
-    refit(changed, loss, domain, rng)
-    return min(network, changed, key=lambda candidate: refit(candidate, loss, domain, rng))
+    refit(changed, loss, rng)
+    return min(network, changed, key=lambda candidate: refit(candidate, loss, rng))
 
 
-def fresh(
-    features: int, hidden: int, scores: int, loss: Loss, domain: Domain, rng: np.random.Generator
-) -> Network:
+def fresh(features: int, hidden: int, scores: int, loss: Loss, rng: np.random.Generator) -> Network:
     """Returns a network fitted from nothing, with one layer of `hidden` neurons or, for 0, none."""
     layers = [np.zeros((scores, features + 1))]
     if hidden:
-        unit = domain.to_unit(loss.points)
+        unit = loss.unit_points
         weights = rng.standard_normal((hidden, features)) / np.maximum(unit.std(axis=0), 0.1)
         bias = -(weights * unit[rng.integers(len(unit), size=hidden)]).sum(axis=1)  # each bends at a row
         layers = [np.column_stack([weights, bias]), _FRESH_OUTPUT * rng.standard_normal((scores, hidden + 1))]
     network = Network(layers, [np.full(hidden, -1)] if hidden else [], np.arange(features))
     for _ in range(_FRESH_FITS):
-        refit(network, loss, domain, rng, _FRESH_STEPS)
+        refit(network, loss, rng, _FRESH_STEPS)
     return network
 
 
-def _cuts(network: Network, loss: Loss, domain: Domain, rng: np.random.Generator) -> list[_Cut]:
+def _cuts(network: Network, loss: Loss, rng: np.random.Generator) -> list[_Cut]:
     """Returns every possible cut, roughly the most harmless first."""
-    fit = NewtonFit(network, loss, domain)
+    fit = NewtonFit(network, loss)
     model = fit.linearise(np.arange(1))
     values = network.run(fit.inputs[model.points])
     importance = (model.slopes[-1] ** 2).sum(axis=1)

@@ -4,14 +4,12 @@ Several restarts each prune the network. Those of the right size then compete by
 round turns each into circuits a few times, and drops the networks that do worst. Each task has its own seed.
 """
 
-from itertools import cycle
+from itertools import chain, cycle
 
 import numpy as np
 from joblib import Parallel, delayed
 
 from ...common.progress import Progress
-from ...train.model import FloatModel
-from ..options import QuantizeOptions
 from ..problem import Attempt, Problem
 from .assembly import unit_layers, with_relus
 from .entrants import Entrant, assess
@@ -27,10 +25,6 @@ _STUDENT_NEURONS, _STUDENT_PARAMETERS = 12, 400  # a fresh network's size, where
 _TASK = "Searching for a small circuit"
 
 
-def applies(model: FloatModel, options: QuantizeOptions) -> bool:
-    return model.family == "network" or options.retrains
-
-
 def candidates(problem: Problem, progress: Progress) -> list[Attempt]:
     """Returns plain rounding, which is the fallback, and every circuit that the search tried."""
     options, own = problem.options, _own_network(problem)
@@ -43,9 +37,7 @@ def candidates(problem: Problem, progress: Progress) -> list[Attempt]:
     attempts, start = [], own
     if own and LEAST_CELLS * own.weights <= problem.cells_to_beat():
         plain = round_plainly(problem, plain_widths(problem)[-1])
-        attempts.append(
-            problem.assess(plain) if problem.model.has_tanh else assess(plain, own, problem, None)
-        )
+        attempts.append(problem.assess(plain) if problem.model.has_tanh else assess(plain, own, problem))
     elif own and len(own.theta) > _STUDENT_PARAMETERS:
         start = None  # it must lose so much that a fresh one is quicker and no worse
     # Only a network that is retrained for its label can meet a goal that 24 plain bits miss.
@@ -84,10 +76,8 @@ def _search(start: Network | int, parameters: int, problem: Problem, progress: P
             for n in range(plan.restarts)
         )
         if problem.options.label_only:
-            shown = enumerate(pareto_sample([one for path in paths for one in path], plan.pareto_points))
-            done = run(
-                delayed(Entrant(one).advance)(problem, 1, (seed, 4, n), shown=True) for n, one in shown
-            )
+            shown = enumerate(map(Entrant, pareto_sample(chain(*paths), plan.pareto_points)))
+            done = run(delayed(one.advance)(problem, 1, (seed, 4, n), shown=True) for n, one in shown)
             attempts += [attempt for entrant in done for attempt in entrant.attempts]
         queues = [cycle(queue) for path in paths if (queue := contenders(path, start, problem))]
         entrants = [Entrant(next(queue)) for _, queue in zip(range(plan.rounds[0][0]), cycle(queues))]
@@ -103,5 +93,5 @@ def _search(start: Network | int, parameters: int, problem: Problem, progress: P
             best = sorted((one for one in attempts if one.verdict.met), key=lambda one: one.cells)
             starts = enumerate(best[: plan.restarts])
             done = run(delayed(polish)(one, problem, plan.polish_rounds, (seed, 5, n)) for n, one in starts)
-            attempts += [attempt for chain in done for attempt in chain]
+            attempts += chain(*done)
     return attempts

@@ -3,6 +3,7 @@
 Every move is scored on the scores of all the trees together, so one tree's error can cancel another's.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -70,13 +71,17 @@ def float_trees(model: FloatModel, grid: CodeGrid, rows: Floats) -> list[Tree]:
     return trees
 
 
-def round_leaves(model: FloatModel, grid: CodeGrid, trees: list[Tree], step: float) -> RoundedTrees:
-    """Rounds each leaf to a step. A tree's steps may start anywhere, since the base makes up for it."""
+def round_leaves(model: FloatModel, grid: CodeGrid, trees: list[Tree], bits: int) -> RoundedTrees:
+    """Returns the trees with each leaf rounded to a step at which the widest tree takes `bits` bits."""
+    spread = max((float(np.ptp(tree.leaves, axis=0).max()) for tree in trees), default=0.0)
+    step = (spread or 2.0**-bits) / (2**bits - 1)  # keeps a forest's whole votes exact
+    if model.head != "margin":  # logits take a power of two, which needs no gain
+        step = 2.0 ** math.ceil(math.log2(step))
     last = model.layers[-1]
     assert isinstance(last, DenseLayer)
     base, rounded = last.bias + _TIE * step * np.sign(last.bias), []
     for tree in trees:
-        start = tree.leaves.min(axis=0)
+        start = tree.leaves.min(axis=0)  # the steps may start anywhere, since the base makes up for it
         if model.head != "margin":  # a forest's least leaf is no vote at all, and stays exact
             phases = np.exp(2j * np.pi * (tree.leaves - start) / step)
             start += step * np.angle(phases.sum(axis=0)) / (2 * np.pi)
@@ -178,8 +183,8 @@ class Trimmer:
         dropped: dict[int, float],
     ) -> int:
         """Moves the limit of a split that `points` reach, and returns it. An end saves `dropped` cells."""
-        grid, now = self.start.grid, int(split.limit)
-        column = self.goal.codes[split.feature]
+        grid, codes, now = self.start.grid, self.goal.codes, int(split.limit)
+        column = codes[split.feature]
         points = points[column[points].argsort()]
         ordered = column[points]
         near = _near(now, ordered, max(dropped))
@@ -193,9 +198,7 @@ class Trimmer:
         for way, side in ((-1, points[:middle][::-1]), (1, points[middle:])):
             for count in (_FIRST_CROSSED, len(side)):
                 some = side[:count]
-                below, above = (
-                    tree.leaves[descend(tree.splits, n, self.goal.codes, some)] for n in split[2:]
-                )
+                below, above = (tree.leaves[descend(tree.splits, n, codes, some)] for n in split[2:])
                 jumps = way * (below - above).T
                 rises = (self._trial(list(tree.outputs), some, jumps) - self.losses[some]).cumsum()
                 if count >= len(side) or rises[-1] > affordable:

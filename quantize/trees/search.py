@@ -16,7 +16,7 @@ from ..goals.fidelity import comparable
 from ..goals.jitter import Jitter
 from ..options import QuantizeOptions
 from ..problem import Attempt, Problem
-from .assembly import RoundedTrees, assemble
+from .assembly import assemble
 from .grid import CodeGrid
 from .rounding import TrimGoal, Trimmer, float_trees, round_leaves
 from .students import students
@@ -45,10 +45,6 @@ class _LossLimits(NamedTuple):
 _FAITHFUL, _LABEL_ONLY = _LossLimits(5e-4, 8e-3), _LossLimits(1e-2, 1e-1)
 
 
-def applies(model: FloatModel, options: QuantizeOptions) -> bool:
-    return model.family == "trees" or options.retrains
-
-
 def check_size(model: FloatModel, options: QuantizeOptions) -> None:
     """Refuses at once to follow trees so large that trimming them could take an hour."""
     if model.family != "trees" or options.retrains:
@@ -73,27 +69,15 @@ def _most_splits(options: QuantizeOptions) -> int:
 
 
 def candidates(problem: Problem, progress: Progress) -> list[Attempt]:
-    if problem.options.bits:
-        return [problem.assess(assemble(_plain(problem, problem.options.bits), problem))]
+    if bits := problem.options.bits:
+        grid = CodeGrid.of(problem.domain, problem.target.lut_inputs, bits)
+        trees = float_trees(problem.model, grid, problem.rows)
+        return [problem.assess(assemble(round_leaves(problem.model, grid, trees, bits), problem))]
     grown = students(problem, progress) if problem.options.retrains else []
     attempts = [problem.assess(assemble(ensemble, problem)) for ensemble in grown]
     if problem.model.family != "trees" or _splits(problem.model) > _most_splits(problem.options):
         return attempts
     return [*attempts, *_trimmed(problem, problem.cells_to_beat(attempts), progress)]
-
-
-def _step(model: FloatModel, trees: list[Tree], bits: int) -> float:
-    """Returns the step at which the leaves of the widest tree take `bits` bits."""
-    spread = max((float(np.ptp(tree.leaves, axis=0).max()) for tree in trees), default=0.0)
-    step = (spread or 2.0**-bits) / (2**bits - 1)
-    # A forest's whole votes then stay exact. Logits take a power of two, which needs no gain.
-    return step if model.head == "margin" else 2.0 ** math.ceil(math.log2(step))
-
-
-def _plain(problem: Problem, bits: int) -> RoundedTrees:
-    grid = CodeGrid.of(problem.domain, problem.target.lut_inputs, bits)
-    trees = float_trees(problem.model, grid, problem.rows)
-    return round_leaves(problem.model, grid, trees, _step(problem.model, trees, bits))
 
 
 def _trim_goal(problem: Problem, grid: CodeGrid) -> TrimGoal:
@@ -120,7 +104,7 @@ def _leaf_bits(model: FloatModel, grid: CodeGrid, trees: list[Tree], goal: TrimG
     """Returns the fewest bits at which rounding the leaves adds at most `loss` to the mean."""
 
     def mean_loss(bits: int) -> float:
-        rounded = round_leaves(model, grid, trees, _step(model, trees, bits))
+        rounded = round_leaves(model, grid, trees, bits)
         scores = rounded.step * rounded.sums(goal.codes) + rounded.base[:, None]
         return float(np.minimum(goal.loss(scores, np.arange(len(goal.labels))), 1).mean())
 
@@ -130,11 +114,8 @@ def _leaf_bits(model: FloatModel, grid: CodeGrid, trees: list[Tree], goal: TrimG
 
 def _trimmed(problem: Problem, useful_cells: float, progress: Progress) -> Iterator[Attempt]:
     """Yields trimmed trees. For a label alone, it bisects for the price that just meets goal or budget."""
-    model, grid, budget = (
-        problem.model,
-        CodeGrid.of(problem.domain, problem.target.lut_inputs),
-        problem.budget,
-    )
+    model, budget = problem.model, problem.budget
+    grid = CodeGrid.of(problem.domain, problem.target.lut_inputs)
     trees = float_trees(model, grid, problem.rows)
     splits = max(sum(len(tree.splits) for tree in trees), 1)
     if splits > _SPLITS_A_CELL * useful_cells:
@@ -148,7 +129,7 @@ def _trimmed(problem: Problem, useful_cells: float, progress: Progress) -> Itera
     low, high, found = 0.0, math.inf, bool(budget)
     for done in range(tries + _RETRIES):
         progress("Trimming the trees", done, max(tries, done + 1))
-        trimmer = Trimmer(round_leaves(model, grid, trees, _step(model, trees, bits)), goal)
+        trimmer = Trimmer(round_leaves(model, grid, trees, bits), goal)
         trimmer.tune_leaves(0)
         trimmer.place_limits(price)
         trimmer.tune_leaves(price)

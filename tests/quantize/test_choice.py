@@ -37,7 +37,7 @@ def given_to_a_family(monkeypatch, *given, **options):
         problems.append(problem)
         return [problem.assess(round_plainly(problem, 12))]
 
-    monkeypatch.setattr(quantizer, "families_for", lambda *_: [CircuitFamily("network", None, candidates)])
+    monkeypatch.setattr(quantizer, "families_for", lambda *_: [CircuitFamily("network", candidates)])
     run(*given, goal="smallest", **options)
     return problems[0]
 
@@ -68,7 +68,7 @@ def test_a_budget_limits_the_very_size_that_the_front_lists(monkeypatch):
     def candidates(problem, progress):
         return [problem.assess(round_plainly(problem, bits)) for bits in range(3, 7)]
 
-    monkeypatch.setattr(quantizer, "families_for", lambda *_: [CircuitFamily("network", None, candidates)])
+    monkeypatch.setattr(quantizer, "families_for", lambda *_: [CircuitFamily("network", candidates)])
     front = within(10_000).summary.front
     assert len(front) > 1
     for point in front:
@@ -98,7 +98,7 @@ def test_cells_that_a_front_end_does_not_need_go_to_the_classifier(monkeypatch):
         ]
         return [problem.assess(FixedModel(tuple(idle), fixed.classes, (Dense(((1, 0, 0, 0),), (0,)),)))]
 
-    monkeypatch.setattr(quantizer, "families_for", lambda *_: [CircuitFamily("network", None, candidates)])
+    monkeypatch.setattr(quantizer, "families_for", lambda *_: [CircuitFamily("network", candidates)])
     found = quantizer.quantize(
         MODEL, np.rint(30 * ROWS), options=QuantizeOptions(max_cells=450), pricing=DearFeatures()
     )
@@ -154,7 +154,7 @@ def test_any_teacher_can_teach_a_network(kind):
 
 def test_the_smaller_family_wins_and_is_named(monkeypatch):
     def family(name, bits):
-        return CircuitFamily(name, None, lambda problem, _: [problem.assess(round_plainly(problem, bits))])
+        return CircuitFamily(name, lambda problem, _: [problem.assess(round_plainly(problem, bits))])
 
     monkeypatch.setattr(quantizer, "families_for", lambda *_: [family("trees", 12), family("logic", 9)])
     summary = run(MODEL, ROWS, LABELS, HELD, goal="smallest", max_accuracy_loss=0.02, effort=1).summary

@@ -3,38 +3,26 @@
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
-from numpy.typing import ArrayLike
 
 from ..common.errors import InputError
 from ..common.notices import Notice, warning
-from ..train.model import FloatModel
-from .options import QuantizeOptions
-from .pricing import Pricing
-from .quantizer import dropped_features, measure_circuit, prepare_rows
+from .quantizer import PreparedRows, dropped_features
 from .results import KeptCircuit, Quantization, SearchSummary
 
 
-def pick_circuit(
-    model: FloatModel,
-    rows: ArrayLike,
-    labels: ArrayLike | None,
-    options: QuantizeOptions,
-    search: SearchSummary,
-    kept: Sequence[KeptCircuit],
-    pricing: Pricing,
-) -> Quantization:
-    """Returns the kept circuit of `options.pick` cells, measured anew, with the search's summary.
+def pick_circuit(rows: PreparedRows, search: SearchSummary, kept: Sequence[KeptCircuit]) -> Quantization:
+    """Returns the kept circuit of the size in `--pick`, measured anew, with the search's summary.
 
     Its size was asked for, as with `max_cells`, so to miss the goal `smallest` is only worth a warning.
     """
-    circuit = next((one for one in kept if one.logic_cells == options.pick), None)
+    cells = rows.options.pick
+    circuit = next((one for one in kept if one.logic_cells == cells), None)
     if circuit is None:
         sizes = ", ".join(str(one.logic_cells) for one in kept)
-        raise InputError(f"--pick {options.pick!r} is not a size on this run's front: give one of {sizes}")
-    x, _, domain = prepare_rows(model, rows, labels, options, pricing)
-    fitted, probes = measure_circuit(model, circuit.model, x, domain, options)
+        raise InputError(f"--pick {cells!r} is not a size on this run's front: give one of {sizes}")
+    fitted, probes = rows.fidelity(circuit.model)
     # A quick estimate may come to the same size, but the search lists the circuits that it kept first.
-    place = next((n for n, one in enumerate(search.candidates) if one.logic_cells == options.pick), None)
+    place = next((n for n, one in enumerate(search.candidates) if one.logic_cells == cells), None)
     summary = replace(
         search,
         meets_goal=circuit.loss is None,

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from ..common.arrays import Floats, Ints, as_rows
+from ..common.arrays import Ints, as_rows
 from ..common.errors import InputError
 from ..common.notices import unfit, warning
 from ..common.progress import Progress, silent
@@ -17,6 +17,7 @@ from ..datasets.split import deal
 from ..spec.model import FixedModel
 from ..train.model import DenseLayer, FloatModel
 from . import choice
+from .choice import Sizer
 from .families import families_for
 from .goals.domain import Domain
 from .goals.faithful import Faithful
@@ -29,13 +30,36 @@ from .options import MIN_CELLS, QuantizeOptions
 from .pricing import Pricing
 from .problem import Attempt, Problem
 from .results import Fidelity, KeptCircuit, ParetoPoint, Quantization, SearchSummary
-from .sizing import Sizer
 
 _FRESH_PROBES = 100_000
 _HELD_SHARE = 0.25  # as the validation rows are of the training and validation rows
 _MOST_ROWS = 32_000  # for a label-only search: they give an accuracy to a few tenths of a point
 _FEW_CELLS = 16  # a classifier this small reads few features, so it needs only part of a front end
 _WORTH_ANOTHER_SEARCH = 1.5  # times the classifier's budget, where the front end left that much unspent
+
+
+class PreparedRows:
+    """The rows as the model clamps them, their labels, and the values that the inputs must cover."""
+
+    def __init__(
+        self,
+        model: FloatModel,
+        rows: ArrayLike,
+        labels: ArrayLike | None,
+        options: QuantizeOptions,
+        pricing: Pricing,
+    ) -> None:
+        self.values = x = model.clamp(as_rows(rows, len(model.features)))
+        self.labels = model.predict(x) if labels is None else _as_labels(labels, len(x), len(model.classes))
+        clamped = [bound.feature for bound in model.bounds]
+        self.domain = Domain.of(model.features, x, options, self.labels, clamped, pricing.integer_features)
+        self.model, self.options = msgspec.structs.replace(model, bounds=()), options  # the inputs now clamp
+
+    def fidelity(self, fixed: FixedModel) -> list[Fidelity]:
+        """Returns the circuit's fidelity on the rows, and on fresh probes."""
+        fresh = self.domain.uniform(_FRESH_PROBES, np.random.default_rng([self.options.seed, 0]))
+        samples = self.domain.clamp(self.values), fresh
+        return [measure_fidelity(self.model, fixed, points, self.options.tolerance) for points in samples]
 
 
 def quantize(
@@ -61,10 +85,12 @@ def quantize(
     options.check_searchable()
     families, sizer = families_for(model, options), Sizer(options, pricing)
     budget = _first_budget(options.max_cells, len(model.features), sizer)
-    x, truth, domain = prepare_rows(model, rows, labels, options, pricing)
-    model = msgspec.structs.replace(model, bounds=())  # the circuit's inputs do the clamping
-    stage, teacher = OutputStage.of(model, options), _without_threshold(model)
-    given = GoalRows(domain.clamp(x), truth, np.ones(len(model.classes)), labelled=labels is not None)
+    prepared = PreparedRows(model, rows, labels, options, pricing)
+    x, domain = prepared.values, prepared.domain
+    stage, teacher = OutputStage.of(model, options), _without_threshold(prepared.model)
+    given = GoalRows(
+        domain.clamp(x), prepared.labels, np.ones(len(model.classes)), labelled=labels is not None
+    )
     attempts: list[Attempt] = []
 
     def fitting() -> list[Attempt]:
@@ -99,7 +125,7 @@ def quantize(
     priced = sorted([best, *(one for one in pareto if one is not best)], key=lambda one: one.cells)
 
     met = bool(options.max_cells) or best.verdict.met
-    fitted, probes = measure_circuit(model, best.model, x, domain, options)
+    fitted, probes = prepared.fidelity(best.model)
     summary = SearchSummary(
         goal="smallest" if options.label_only else "faithful",
         tolerance=options.tolerance,
@@ -123,28 +149,6 @@ def quantize(
     )
     kept = tuple(_kept(one, goal) for one in priced) if isinstance(goal, Smallest) and pareto else ()
     return Quantization(best.model, summary, kept)
-
-
-def prepare_rows(
-    model: FloatModel, rows: ArrayLike, labels: ArrayLike | None, options: QuantizeOptions, pricing: Pricing
-) -> tuple[Floats, Ints, Domain]:
-    """Returns the rows as the model clamps them, their labels, and the values that the inputs must cover."""
-    x = model.clamp(as_rows(rows, len(model.features)))
-    truth = model.predict(x) if labels is None else _as_labels(labels, len(x), len(model.classes))
-    clamped = [bound.feature for bound in model.bounds]
-    return x, truth, Domain.of(model.features, x, options, truth, clamped, pricing.integer_features)
-
-
-def measure_circuit(
-    model: FloatModel, fixed: FixedModel, rows: Floats, domain: Domain, options: QuantizeOptions
-) -> tuple[Fidelity, Fidelity]:
-    """Returns the circuit's fidelity on the rows, and on fresh probes."""
-    model = msgspec.structs.replace(model, bounds=())
-    fresh = domain.uniform(_FRESH_PROBES, np.random.default_rng([options.seed, 0]))
-    return (
-        measure_fidelity(model, fixed, domain.clamp(rows), options.tolerance),
-        measure_fidelity(model, fixed, fresh, options.tolerance),
-    )
 
 
 def dropped_features(fixed: FixedModel) -> tuple[str, ...]:

@@ -96,6 +96,7 @@ def _earlier_circuits(run: Run, options: QuantizeOptions) -> tuple[KeptCircuit, 
 
 def _pick_step(run: Run, asked: QuantizeOptions) -> None:
     from ...quantize.picking import pick_circuit
+    from ...quantize.quantizer import PreparedRows
     from .pricing import pricing_for
 
     record = run.quantization
@@ -109,8 +110,10 @@ def _pick_step(run: Run, asked: QuantizeOptions) -> None:
     _refuse_other_search(run, asked, searched)
     options = dataclasses.replace(searched, goal="smallest", max_cells=None, pick=asked.pick)
     rows, labels, _ = _fitting_rows(run)
-    given = run.float_model, rows, labels, _for_classifier(run, options)
-    found = pick_circuit(*given, record.search, stored_circuits(run), pricing_for(run.front))
+    prepared = PreparedRows(
+        run.float_model, rows, labels, _for_classifier(run, options), pricing_for(run.front)
+    )
+    found = pick_circuit(prepared, record.search, stored_circuits(run))
     if searched.pick is None and (chosen := record.search.logic_cells) != asked.pick:
         back = command("quantize", run.folder.path, "--pick", str(chosen))
         log.info("`%s` restores the search's choice.", back)

@@ -29,8 +29,6 @@ class Style(NamedTuple):
 
 
 class Source(NamedTuple):
-    """One input of a dense layer."""
-
     range: Range
     depth: int
     """Adders on the longest path to it."""

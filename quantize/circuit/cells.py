@@ -138,7 +138,6 @@ class Builder:
         return Word(bits, int(span.high < 0))
 
     def select(self, condition: int, chosen: Bits, otherwise: Bits) -> Bits:
-        """Returns `chosen` where `condition` is 1, and `otherwise` where it is 0."""
         if condition in (ZERO, ONE):
             return chosen if condition else otherwise
         known = {(ONE, ZERO): condition, (ZERO, ONE): condition ^ 1}

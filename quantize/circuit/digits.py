@@ -30,5 +30,4 @@ def count_digits(values: Ints) -> Ints:
 
 
 def trailing_zeros(value: int) -> int:
-    """Returns the position of the lowest set bit of a value other than 0."""
     return (value & -value).bit_length() - 1

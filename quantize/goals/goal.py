@@ -28,7 +28,7 @@ class Verdict(NamedTuple):
     error_ratio: float
     """The error over what the goal allows: at most 1 if the circuit meets it."""
     accuracy: float
-    """On the held-out rows, if there are any."""
+    """Measured on the held-out rows, if there are any."""
     max_error: float | None = None
     flips: int = 0
     """GoalRows whose label should have been the float model's, and is not."""

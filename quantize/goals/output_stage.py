@@ -1,4 +1,4 @@
-"""What follows the scores, as the goal decides it."""
+"""Builds the readout that follows a circuit's scores."""
 
 import math
 from collections.abc import Sequence

@@ -65,7 +65,6 @@ class Coding:
         return [pack(codes & 1 << bit != 0) for bit in range(self.widths[feature])]
 
     def bits(self, columns: np.ndarray) -> list[Words]:
-        """Returns every input bit, for points given as a column each."""
         return [bit for n, values in enumerate(columns) for bit in self.feature_bits(n, values)]
 
     def model(self, graph: Graph, classes: tuple[str, ...]) -> FixedModel:

@@ -42,7 +42,7 @@ class Graph:
         return int(signal < self.bits or len(self.gates[signal].inputs) > 1)
 
     def cells(self) -> int:
-        """Returns the logic cells of a tidy graph."""
+        """Returns the size of a tidy graph."""
         return sum(map(self.cost, {*self.outputs, *(n for gate in self.gates for n in gate.inputs)}))
 
     def simulate(self, bits: Sequence[Words]) -> list[Words]:

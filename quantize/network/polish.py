@@ -99,7 +99,7 @@ class _Chain:
 
 
 def _move(term: Digit, layer: DigitLayer, rng: np.random.Generator) -> tuple[list[Digit], list[Digit], int]:
-    """Returns a random move: the terms that go, those that come, and a change in the bias."""
+    """Returns the terms that a random move removes, those that it adds, and its change in the bias."""
     way = 1 if rng.random() < 0.5 else -1
     source = int(rng.integers(len(layer.bits)))
     new = Digit(term.neuron, source, way, 0, layer.bits[source] - int(rng.integers(*_NEW_BITS)))

@@ -153,7 +153,7 @@ class Trimmer:
         for split in (split for tree in self.trees for split in tree.splits if again):
             taken[split.feature][int(split.limit)] += 1
         for number, tree in enumerate(self.trees):
-            splits, sizes = list(tree.splits), _sizes(tree)
+            splits, sizes = list(tree.splits), _subtree_splits(tree)
             reaching = {tree.root: self.everywhere}
             for node, split in enumerate(tree.splits):
                 shared = taken[split.feature]
@@ -234,8 +234,7 @@ def _near(limit: int, ordered: Ints, end: int) -> Iterator[int]:
         yield from (near for near in (found // step * step, (found // step + 1) * step) if 0 < near < end)
 
 
-def _sizes(tree: Tree) -> Counter[int]:
-    """Returns the count of splits at and under each node."""
+def _subtree_splits(tree: Tree) -> Counter[int]:
     sizes: Counter[int] = Counter()
     for node, split in reversed(list(enumerate(tree.splits))):
         sizes[node] = 1 + sizes[split.below] + sizes[split.above]

@@ -14,7 +14,7 @@ def _lattice_chip(platform: Any) -> tuple[str, str]:
 
 
 def _himbaechel_args(args: list[str]) -> list[str]:
-    """Amaranth writes for nextpnr-gowin; its successor takes these two options through `--vopt`."""
+    """Returns Amaranth's arguments for nextpnr-gowin as its successor takes them, with `--vopt`."""
     words, result = iter(args), []
     for word in words:
         result += ["--vopt", f"{word[2:]}={next(words)}"] if word in ("--family", "--cst") else [word]

@@ -41,7 +41,7 @@ class PacedPort:
             self._port.write(data[start : start + FIFO_BYTES], timeout)
 
     def slow_down(self) -> None:
-        """Call this when a request was lost, perhaps because two of its pieces reached the FIFO together.
+        """Doubles the slack after a lost request, two of whose pieces may have reached the FIFO together.
 
         It does nothing unless a write has been cut into pieces since the last call.
         """

@@ -8,7 +8,7 @@ Levels = NDArray[np.uint16]
 
 
 class Device:
-    """By itself this models no device at all, so the pull-ups hold every pin high."""
+    """A pin-level model. This base class is no device at all, so the pull-ups hold every pin high."""
 
     tick_hz = 0.0
     """The rate of the device's own clock, which also clocks the board's FAR_DOMAIN."""

@@ -29,7 +29,7 @@ def _message(groups: int) -> stream.Signature:
 
 
 class Deframer(wiring.Component):
-    """Only a frame of the right length with the right CRC comes out, with `kept` groups of payload.
+    """Passes on only the frames of the right length and CRC, with `kept` groups of payload.
 
     A frame that begins while the request before it is still on offer is dropped, as is one with `spoil`
     high after its first byte. Before any of that is known, `starting` marks its first byte, and `group` its

@@ -7,7 +7,7 @@ from amaranth.lib import wiring
 from ..core import Core
 from . import spi
 from .pins import Gateware
-from .server import Server, link_identity
+from .server import Server
 from .uart import BITS_PER_BYTE, Receiver, Transmitter
 
 
@@ -15,14 +15,13 @@ class UartLink(Gateware):
     """A bit on the UART lasts `divisor` clocks."""
 
     def __init__(self, core: Core, *, divisor: int) -> None:
-        self._core, self._divisor = core, divisor
-        self.identity = link_identity(core, BITS_PER_BYTE * divisor)
+        self._server, self._divisor = Server(core, BITS_PER_BYTE * divisor), divisor
         super().__init__((), leds=len(core.label))
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         m.submodules.receiver = receiver = Receiver(divisor=self._divisor)
-        m.submodules.server = server = Server(self._core, self.identity)
+        m.submodules.server = server = self._server
         m.submodules.transmitter = transmitter = Transmitter(divisor=self._divisor)
         wiring.connect(m, receiver.o, server.i)
         wiring.connect(m, server.o, transmitter.i)
@@ -32,14 +31,13 @@ class UartLink(Gateware):
 
 class SpiLink(Gateware):
     def __init__(self, core: Core) -> None:
-        self._core = core
-        self.identity = link_identity(core, spi.LEAST_BYTE_CLOCKS)
+        self._server = Server(core, spi.LEAST_BYTE_CLOCKS)
         super().__init__(spi.PINS, leds=len(core.label))
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         m.submodules.target = target = spi.SpiTarget()
-        m.submodules.server = server = Server(self._core, self.identity)
+        m.submodules.server = server = self._server
         wiring.connect(m, target.o, server.i)
         wiring.connect(m, server.o, target.i)
         m.d.comb += [

@@ -33,7 +33,7 @@ _HANDOVER_CYCLES = 2  # from a result leaving the core to the next sample enteri
 _SPACING_MARGIN = 1.04  # the host's bytes may be 3% shorter than the board's
 
 
-def link_identity(core: Core, byte_clocks: int) -> Identity:
+def _identity(core: Core, byte_clocks: int) -> Identity:
     """Returns what a server of `core` answers to IDENTIFY, if a byte lasts at least `byte_clocks`."""
     request, reply = (OVERHEAD + groups for groups in payload_groups(core.reference))
     if isinstance(core, ChainCore):  # it works on a request as it arrives, and may be two transfers behind
@@ -58,8 +58,8 @@ class Server(wiring.Component):
     o: Any
     label: Signal
 
-    def __init__(self, core: Core, identity: Identity) -> None:
-        self._core, self._identity = core, identity
+    def __init__(self, core: Core, byte_clocks: int) -> None:
+        self._core, self._identity = core, _identity(core, byte_clocks)
         super().__init__(
             {
                 "i": In(stream.Signature(_BYTE, always_ready=True)),
@@ -84,7 +84,7 @@ class Server(wiring.Component):
         return m
 
     def _serve_samples(self, m: Module, core: Core, request: Any, reply: Any) -> None:
-        """Three requests can be under way at once: one arriving, one in the core and one being answered."""
+        """Serves three requests at once: one arriving, one in the core and one being answered."""
         m.submodules.core = core
         header: Any = Signal(HEADER, reset_less=True)  # of the request in the core
         busy = Signal()
@@ -107,7 +107,7 @@ class Server(wiring.Component):
             m.d.sync += self.label.eq(core.label)
 
     def _serve_transfers(self, m: Module, core: ChainCore, deframer: Deframer, reply: Any) -> None:
-        """Each request starts the core afresh, and its result waits there for the CRC."""
+        """Starts the core afresh for each request, whose result then waits in the core for the CRC."""
         feed, request, starting = Module(), deframer.o, Signal()
         feed.submodules.core = core
         lost = regroup(feed, deframer.group, core.i, sum(field.bits for field in core.reference.inputs))

@@ -22,7 +22,7 @@ PINS = (
 
 
 class SpiTarget(wiring.Component):
-    """Each whole byte from the controller goes to `o`, while one from `i`, or else filler, goes back.
+    """Passes each whole byte from the controller to `o`, and sends back one from `i`, or else filler.
 
     `cs` going high drops a part of a byte, and the byte that was being sent back starts again.
     """

@@ -15,7 +15,7 @@ _SPRAM_ADDRESS_BITS = 14  # of words of two bytes
 
 
 class Recorder(wiring.Component):
-    """`start` begins a capture, of `blocks` where that applies. It is `busy` until `o` has given it all.
+    """Captures a frame, or `blocks` of samples, on `start`. It is `busy` until `o` has given it all.
 
     It takes from `i` only while busy. A `fault` of the sensor ends a capture that it spoils, as does a reset.
     """

@@ -18,7 +18,7 @@ _BLINK_HZ = 2
 
 
 class SensorTop(Gateware):
-    """Without `feed` and `core` it only captures. Verdicts pause during a capture.
+    """Classifies what `sensor` measures, and pauses for a capture. With no `core` it only captures.
 
     A verdict lights its class's own LED, or if those are too few shows the label plus one in binary. After a
     fault all LEDs blink, until the next verdict.

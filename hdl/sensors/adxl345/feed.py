@@ -29,7 +29,7 @@ _MOST_AVERAGED = 64
 
 
 class Channel(NamedTuple):
-    """For the sum `x` of some counts, the code is `(x * gain + add) >> shift`, clamped to the field."""
+    """One input of the model. For a sum `x` of counts, its code is `(x * gain + add) >> shift`, clamped."""
 
     field: InputFormat
     axis: int

@@ -31,9 +31,10 @@ def _sent(byte: Any) -> list[_Slot]:
 
 
 class I2CController(wiring.Component):
-    """`scl` and `sda` are 0 to pull a line low, and `sda_sensed` may be asynchronous.
+    """Performs the accesses on `bus`. A 0 on `scl` or `sda` pulls the line low.
 
-    An access is refused if any byte goes unacknowledged. The device may not stretch the clock.
+    `sda_sensed` may be asynchronous. An access is refused if any byte goes unacknowledged. The device may
+    not stretch the clock.
     """
 
     bus: In(ACCESS)

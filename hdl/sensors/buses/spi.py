@@ -12,7 +12,7 @@ from .registers import ACCESS
 
 
 class SPIController(wiring.Component):
-    """With `burst` high, a read takes `burst_bytes` registers in a row into `received`, the first highest.
+    """Performs the accesses on `bus`. A `burst` reads `burst_bytes` into `received`, the first highest.
 
     The command byte holds the read bit, the burst bit and the address. SPI has no way to refuse an access.
     """

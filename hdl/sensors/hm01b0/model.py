@@ -23,7 +23,7 @@ _BRIEF_TICKS = 2000  # a third of a millisecond, which outlasts the I2C transfer
 
 
 class CameraModel(Device):
-    """Each frame shows the next image of `stimulus`, centred, and on grey if it is too small.
+    """Shows the next image of `stimulus` in each frame, centred, and on grey if it is too small.
 
     The first `brief_frames` are empty and brief, which saves simulating frames that the reader skips.
     """

@@ -70,14 +70,14 @@ def training_data(
     if path and Path(path).is_dir():
         listing = _training_files(Path(path), reading)
         medium, flags = MEDIA[listing.kind], vars(reading) | {"range": options.ranges}
-        refuse_other_media(folder := f"a folder of {medium.noun}", reading, listing.kind)
-        refuse_flags(folder, **{name: flags[name] for name in medium.refused})
+        refused = {name: flags[name] for name in medium.refused}
+        refuse_other_media(f"a folder of {medium.noun}", reading, listing.kind, **refused)
         return FrontData(*medium.gather(listing, reading, options, progress), reading.sampling)
     refuse_other_media("a table", reading, "signal")  # which it is, with --window
     table = training_table(source, labels, reading, progress)
     if reading.window is not None:
         return FrontData(*gather_table(table, reading, options, progress), reading.sampling)
-    refuse_sampling("a table without --window", reading)
+    refuse_other_media("a table without --window", reading)
     return table
 
 
@@ -118,20 +118,11 @@ def _with_notices_logged(table: Table) -> Table:
     return table
 
 
-def refuse_other_media(source: str, reading: TableOptions, medium: Medium | None = None) -> None:
-    """Refuses the flags that describe any medium but `medium`. The message calls the data `source`."""
+def refuse_other_media(source: str, reading: TableOptions, medium: Medium | None = None, **more: Any) -> None:
+    """Refuses the flags of any medium but `medium`, and those in `more`. Messages call the data `source`."""
     own = MEDIA[medium].flags if medium else ()
-    if "sample_rate" not in own:
-        refuse_sampling(source, reading)
-    others = (name for one in MEDIA.values() for name in one.flags if name not in own)
-    refuse_flags(source, **{name: getattr(reading, name) for name in others})
-
-
-def refuse_sampling(source: str, reading: TableOptions) -> None:
-    if reading.sample_rate or reading.unit:
+    if "sample_rate" not in own and (reading.sample_rate or reading.unit):
         raise InputError(f"--sample-rate and --unit describe recordings, and do not apply to {source}")
-
-
-def refuse_flags(source: str, **flags: Any) -> None:
-    if given := [name for name, value in flags.items() if value not in (None, (), [])]:
+    flags = {name: getattr(reading, name) for one in MEDIA.values() for name in one.flags if name not in own}
+    if given := [name for name, value in (flags | more).items() if value not in (None, (), [])]:
         raise InputError(f"{flag(given[0])} does not apply to {source}")

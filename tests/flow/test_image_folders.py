@@ -9,7 +9,7 @@ from gatemint.common.errors import InputError
 from gatemint.datasets.folders.images import read_image
 from gatemint.flow.store.contents import Run
 from PIL import Image
-from support.flow_tools import gatemint
+from support.flow_tools import gatemint, write_table
 from support.folders import texture, write_images, write_recordings
 
 SIZE = (16, 16)
@@ -119,3 +119,21 @@ def test_the_wands_flat_folder_trains_as_it_is(data_dir, tmp_path):
     flat = Run.open(tmp_path / "flat")
     assert flat.float_model.classes == ("_idle", "_unknown", "alpha", "beta", "gamma")
     assert accuracy(flat) == accuracy(trained(tmp_path / "sorted"))
+
+
+@pytest.mark.parametrize(
+    ("medium", "flags", "refusal"),
+    [
+        ("images", "--window 8", "--window does not apply to a folder of images"),
+        ("images", "--range a=0:1", "--range does not apply to a folder of images"),
+        ("images", "--unit g", "do not apply to a folder of images"),
+        ("recordings", "--resize 8x8", "--resize does not apply to a folder of recordings"),
+        ("recordings", "--group x", "--group does not apply to a folder of recordings"),
+        ("table", "--bit-depth 12", "--bit-depth does not apply to a table"),
+        ("table", "--unit g", "do not apply to a table without --window"),
+    ],
+)
+def test_a_flag_of_another_medium_is_refused(tmp_path, medium, flags, refusal):
+    write = {"images": write_images, "recordings": write_recordings, "table": write_table}[medium]
+    source = write(tmp_path / "in.csv" if medium == "table" else tmp_path / "in")
+    assert refusal in gatemint("train", source, "-o", tmp_path / "out", *flags.split(), status=2).err

@@ -33,7 +33,7 @@ class JobError(Exception):
 def select(benchmarks: Sequence[Benchmark], patterns: Sequence[str], seeds: Sequence[int] = ()) -> list[Job]:
     """Returns the jobs that match `patterns`, each `benchmark` or `benchmark/case` with wildcards, or all."""
     cases = {f"{one.name}/{case}": (one, case) for one in benchmarks for case in one.cases}
-    chosen = {}
+    chosen: dict[str, tuple[Benchmark, str]] = {}
     for pattern in patterns or ["*"]:
         matches = [name for name in cases if fnmatchcase(name, pattern if "/" in pattern else f"{pattern}/*")]
         if not matches:

@@ -11,6 +11,7 @@ from gatemint.hdl.parallel import ParallelCore
 from gatemint.hdl.rom import add_rom
 from gatemint.hdl.serial.core import SerialCore
 from gatemint.quantize.circuit.target import ICE40
+from gatemint.spec.chain import Chain
 from gatemint.spec.formats import InputFormat, OutputFormat
 from gatemint.spec.model import Readout
 from gatemint.spec.ops import Lookup
@@ -142,6 +143,6 @@ def test_a_core_of_each_kind_equals_the_reference(family, kind, seed):
     rng = np.random.default_rng(seed)
     core = KINDS[kind](rng)
     reference = core.reference
-    codes = noise(reference.front, 20, rng) if hasattr(reference, "front") else random_codes(reference, 600)
+    codes = noise(reference.front, 20, rng) if isinstance(reference, Chain) else random_codes(reference, 600)
     engine = PlainNetlist(reference, core_verilog(core), family)
     assert np.array_equal(engine.run(codes), reference.predict(codes))

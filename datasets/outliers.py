@@ -79,7 +79,7 @@ def clamp_outliers(
         if below or above:
             bounds.append(Bound(feature, low if below else floor, high if above else ceiling))
         if len(far := np.flatnonzero((column < floor) | (column > ceiling))):
-            notices.append(warning("strays", _notice(table.features[feature], column, far, low, high)))
+            notices.append(warning("outliers", _notice(table.features[feature], column, far, low, high)))
             values = values.copy() if values is table.values else values
             values[far, feature] = column[far].clip(low, high)
     return Clamped(replace(table, values=values), tuple(bounds), tuple(notices))
@@ -91,7 +91,7 @@ def _notice(name: str, column: Floats, rows: Ints, low: float, high: float) -> s
     cells = listed((f"row {row + 1} ({column[row]:.10g})" for row in farthest), _CELLS_NAMED)
     whole = shlex.quote(f"{name}={float(column.min())!r}:{float(column.max())!r}")
     return (
-        f"The column {quoted(name)} has {counted(len(rows), 'stray value')}, far outside the rest, which "
+        f"The column {quoted(name)} has {counted(len(rows), 'outlier')}, far outside the rest, which "
         f"{'was' if len(rows) == 1 else 'were'} clamped to the range {low:.10g} to {high:.10g}: {cells}. "
         f"Correct any sentinel or slip. To keep such values, train or import with --range {whole}"
     )

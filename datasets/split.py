@@ -44,7 +44,9 @@ def split_rows(table: Table, seed: int = 0) -> Split:
     A class of under three groups or distinct rows all goes to training.
     """
     table, rng = with_relations(table), np.random.default_rng(seed)
-    parts = divide(table, np.arange(len(table)), SHARES, rng) if table.parts is None else _own(table, rng)
+    parts = (
+        assign_rows(table, np.arange(len(table)), SHARES, rng) if table.parts is None else _own(table, rng)
+    )
     return Split(*(np.flatnonzero(parts == part) for part in (TRAIN, VALIDATION, TEST)))
 
 
@@ -56,7 +58,7 @@ def _own(table: Table, rng: np.random.Generator) -> Ints:
         parts[parts == VALIDATION] = TEST
     if VALIDATION not in parts and len(rest := np.flatnonzero(parts == TRAIN)):
         share = min(_OWN_VALIDATION_SHARE, MOST_VALIDATING / len(rest))
-        held = rest[divide(table, rest, (1 - share, share), rng) == VALIDATION]
+        held = rest[assign_rows(table, rest, (1 - share, share), rng) == VALIDATION]
         if len(held) > MOST_VALIDATING:  # each class rounds its share, and groups are whole
             groups = _groups(table, held)
             groups = repeat_groups(table.values[held]) if groups is None else numbered(groups)
@@ -71,7 +73,7 @@ def _groups(table: Table, rows: Ints) -> Ints | None:
     return None if groups is None else groups[rows]
 
 
-def divide(
+def assign_rows(
     table: Table,
     rows: Ints,
     shares: Sequence[float],
@@ -84,7 +86,7 @@ def divide(
     labels = np.zeros(len(rows), dtype=np.int64) if table.labels is None else table.labels[rows]
     order = find_relations(table).order
     order = None if order is None else order[rows]
-    return deal(
+    return assign_stratified(
         values, labels, shares, rng, groups=_groups(table, rows), order=order, scatter_small=scatter_small
     )
 
@@ -94,7 +96,7 @@ def split_groups(labels: Ints, groups: Ints, seed: int, parts: Ints | None = Non
     return split_rows(Table((), np.empty((len(labels), 0)), labels=labels, groups=groups, parts=parts), seed)
 
 
-def deal(
+def assign_stratified(
     values: Floats,
     labels: Ints,
     shares: Sequence[float],

@@ -36,7 +36,7 @@ def _method(table: Table) -> str:
     return f"in blocks of time, {cause}{copies} (--shuffle splits them at random)"
 
 
-def split_doubts(table: Table, split: Split) -> list[Notice]:
+def split_warnings(table: Table, split: Split) -> list[Notice]:
     if table.labels is None or not len(split.test):
         return []
     found, warnings = find_relations(table), []

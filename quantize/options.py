@@ -45,7 +45,7 @@ class QuantizeOptions:
         """Refuses `pick` where a new model is to be searched, since that has no Pareto front yet."""
         if self.pick is not None:
             raise InputError(
-                "--pick takes a circuit from the front that a search stored, and a new model has none: "
+                "--pick takes a circuit from the Pareto front of a search, and a new model has none: "
                 "search with --goal smallest or --max-cells, then run `gatemint quantize DIR --pick CELLS`"
             )
 

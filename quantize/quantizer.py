@@ -13,7 +13,7 @@ from ..common.arrays import Ints, as_rows
 from ..common.errors import InputError
 from ..common.notices import unfit, warning
 from ..common.progress import Progress, silent
-from ..datasets.split import deal
+from ..datasets.split import assign_stratified
 from ..spec.model import FixedModel
 from ..train.model import DenseLayer, FloatModel
 from . import choice
@@ -205,7 +205,7 @@ def _hold_out(
 ) -> GoalRows:
     if count is None:
         rng = np.random.default_rng([seed, 4])
-        held = deal(rows.values, rows.labels, (1 - _HELD_SHARE, _HELD_SHARE), rng)
+        held = assign_stratified(rows.values, rows.labels, (1 - _HELD_SHARE, _HELD_SHARE), rng)
         order, count = np.argsort(held, kind="stable"), int(held.sum())
         rows = replace(rows, values=rows.values[order], labels=rows.labels[order])
     rows = replace(rows, held=count)

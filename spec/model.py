@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..common.arrays import Floats, Ints, as_rows
 from ..common.errors import InputError
+from ..common.limits import MIN_CLASSES
 from .decision import Decision, Index, decision_for
 from .formats import MAX_FRAC, InputFormat, OutputFormat, Range, check_fields
 from .front.base import FrontEnd, IdentityFront
@@ -42,7 +43,7 @@ class FixedModel(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
     decision: Literal["index"] | msgspec.UnsetType = msgspec.UNSET  # unset, it is no part of the fingerprint
 
     def __post_init__(self) -> None:
-        if not self.inputs or len(self.classes) < 2:
+        if not self.inputs or len(self.classes) < MIN_CLASSES:
             raise InputError("a model needs at least one input and two classes")
         scores = len(self.ranges[-1])
         if self.decision_op == Index():

@@ -67,7 +67,7 @@ def mean_auc(labels: Ints, scores: Floats, scored: range) -> float | None:
     columns, rows = scores[:, None] if scores.ndim == 1 else scores, len(labels)
     if columns.shape not in [(rows, scored.stop), (rows, len(scored))]:
         raise InputError(f"scores of shape {scores.shape} do not suit {rows} rows of {scored.stop} classes")
-    if len(present := np.unique(labels)) <= 1:
+    if len(present := np.unique(labels)) < 2:
         return None
     curves = (roc_points(labels == n, columns[:, n - scored.stop]) for n in scored if n in present)
     return float(np.mean([np.diff(false) @ (true[1:] + true[:-1]) / 2 for false, true in curves]))

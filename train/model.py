@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..common.arrays import Floats, Ints, as_rows
 from ..common.errors import InputError
+from ..common.limits import MIN_CLASSES
 from ..datasets.outliers import Bound
 from ..datasets.split import Split
 from ..datasets.table import Table
@@ -113,7 +114,7 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
     """The features that had outliers in training. The model clamps them, as a circuit's inputs do."""
 
     def __post_init__(self) -> None:
-        if len(self.classes) < 2 or len(set(self.classes)) != len(self.classes):
+        if len(self.classes) < MIN_CLASSES or len(set(self.classes)) != len(self.classes):
             raise InputError(f"a model needs two or more distinct classes, not {list(self.classes)}")
         if len(set(self.features)) != len(self.features):
             raise InputError(f"feature names must differ: {list(self.features)}")

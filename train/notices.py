@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..common.errors import InputError
+from ..common.limits import MIN_CLASSES
 from ..common.notices import Notice, warning
 from ..common.text import listed, quoted
 from ..datasets.split import Split
@@ -36,7 +37,7 @@ def missing_classes(table: Table, split: Split) -> list[Notice]:
             f"the classes of {table.source} ({names(everything)}) are too small to split into training, "
             f"validation and test rows: a class needs 3 {unit} or more"
         )
-    if len(trained) <= 1:
+    if len(trained) < MIN_CLASSES:
         raise InputError(
             f"the training rows of {table.source} hold fewer than two classes: "
             "it needs more rows, or shuffled ones"

@@ -11,7 +11,7 @@ from ..common.progress import Progress, silent
 from ..datasets.outliers import clamp_outliers
 from ..datasets.relations.finding import find_relations
 from ..datasets.split import Split, split_rows, with_relations
-from ..datasets.split_notices import split_doubts
+from ..datasets.split_notices import split_warnings
 from ..datasets.table import Relations, Table
 from .families import FAMILIES, complete
 from .fitting import FitProblem, History, ScaledRows
@@ -68,7 +68,7 @@ def train_model(
         in_order = find_relations(table).order is not None
         first, last = (split.validation, split.test) if in_order else (split.test, split.validation)
         split = Split(np.concatenate([split.train, first]), last, split.test[:0])
-    notices += split_doubts(table, split)
+    notices += split_warnings(table, split)
     training = fit_every_class(lambda asked: fit_model(table, split, asked, progress), options)
     notices += task.warnings(table.classes, training.metrics, training.options, trained=True)
     return replace(training, notices=(*notices, *training.notices))

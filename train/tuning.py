@@ -12,9 +12,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..common.errors import InputError
+from ..common.limits import MIN_CLASSES
 from ..common.notices import Notice
 from ..common.progress import Progress, silent
-from ..datasets.split import SHARES, Split, divide, split_rows, with_relations
+from ..datasets.split import SHARES, Split, assign_rows, split_rows, with_relations
 from ..datasets.table import Table
 from .families import FAMILIES, complete
 from .fitting import Performance, ScaledRows
@@ -152,15 +153,15 @@ def fold_splits(table: Table, split: Split, folds: int, seed: int) -> list[Split
     rng = np.random.default_rng([seed, 2])  # a stream apart from the split's and the trainer's
     rows, table = np.sort(split.fitting), with_relations(table)
     assert table.labels is not None
-    parts = divide(table, rows, [1 / folds] * folds, rng, scatter_small=True)
+    parts = assign_rows(table, rows, [1 / folds] * folds, rng, scatter_small=True)
     splits = []
     for fold in range(folds):
         held, rest = rows[parts == fold], rows[parts != fold]
-        if not len(held) or len(np.unique(table.labels[rest])) <= 1:
+        if not len(held) or len(np.unique(table.labels[rest])) < MIN_CLASSES:
             raise InputError(
                 f"{table.source} has too few {split_unit(table)} for {folds} folds: lower --folds"
             )
-        inner = divide(table, rest, [share / sum(SHARES[:2]) for share in SHARES[:2]], rng)
+        inner = assign_rows(table, rest, [share / sum(SHARES[:2]) for share in SHARES[:2]], rng)
         splits.append(Split(rest[inner == 0], rest[inner == 1], held))
     return splits
 

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Literal
 
 import numpy as np
 
 from ...common.errors import InputError
 from ...common.text import counted, listed, printable
+from ...spec.front.base import Medium
 from ..reading.files.suffixes import (
     ARRAY_SUFFIX,
     IMAGE_SUFFIXES,
@@ -19,12 +19,11 @@ from ..reading.files.suffixes import (
     why_unread,
 )
 
-Kind = Literal["image", "signal"]
 Name = PurePosixPath
 """A path within the folder that the user named."""
 
-SUFFIXES: dict[Kind, tuple[str, ...]] = {"image": IMAGE_SUFFIXES, "signal": (*TABLE_SUFFIXES, ARRAY_SUFFIX)}
-NOUNS: dict[Kind, str] = {"image": "image", "signal": "recording"}
+SUFFIXES: dict[Medium, tuple[str, ...]] = {"image": IMAGE_SUFFIXES, "signal": (*TABLE_SUFFIXES, ARRAY_SUFFIX)}
+NOUNS: dict[Medium, str] = {"image": "image", "signal": "recording"}
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 _DOCUMENT = re.compile(r"_?(readme.*|licen[cs]e.*|classes|labels|annotations?|metadata)", re.IGNORECASE)
 _LAST_WORD = re.compile(r"[._ -][^._ -]*$")
@@ -58,7 +57,7 @@ def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
             yield from _walk(path, above)
 
 
-def find_kind(root: Path, found: Sequence[Name], arrays: Kind | None = None) -> Kind:
+def find_kind(root: Path, found: Sequence[Name], arrays: Medium | None = None) -> Medium:
     """Returns whether most files are images or recordings. A file named after an image does not count.
 
     `arrays` is what .npy files hold. If it is None, the first of them decides.
@@ -70,7 +69,7 @@ def find_kind(root: Path, found: Sequence[Name], arrays: Kind | None = None) -> 
     return "image" if len(images) + frames >= len(others) - frames else "signal"
 
 
-def files_of(kind: Kind, root: Path, found: Sequence[Name]) -> list[Name]:
+def files_of(kind: Medium, root: Path, found: Sequence[Name]) -> list[Name]:
     """Returns the images or the recordings. If more files are of a type that is not read, it is an error."""
     if kind == "image":
         taken = [name for name in found if name.suffix.lower() in IMAGE_SUFFIXES]
@@ -132,7 +131,7 @@ def load_array(path: Path) -> np.ndarray:
         raise InputError(f"{path}: it is damaged, or is no .npy array of numbers ({error})") from error
 
 
-def _array_kind(path: Path) -> Kind:
+def _array_kind(path: Path) -> Medium:
     """Returns "image" for whole pixels in three dimensions, or in two that are plainly a frame."""
     array = load_array(path)
     sides = sorted(side for side in array.shape if side > 1)

@@ -10,13 +10,14 @@ import numpy as np
 
 from ...common.arrays import Ints
 from ...common.errors import InputError
+from ...common.limits import MIN_CLASSES
 from ...common.text import counted, listed, printable, quoted
+from ...spec.front.base import Medium
 from ..labels import find_class, look_alikes, make_labels
 from ..table import TEST, TRAIN, UNLABELLED, VALIDATION
 from .files import (
     NOUNS,
     SUFFIXES,
-    Kind,
     Name,
     describe_unread,
     entries,
@@ -35,7 +36,7 @@ _LAYOUTS = "put each class's files in a subfolder, or name them CLASS.NUMBER, as
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    kind: Kind
+    kind: Medium
     root: Path
     files: tuple[str, ...]
     """Relative to `root`, in order of name. Those of `--test` come last."""
@@ -62,7 +63,7 @@ class _Example(NamedTuple):
     subfolder: str | None = None
 
 
-def list_classes(root: Path, test: Path | None = None, arrays: Kind | None = None) -> Listing:
+def list_classes(root: Path, test: Path | None = None, arrays: Medium | None = None) -> Listing:
     """Lists a folder to train on, with any folder of `test` files. `arrays` is as for `find_kind`.
 
     It may hold one class, or have classes that only its held-out parts have: see `check_classes`.
@@ -103,7 +104,7 @@ def check_classes(listing: Listing) -> None:
     """Raises an error unless two or more classes train, and among them every class that is held out."""
     assert listing.labels is not None
     trained = np.unique(listing.labels if listing.parts is None else listing.labels[listing.parts == TRAIN])
-    if len(trained) < 2:
+    if len(trained) < MIN_CLASSES:
         only = quoted(listing.classes[trained[0]])
         raise InputError(
             f"{listing.root} has only the class {only} to train on. Learning from one class is anomaly "
@@ -118,7 +119,7 @@ def check_classes(listing: Listing) -> None:
         )
 
 
-def list_files(path: Path, kind: Kind, classes: Sequence[str] = ()) -> Listing:
+def list_files(path: Path, kind: Medium, classes: Sequence[str] = ()) -> Listing:
     """Lists one file, or all of a kind in a folder, with the classes that their places or names give."""
     if not path.is_dir():
         return Listing(kind, path.parent, (path.name,), tuple(classes), None)
@@ -138,13 +139,13 @@ def list_files(path: Path, kind: Kind, classes: Sequence[str] = ()) -> Listing:
 
 
 def _places(
-    root: Path, kind: Kind, found: Sequence[Name], files: Sequence[Name], *, whole: bool = False
+    root: Path, kind: Medium, found: Sequence[Name], files: Sequence[Name], *, whole: bool = False
 ) -> tuple[dict[Name, Place], list[str]]:
     places, notices = find_places(root.resolve().name, files, masks=kind == "image", whole=whole)
     return places, [*passed_over(sorted(set(found) - set(files)), f"no {NOUNS[kind]}"), *notices]
 
 
-def _places_of_kind(root: Path, kind: Kind) -> tuple[dict[Name, Place], list[str]]:
+def _places_of_kind(root: Path, kind: Medium) -> tuple[dict[Name, Place], list[str]]:
     """Returns the place of every file in a folder to predict or to test on, and notices."""
     found = find_files(root)
     if not (files := files_of(kind, root, found)):
@@ -155,7 +156,7 @@ def _places_of_kind(root: Path, kind: Kind) -> tuple[dict[Name, Place], list[str
 def _training_examples(
     root: Path,
     test: Path | None,
-    kind: Kind,
+    kind: Medium,
     found: Sequence[Name],
     places: dict[Name, Place],
     notices: list[str],
@@ -190,7 +191,7 @@ def _training_examples(
 def _refuse_empty_classes(
     root: Path,
     test: Path | None,
-    kind: Kind,
+    kind: Medium,
     found: Sequence[Name],
     homes: set[Name],
     places: dict[Name, Place],
@@ -238,7 +239,7 @@ def _held_examples(
 
 
 def _test_examples(
-    root: Path, test: Path, kind: Kind, classes: Sequence[str], notices: list[str]
+    root: Path, test: Path, kind: Medium, classes: Sequence[str], notices: list[str]
 ) -> dict[Name, _Example]:
     if root.resolve().is_relative_to(test.resolve()):
         raise InputError(f"--test {test} holds the training files: name a folder of other files")

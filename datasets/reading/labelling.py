@@ -8,6 +8,7 @@ import numpy as np
 
 from ...common.arrays import Bools, Floats, Ints
 from ...common.errors import InputError
+from ...common.limits import MIN_CLASSES
 from ...common.names import find_name
 from ...common.text import counted, listed, quoted
 from ..labels import Labels, find_class, find_gaps, look_alikes, looks_continuous, make_labels, number_groups
@@ -60,7 +61,7 @@ def check_trainable(grid: CellGrid, target: int, rows: Rows, values: Mapping[int
     # A class of one row cannot be learned, and is nearly always a slip, a footer or a header.
     lone = np.flatnonzero(np.bincount(labels.indices) == 1).tolist()
     loss = "" if rows.usable.all() else _lost_classes(grid, target, rows.usable, values)
-    one_class = len(labels.classes) == 1
+    one_class = len(labels.classes) < MIN_CLASSES
     if loss and (lone or one_class):
         raise InputError(loss)
     if one_class:

@@ -75,7 +75,9 @@ def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress)
         progress=progress,
     )
     if any(one.model is found.model for one in earlier):
-        log.info("No new circuit within the budget beats one of the folder's last front, so that is taken.")
+        log.info(
+            "No new circuit within the budget beats one from the folder's last search, so that is taken."
+        )
     _store(run, found, options)
     run.remember(ranges=ranges)
 
@@ -103,7 +105,7 @@ def _pick_step(run: Run, asked: QuantizeOptions) -> None:
     if record is None or not run.folder.has(CIRCUITS):
         again = command("quantize", run.folder.path, "--goal", "smallest")
         raise InputError(
-            f"{run.folder.path} has no stored front for --pick, as {_why_no_front(record)}: first run "
+            f"{run.folder.path} has no stored Pareto front for --pick, as {_why_no_front(record)}: first run "
             f"`{again}`, or search with --max-cells"
         )
     searched = QuantizeOptions(**record.options)

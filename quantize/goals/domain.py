@@ -86,7 +86,7 @@ class Domain:
         for index in np.setdiff1d(np.flatnonzero(outside), self.by_hand).astype(np.int64):
             name, column = self.features[index], rows[:, index]
             yield (
-                f"{quoted(name)} has {counted(outside[index], 'stray value')}, which the input clamps to "
+                f"{quoted(name)} has {counted(outside[index], 'outlier')}, which the input clamps to "
                 f"{self.low[index]:.10g} to {self.high[index]:.10g}; to cover them, give "
                 f"--range {name}={float(column.min())!r}:{float(column.max())!r}"
             )

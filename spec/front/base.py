@@ -12,7 +12,7 @@ from ...common.errors import InputError
 from ...common.limits import MAX_IMAGE_SIDE, MAX_WINDOW
 from ..formats import InputFormat, Range
 
-Medium = Literal["image", "signal"]
+Medium = Literal["table", "image", "signal"]
 PIXEL = InputFormat("pixel", 8, signed=False, offset=0.0, frac=0)
 MAX_CHANNEL_BITS = 16
 
@@ -102,7 +102,7 @@ def stripes(coordinates: Ints, levels: int) -> Iterator[np.ndarray]:
 class IdentityFront(FrontEnd, frozen=True):
     """The front end of a table, which takes no hardware: one transfer carries all of a row's features."""
 
-    medium = "table"  # type: ignore[assignment]
+    medium = "table"
     samples = 1
     inputs: tuple[InputFormat, ...]
 

@@ -27,15 +27,15 @@ def check_untouched(table):
 
 
 @pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits"])
-def test_scikit_learns_tables_have_no_strays(name):
+def test_scikit_learns_tables_have_no_outliers(name):
     check_untouched(table_from_arrays(*getattr(datasets, f"load_{name}")(return_X_y=True)))
 
 
-def test_the_sample_has_no_strays():
+def test_the_sample_has_no_outliers():
     check_untouched(load_sample())
 
 
-def test_real_tables_have_no_strays(data_dir):
+def test_real_tables_have_no_outliers(data_dir):
     check_untouched(load_banknote())
     for name in ("ionosphere.csv", "phoneme.csv", "occupancy_datatest.txt", "winequality-red.csv"):
         check_untouched(read_table(data_dir / "tables" / name))
@@ -77,7 +77,7 @@ def test_columns_of_few_or_clustered_values_are_kept_whole(column):
 
 
 @pytest.mark.parametrize("column", [HALVES, with_cells(np.zeros(600), np.linspace(0.5, 1, 30))])
-def test_a_sentinel_in_a_binary_or_sparse_column_is_stray(column):
+def test_a_sentinel_in_a_binary_or_sparse_column_is_an_outlier(column):
     assert bounds(np.append(column, 9999)) == bounds(np.append(column, -999)) == (0, 1)
 
 
@@ -91,7 +91,7 @@ def test_a_rare_class_that_lives_far_out_is_kept_but_a_sentinel_past_it_is_not(s
     assert np.abs(bounds(column, HALVES)).max() < 5
 
 
-def test_a_sentinel_is_stray_though_only_one_class_has_it():
+def test_a_sentinel_is_an_outlier_though_only_one_class_has_it():
     labels = (np.arange(600) < 300).astype(int)
     assert bounds(with_cells(NORMAL, [9999] * 60), labels)[1] < 5
 
@@ -114,7 +114,7 @@ def test_a_cell_is_named_and_clamped_in_any_part_and_only_fitted_rows_give_bound
     row, values = getattr(split, part)[3], clean.values.copy()
     values[row, 1] = 9999
     table, found, (notice,) = clamp_outliers(replace(clean, values=values), split.fitting)
-    assert f"row {row + 1} (9999)" in notice.text and "'b c' has 1 stray value" in notice.text
+    assert f"row {row + 1} (9999)" in notice.text and "'b c' has 1 outlier" in notice.text
     assert f"--range 'b c={NORMAL.min()}:9999.0'" in notice.text
     assert np.count_nonzero(table.values != values) == 1
     assert table.values[row, 1] == NORMAL[split.fitting].max()
@@ -126,7 +126,7 @@ def test_a_range_keeps_the_values_within_it():
     table, rows = table_from_arrays(with_cells(NORMAL, [80, 1e9])[:, None], HALVES), np.arange(600)
     kept = clamp_outliers(table, rows, {"X1": (0, 100)})
     assert kept.table.values[:, 0].tolist() == [80, 100, *NORMAL[2:]]
-    assert "1 stray value" in kept.notices[0].text
+    assert "1 outlier" in kept.notices[0].text
     assert clamp_outliers(table, rows, {"x1": (0, 1e9)}).notices == ()
     with pytest.raises(InputError, match="--range names 'y'"):
         clamp_outliers(table, rows, {"y": (0, 1)})

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from gatemint.datasets.relations.groups import repeat_groups
-from gatemint.datasets.split import deal, split_rows
+from gatemint.datasets.split import assign_stratified, split_rows
 from gatemint.datasets.table import Table, with_positive
 from hypothesis import given
 from hypothesis import strategies as st
@@ -84,7 +84,9 @@ def test_groups_are_exactly_the_equal_rows():
 
 def test_a_class_smaller_than_the_number_of_folds_is_scattered():
     labels = np.repeat([0, 1], [50, 3])
-    folds = deal(np.arange(53.0)[:, None], labels, [0.2] * 5, np.random.default_rng(0), scatter_small=True)
+    folds = assign_stratified(
+        np.arange(53.0)[:, None], labels, [0.2] * 5, np.random.default_rng(0), scatter_small=True
+    )
     assert np.bincount(folds[:50]).tolist() == [10] * 5
     assert len(set(folds[50:])) == 3
 

@@ -37,7 +37,7 @@ def numbers(folder, columns):
     ("name", "accuracy", "cell"),
     [("outlier.csv", 0.98, "row 6 (9999)"), ("lognormal.csv", 0.95, "row 74 (9878.4433)")],
 )
-def test_strays_cost_no_accuracy_in_hardware(tmp_path, name, accuracy, cell, goal):
+def test_outliers_cost_no_accuracy_in_hardware(tmp_path, name, accuracy, cell, goal):
     report = run(tmp_path, name, "--goal", goal)
     assert warned(report, "'a'", cell, "--range a=")
     assert report["hardware"]["test"]["accuracy"] >= accuracy
@@ -56,7 +56,7 @@ def test_a_rare_class_is_kept_in_hardware(tmp_path, goal):
 
 @pytest.mark.acceptance
 @both_goals
-@pytest.mark.parametrize(("name", "words"), [("noise.csv", "guessing"), ("lost-points.csv", "6 stray")])
+@pytest.mark.parametrize(("name", "words"), [("noise.csv", "guessing"), ("lost-points.csv", "6 outlier")])
 def test_a_table_of_noise_or_slips_is_warned_of_to_the_end(tmp_path, name, words, goal):
     lenient = ["--no-strict"] * (name != "noise.csv")  # it has six test rows, which may go either way
     assert warned(run(tmp_path, name, "--goal", goal, *lenient, status=1 - len(lenient)), words)

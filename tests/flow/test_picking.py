@@ -175,7 +175,7 @@ def test_a_run_with_no_stored_front_says_how_to_get_one(searched, tmp_path):
     old = shutil.copytree(ROOT / "tests/released/folders/0.1.0/label-only", tmp_path / "old")
     for folder, cause in ((searched, "the goal faithful makes none"), (old, "an earlier release")):
         said = gatemint("quantize", folder, "--pick", size, status=2).err
-        assert "has no stored front" in said and cause in said and "--goal smallest" in said
+        assert "has no stored Pareto front" in said and cause in said and "--goal smallest" in said
     assert not (searched / "state/circuits.json.gz").exists()
 
 

@@ -1,4 +1,4 @@
-"""Strays, idle neurons, rare classes and thresholds must not spoil a circuit."""
+"""Outliers, idle neurons, rare classes and thresholds must not spoil a circuit."""
 
 import msgspec
 import numpy as np
@@ -81,14 +81,14 @@ def test_an_idle_centre_changes_nothing(centre, weight, options):
     assert largest_error(idle, fixed, rows) <= 0.05
 
 
-def test_a_stray_cell_sets_no_range_unless_it_is_asked_for():
+def test_an_outlier_sets_no_range_unless_it_is_asked_for():
     model = network((2, 1))
     rows = rows_for(model)
     spoilt = np.vstack([rows, [1e9, 0]])
-    clean, stray = run(model, rows, bits=8), run(model, spoilt, bits=8)
-    assert stray.model.inputs == clean.model.inputs
-    (notice,) = stray.summary.notices
-    assert "'x0' has 1 stray value" in notice.text
+    clean, outlier = run(model, rows, bits=8), run(model, spoilt, bits=8)
+    assert outlier.model.inputs == clean.model.inputs
+    (notice,) = outlier.summary.notices
+    assert "'x0' has 1 outlier" in notice.text
     assert "--range x0=" in notice.text
     assert run(model, spoilt, bits=8, ranges={"x0": (-5, 1e9)}).model.encode(spoilt)[1] == 0
 

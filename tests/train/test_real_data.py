@@ -1,4 +1,4 @@
-"""Stray cells, rare classes and groups, through the commands."""
+"""Outliers, rare classes and groups, through the commands."""
 
 import csv
 from dataclasses import replace
@@ -38,7 +38,7 @@ def circuit_labels(run, values):
     ("name", "accuracy", "cell"),
     [("outlier", 0.98, "row 6 (9999)"), slow("lognormal", 0.95, "row 74 (9878.4433)")],
 )
-def test_strays_cost_no_accuracy_in_software_or_hardware(tmp_path, name, accuracy, cell):
+def test_outliers_cost_no_accuracy_in_software_or_hardware(tmp_path, name, accuracy, cell):
     printed = train(FAULTS / f"{name}.csv", tmp_path)
     assert cell in printed and "'a'" in printed and "--range a=" in printed
     gatemint("quantize", tmp_path, "--bits", 10)
@@ -50,7 +50,7 @@ def test_strays_cost_no_accuracy_in_software_or_hardware(tmp_path, name, accurac
 
 def test_each_lost_decimal_point_is_named(tmp_path):
     printed = train(FAULTS / "lost-points.csv", tmp_path, "--epochs", 50)
-    assert "6 stray values" in printed
+    assert "6 outlier" in printed
     for row, value in [(3, 1140), (8, 1950), (13, 1400), (18, 5050), (23, 5120), (28, 5050)]:
         assert f"row {row} ({value})" in printed
 
@@ -61,14 +61,14 @@ def test_noise_is_no_better_than_guessing(tmp_path):
 
 
 def test_a_range_given_to_training_keeps_a_far_cell_and_reaches_the_circuit(tmp_path):
-    assert "stray" not in train(FAULTS / "outlier.csv", tmp_path, "--range", "a=-5:10000", "--epochs", 5)
+    assert " outlier," not in train(FAULTS / "outlier.csv", tmp_path, "--range", "a=-5:10000", "--epochs", 5)
     gatemint("quantize", tmp_path, "--bits", 10)
     run = Run(tmp_path)
     assert run.table.values.max() == 9999
     assert run.fixed_model.encode([[10000, 0, 0]])[1] == 0
 
 
-def test_an_imported_model_takes_weights_and_a_threshold_and_strays_set_no_scaling(tmp_path):
+def test_an_imported_model_takes_weights_and_a_threshold_and_outliers_set_no_scaling(tmp_path):
     table = imbalanced()
     table.values[split_rows(table).train[0], 0] = 1e9
     model = from_arrays([[[1.0, 1.0]]], [[-4.0]])
@@ -77,7 +77,7 @@ def test_an_imported_model_takes_weights_and_a_threshold_and_strays_set_no_scali
     flow.import_model(model, tmp_path / "moved", **given, class_weight={1: 5}, threshold=0.05)
     plain, moved = Run(tmp_path / "plain"), Run(tmp_path / "moved")
     assert all(
-        any(word in notice.text for notice in plain.training.notices) for word in ("stray", "--threshold")
+        any(word in notice.text for notice in plain.training.notices) for word in ("outlier", "--threshold")
     )
     assert plain.float_model.layers[0].weights == pytest.approx(np.ones((1, 2)), abs=0.1)
     assert moved.training.class_weights == (1, 5)
@@ -158,7 +158,7 @@ def test_balanced_weights_keep_both_recalls_of_a_cut_phoneme_in_hardware(tmp_pat
 
 
 @pytest.mark.acceptance
-def test_one_stray_cell_of_the_banknotes_changes_neither_accuracy_nor_size(tmp_path, data_dir):
+def test_one_outlier_of_the_banknotes_changes_neither_accuracy_nor_size(tmp_path, data_dir):
     clean = load_banknote()
 
     def build(values):
@@ -170,12 +170,12 @@ def test_one_stray_cell_of_the_banknotes_changes_neither_accuracy_nor_size(tmp_p
     first, clean_right, clean_cells = build(clean.values)
     rng = np.random.default_rng(0)
     for part, rows in vars(first.split).items():
-        for stray in (9999, 1e9):
+        for outlier in (9999, 1e9):
             row, column, values = rng.choice(rows), rng.integers(4), clean.values.copy()
-            values[row, column] = stray
+            values[row, column] = outlier
             run, right, cells = build(values)
-            print(part, row, column, stray, np.delete(right, row).mean(), cells, "against", clean_cells)
-            assert f"row {row + 1} ({stray:.0f})" in " ".join(map(str, run.training.notices))
+            print(part, row, column, outlier, np.delete(right, row).mean(), cells, "against", clean_cells)
+            assert f"row {row + 1} ({outlier:.0f})" in " ".join(map(str, run.training.notices))
             assert np.delete(right, row).mean() == pytest.approx(
                 np.delete(clean_right, row).mean(), abs=0.005
             )

@@ -204,7 +204,7 @@ def test_a_threshold_moves_the_label_and_no_score(model, threshold):
 
 
 @pytest.mark.parametrize("model", QUICK)
-def test_the_model_clamps_a_feature_that_had_a_stray_cell(model):
+def test_the_model_clamps_a_feature_that_had_an_outlier(model):
     table = blobs(noise=0.3)
     row = split_rows(table).train[1]
     table.values[row, 0] = 1e9
@@ -215,7 +215,7 @@ def test_the_model_clamps_a_feature_that_had_a_stray_cell(model):
     assert np.array_equal(training.model.scores(table.values), training.model.scores(training.table.values))
     kept = train(table, model, ranges={"x1": (0, 1e9)})
     assert np.array_equal(kept.table.values, table.values)
-    assert not any("stray" in notice.text for notice in kept.notices)
+    assert not any("outlier" in notice.text for notice in kept.notices)
 
 
 def test_too_few_groups_are_refused_by_name():

@@ -173,9 +173,9 @@ def test_every_feature_is_the_reference_s(page, region, zone, levels):
     rng = np.random.default_rng(0)
     front = image_front(45, 37, region, zone, levels, 1000, rng)
     frames = noise(front, 4, rng)
-    clips = "/".join(" ".join(map(str, frame.ravel())) for frame in frames)
+    samples = "/".join(" ".join(map(str, frame.ravel())) for frame in frames)
     assert (
-        page.evaluate(FEATURES, [msgspec.json.decode(msgspec.json.encode(front)), clips])
+        page.evaluate(FEATURES, [msgspec.json.decode(msgspec.json.encode(front)), samples])
         == front.extract(frames).tolist()
     )
 

@@ -147,10 +147,14 @@ def test_how_often_a_model_is_called_a_guesser(rows, accuracy, least, most):
 
 
 def test_notices_follow_the_severe_warnings_and_are_not_doubled():
-    notices = warning("strays", "row 7 was clamped"), warning("scaling", "any words"), note("recipe", "done")
+    notices = (
+        warning("outliers", "row 7 was clamped"),
+        warning("scaling", "any words"),
+        note("recipe", "done"),
+    )
     first, second = warnings(COIN, imported="m.onnx", notices=notices)
     assert first.severity == "unfit" and first.text.endswith("It does better with --standardize.")
-    assert second == warning("strays", "Row 7 was clamped.")
+    assert second == warning("outliers", "Row 7 was clamped.")
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from gatemint import flow
 from gatemint.fpga.toolchain.tools import run_tool
+from gatemint.quantize.circuit.cost import estimate_cost
 from support.flow_tools import PROGRAM, ROOT, gatemint, needs, read_json, shell, write_table
 
 pytestmark = pytest.mark.acceptance
@@ -38,14 +39,20 @@ def banknote(data_dir, tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("model", ["mlp", "svm", "rbf"])
-def test_banknote_reaches_a_bitstream(banknote, tmp_path, model):
-    folder = banknote if model == "mlp" else tmp_path
+# The logic cells, MHz and test accuracy that docs/performance.md gives.
+BANKNOTE_FIGURES = {"mlp": (652, 56, 1.0), "svm": (524, 52, 0.9745), "rbf": (1652, 23, 1.0)}
+
+
+@pytest.mark.parametrize("model", BANKNOTE_FIGURES)
+def test_banknote_reaches_a_bitstream(request, data_dir, tmp_path, model):
+    """Another processor rounds to another circuit: a tenth larger or slower, with one more row wrong."""
+    folder = request.getfixturevalue("banknote") if model == "mlp" else tmp_path
     report = read_json(folder) if model == "mlp" else run(folder, "banknote", "--model", model)
     assert report["build"]["board"] == "icebreaker"
-    if model == "rbf":
-        assert report["hardware"]["test"]["accuracy"] >= 0.996
-    else:
+    cells, mhz, test_accuracy = BANKNOTE_FIGURES[model]
+    assert report["build"]["logic_cells"] <= 1.1 * cells and report["build"]["fmax_mhz"] >= 0.9 * mhz
+    assert report["hardware"]["test"]["accuracy"] >= test_accuracy - 0.004
+    if model != "rbf":
         assert (
             report["compare"]["vectors"] > report["compare"]["coverage"] * report["compare"]["rows"] == 1372
         )
@@ -80,6 +87,23 @@ def test_a_recipe_gives_the_published_figures(data_dir, tmp_path, recipe, publis
 @pytest.mark.parametrize("options", [("--goal", "smallest"), ("--bits", 8, "--no-strict")])
 def test_banknote_is_proved(data_dir, tmp_path, options):
     assert run(tmp_path, "banknote", *options, "--board", "none")["proof"]["proved"]
+
+
+def test_the_label_alone_of_mlp_he_takes_the_cells_that_the_readme_gives(data_dir, tmp_path):
+    """It gives 46 cells, or 57 pipelined, and a tenth more on another processor. Some find 38 and 42."""
+    flow.train("banknote", tmp_path, training=flow.TrainOptions(recipe="mlp-he"))
+    result = flow.quantize(tmp_path, quantizing=flow.QuantizeOptions(goal="smallest"))
+    assert estimate_cost(result.fixed_model, 1).logic_cells <= 1.1 * 46
+    assert estimate_cost(result.fixed_model).logic_cells <= 1.1 * 57
+    assert result.report["fixed"]["test"]["accuracy"] >= 274 / 275
+
+
+def test_a_logic_graph_reads_pen_digits_as_well_as_the_readme_says(data_dir, tmp_path):
+    """It says 98.4%, the mean of five seeds. This one gives from 98.4% to 98.9%, as the processor rounds."""
+    flow.train(data_dir / "tables/pendigits_R.csv", tmp_path)
+    report = flow.quantize(tmp_path, quantizing=flow.QuantizeOptions(max_cells=350, family="logic")).report
+    assert report["quantize"]["logic_cells"] <= 350
+    assert report["fixed"]["test"]["accuracy"] >= 0.98
 
 
 def test_three_classes_and_two_hidden_layers(tmp_path):

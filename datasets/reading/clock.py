@@ -1,16 +1,16 @@
-"""A recording's column of times, and the sample rate that it gives."""
+"""A file's column of times, which gives a recording's sample rate or the order of a table's rows."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from ...common.arrays import Floats
+from ...common.arrays import Bools, Floats
 from ...common.names import find_each
 from ...common.text import fold
 from ..clock import Clock
-from ..options import TableOptions
-from .columns import SPREADSHEET_DAYS, UNIX_SECONDS, is_time, is_timestamps, keeps_time
+from ..table import Times
+from .columns import SPREADSHEET_DAYS, UNIX_SECONDS, is_called_time, is_time, is_timestamps, keeps_time
 from .grid import CellGrid
 
 _TICK_NAMES = {
@@ -20,14 +20,17 @@ _TICK_NAMES = {
     1.0: re.compile(r".*(?:seconds.*|[\W_]s(?:ec)?\W*)"),
 }
 _TIME_OF_DAY = re.compile(r"(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)")
+_FEWEST_TIMES = 10  # fewer distinct ones name occasions, and cannot order the rows
+_JUDGED_ROWS = 100_000  # tell a clock from a measurement, with no pass over a long table
+_DAY_OR_MONTH_FIRST = re.compile(r"\D*(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)")
 
 
-def find_clock(grid: CellGrid, channels: Collection[int | None], options: TableOptions) -> Clock | None:
+def find_clock(grid: CellGrid, channels: Collection[int | None]) -> Clock | None:
     """Returns the first column, other than `channels`, whose times give a sample rate.
 
     A column that the user ignores is not a channel, but it still serves unless they give the rate too.
     """
-    distrusted = find_each(grid.names, options.ignore, "--ignore") if options.sample_rate else set()
+    distrusted = find_each(grid.names, grid.options.ignore, "--ignore") if grid.options.sample_rate else set()
     for column in grid.used:
         if column not in {*channels, *distrusted} and (clock := _read_clock(grid, column)) and clock.rate:
             return clock
@@ -69,3 +72,38 @@ def _within(values: Floats, span: tuple[float, float]) -> bool:
 def _seconds_of_day(text: str) -> float:
     match = _TIME_OF_DAY.search(text)
     return 3600 * int(match[1]) + 60 * int(match[2]) + float(match[3].replace(",", ".")) if match else np.nan
+
+
+def find_times(grid: CellGrid, read: Mapping[int, Floats], label: int | None, usable: Bools) -> Times | None:
+    """Returns the first column of times, even if it is a feature. `read` has the columns at hand."""
+    for column in sorted(set(grid.used) - {label}):
+        if column in grid.spellings:
+            values = read[column] if column in read else grid.numbers([column])[column]
+            head = values[:_JUDGED_ROWS]
+            if not _holds_times(grid.layout.names[column], head[~np.isnan(head)]):
+                continue
+            keys = values[usable]
+        elif is_timestamps(grid.head[column]):
+            texts, codes = grid.texts(column)
+            keys = _ranks(texts)[codes[usable]]
+        else:
+            continue
+        if len(np.unique(keys)) >= _FEWEST_TIMES:
+            return Times(grid.title(column), keys)
+    return None
+
+
+def _holds_times(name: str, values: Floats) -> bool:
+    """Whether a column holds times. One that counts in ones must also be called a time."""
+    if len(values) < _FEWEST_TIMES or not is_time(name, values, steps := np.diff(values)):
+        return False
+    return bool(np.median(steps) != 1) or is_called_time(name, values, steps)
+
+
+def _ranks(texts: list[str]) -> Floats:
+    """Returns each date's rank in time. If day and month may be either, the day has more values."""
+    if dated := _DAY_OR_MONTH_FIRST.match(texts[len(texts) // 2]):
+        found = [_DAY_OR_MONTH_FIRST.match(text) or dated for text in texts]
+        month, day = sorted((1, 2), key=lambda place: len({one[place] for one in found}))
+        texts = [f"{one[3]}-{one[month]:0>2}-{one[day]:0>2}{one.string[one.end() :]}" for one in found]
+    return np.argsort(np.argsort(texts)).astype(np.float64)

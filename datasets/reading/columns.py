@@ -11,7 +11,6 @@ from ...common.limits import MAX_CLASSES
 from ...common.names import find_each, find_name
 from ...common.text import fold, listed, quoted
 from ..labels import looks_continuous
-from ..options import TableOptions
 from .cell_text import holds_booleans, is_gap, is_label_name, is_timestamp, is_value
 from .grid import CellGrid
 
@@ -52,18 +51,16 @@ _MOST_UNASKED_CLASSES = 40
 """A last column of more distinct integers than this is a label only if the user says so."""
 
 
-def chosen_columns(grid: CellGrid, options: TableOptions) -> tuple[int | None, list[int], set[int]]:
+def chosen_columns(grid: CellGrid) -> tuple[int | None, list[int], set[int]]:
     """Returns the label's column if one was named, the other columns in use, and those of `--keep`."""
-    target = None if options.label is None else find_name(grid.names, options.label, "--label")
-    ignored = find_each(grid.names, options.ignore, "--ignore")
-    kept = find_each(grid.names, options.keep, "--keep")
+    target = None if grid.options.label is None else find_name(grid.names, grid.options.label, "--label")
+    ignored = find_each(grid.names, grid.options.ignore, "--ignore")
+    kept = find_each(grid.names, grid.options.keep, "--keep")
     for index in ignored & {target, *kept}:
         raise InputError(f"{grid.title(index)} cannot be both ignored and used")
-    if options.group is not None:
-        ignored.add(group := find_name(grid.names, options.group, "--group"))
-        if group in (target, *kept):
-            raise InputError(f"{grid.title(group)} cannot be both the group and the label or a feature")
-    columns = [index for index in grid.used if index not in ignored and index != target]
+    if grid.group is not None and grid.group in (target, *kept):
+        raise InputError(f"{grid.title(grid.group)} cannot be both the group and the label or a feature")
+    columns = [index for index in grid.used if index not in (target, grid.group, *ignored)]
     if not columns or (len(grid.used) == 1 and target is not None):
         raise InputError("no column is left to serve as a feature")
     return target, columns, kept

@@ -50,10 +50,8 @@ def _check_spellings(grid: CellGrid, values: Mapping[int, Floats]) -> None:
         grid.notices.append(f"read true or yes as 1, and false or no as 0 in {listed(flags)}")
 
 
-def complete_rows(
-    grid: CellGrid, values: Mapping[int, Floats], drop: bool, gaps: Mapping[int, Bools] = {}
-) -> Bools:
-    """Returns whether each row has all `values` and no `gaps`. Without `drop`, any other is an error."""
+def complete_rows(grid: CellGrid, values: Mapping[int, Floats], gaps: Mapping[int, Bools] = {}) -> Bools:
+    """Returns whether each row has all `values` and no `gaps`. Only --drop-incomplete allows any other."""
     _check_spellings(grid, values)
     faults = {index: np.isnan(column) for index, column in values.items()} | dict(gaps)
     broken = reduce(np.logical_or, faults.values(), np.zeros(len(grid), dtype=np.bool_))
@@ -75,7 +73,7 @@ def complete_rows(
     lines = listed(str(grid.lines[row]) for row in rows)
     if len(rows) == len(grid) > 1:
         raise InputError(f"{cause}. No row is complete")
-    if not drop or len(rows) == len(grid):
+    if not grid.options.drop_incomplete or len(rows) == len(grid):
         which = "this row" if len(rows) == 1 else f"the {len(rows)} rows with such faults (line {lines})"
         advice = f"Correct the file, or pass --drop-incomplete to leave out {which}"
         if first == 0 and not grid.named:

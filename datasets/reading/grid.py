@@ -22,6 +22,7 @@ import numpy as np
 from ...common.arrays import Floats, Ints
 from ...common.errors import InputError
 from ...common.limits import MAX_MAGNITUDE, check_shape
+from ...common.names import find_name
 from ...common.progress import Progress
 from ...common.text import counted, listed, quoted
 from ..options import TableOptions
@@ -45,7 +46,7 @@ class CellGrid:
         self._database = database
         self._copy = folder / "rows"
         self.source = source
-        self._options = options
+        self.options = options
         self.is_recording = options.window is not None
         self._first = source.take_head()
         rows = [(line, split_cells(text)) for line, text in self._first]
@@ -70,7 +71,6 @@ class CellGrid:
         return len(self.lines)
 
     def load(self, progress: Progress) -> None:
-        """Reads the file to its end."""
         for line, _ in self._first[self.layout.start :][:1]:
             check_shape(self.source.lines - line + 1, self.width)
         records = chain(self._first[self.layout.start :], self.source.records)
@@ -155,6 +155,11 @@ class CellGrid:
         return list(self._database.execute(query, [literal_path(self._copy)]).fetchnumpy().values())
 
     @cached_property
+    def group(self) -> int | None:
+        """The column of `--group`."""
+        return None if self.options.group is None else find_name(self.names, self.options.group, "--group")
+
+    @cached_property
     def used(self) -> list[int]:
         """The columns that have a name or any content."""
         return [index for index, name in enumerate(self.layout.names) if name or self._has_content(index)]
@@ -168,7 +173,7 @@ class CellGrid:
     def spellings(self) -> dict[int, Spelling]:
         """The spelling of each column of numbers."""
         numeric = {index: self.head[index] for index in self.used if holds_numbers(self.head[index])}
-        return find_spellings(numeric, decimal=self._options.decimal, separator=self.source.separator)
+        return find_spellings(numeric, decimal=self.options.decimal, separator=self.source.separator)
 
     def numbers(self, columns: Sequence[int]) -> dict[int, Floats]:
         """Returns each column's values, with NaN for a cell that is not a usable number."""

@@ -9,10 +9,8 @@ import numpy as np
 from ...common.arrays import Bools, Floats, Ints
 from ...common.errors import InputError
 from ...common.limits import MIN_CLASSES
-from ...common.names import find_name
 from ...common.text import counted, listed, quoted
 from ..labels import Labels, find_class, find_gaps, look_alikes, looks_continuous, make_labels, number_groups
-from ..options import TableOptions
 from ..table import UNLABELLED
 from .columns import FEWEST_COUNTED_ROWS, not_a_label
 from .faults import complete_rows, refuse_words
@@ -28,16 +26,14 @@ class Rows(NamedTuple):
     groups: Ints | None = None
 
 
-def find_rows(
-    grid: CellGrid, values: Mapping[int, Floats], target: int | None, options: TableOptions
-) -> Rows:
-    group = None if options.group is None else find_name(grid.names, options.group, "--group")
+def find_rows(grid: CellGrid, values: Mapping[int, Floats], target: int | None) -> Rows:
+    group = grid.group
     cells = {index: grid.texts(index) for index in (target, group) if index is not None}
     if target is not None and looks_continuous(cells[target][0], len(grid)):
         raise not_a_label(grid, target)
     refuse_words(grid, values)
     gaps = {index: find_gaps(texts)[codes] for index, (texts, codes) in cells.items()}
-    usable = complete_rows(grid, values, options.drop_incomplete, gaps)
+    usable = complete_rows(grid, values, gaps)
     groups = None if group is None else number_groups(cells[group][0], cells[group][1][usable])
     if target is None:
         return Rows(usable, None, None, groups)

@@ -7,21 +7,20 @@ from pathlib import Path
 
 import numpy as np
 
-from ...common.arrays import Bools, Floats, Ints
+from ...common.arrays import Floats
 from ...common.errors import InputError
-from ...common.names import called, find_name
+from ...common.names import called
 from ...common.progress import Progress, silent
 from ...common.text import counted, listed, quoted
 from ..labels import number_groups
 from ..options import TableOptions
 from ..table import Table, with_positive
-from .clock import find_clock
+from .clock import find_clock, find_times
 from .columns import chosen_columns, default_label, left_out_notices, load_features, optional_label
 from .faults import complete_rows
 from .grid import CellGrid, open_grid
 from .labelling import Rows, check_trainable, find_rows, known_labels, useless_columns
 from .matching import Expected, match_columns
-from .times import find_times
 
 _SPELLINGS = {(".", True): "1,234.5", (",", False): "1234,5", (",", True): "1.234,5"}
 """By the decimal mark, and whether thousands are separated."""
@@ -57,12 +56,12 @@ def read_table(
 
 def read_for_training(path: str | PathLike[str], options: TableOptions, progress: Progress = silent) -> Table:
     with open_grid(path, options, progress) as grid:
-        target, columns, kept = chosen_columns(grid, options)
+        target, columns, kept = chosen_columns(grid)
         if target is None:
             target = default_label(grid, columns)
             columns.remove(target)
         values, reasons = load_features(grid, columns, kept)
-        rows = find_rows(grid, values, target, options)
+        rows = find_rows(grid, values, target)
         check_trainable(grid, target, rows, values)
         for index, reason in useless_columns(grid, values, rows).items():
             if index not in kept:
@@ -72,7 +71,7 @@ def read_for_training(path: str | PathLike[str], options: TableOptions, progress
         if not values:
             raise InputError("; ".join(["no column is left to serve as a feature", *notices]))
         grid.notices += notices
-        return with_positive(_assemble_to_split(path, grid, values, rows, options), options.positive)
+        return with_positive(_assemble_to_split(path, grid, values, rows), options.positive)
 
 
 def read_rows(
@@ -83,19 +82,15 @@ def read_rows(
     with open_grid(path, options, progress, features) as grid:
         match = match_columns(grid, expected)
         values = grid.numbers(match.features)
-        usable = complete_rows(grid, values, options.drop_incomplete)
+        usable = complete_rows(grid, values)
         indices = None if match.label is None else known_labels(grid, match.label, classes, usable)
-        rows = Rows(usable, match.label, groups=_groups(grid, expected, options, usable))
-        table = _assemble(path, grid, values, rows, options)
+        groups = None
+        # Test rows have groups only if their file has the training table's columns.
+        if tuple(grid.names[n] for n in grid.used) == tuple(expected.columns) and grid.group is not None:
+            texts, codes = grid.texts(grid.group)
+            groups = number_groups(texts, codes[usable])
+        table = _assemble(path, grid, values, Rows(usable, match.label, groups=groups))
         return replace(table, features=tuple(features), classes=tuple(classes), labels=indices)
-
-
-def _groups(grid: CellGrid, expected: Expected, options: TableOptions, usable: Bools) -> Ints | None:
-    """Returns the groups of test rows, if their file has the training table's column of groups."""
-    if options.group is None or tuple(grid.names[index] for index in grid.used) != tuple(expected.columns):
-        return None
-    texts, codes = grid.texts(find_name(grid.names, options.group, "--group"))
-    return number_groups(texts, codes[usable])
 
 
 def read_for_import(
@@ -111,7 +106,7 @@ def read_for_import(
     which the model does not read.
     """
     with open_grid(path, options, progress) as grid:
-        target, columns, kept = chosen_columns(grid, options)
+        target, columns, kept = chosen_columns(grid)
         values, reasons = load_features(grid, columns, kept, by_steps=False)
         n_features -= sum(not called([grid.names[index] for index in values], name) for name in spare)
         if target is None:
@@ -128,28 +123,25 @@ def read_for_import(
             )
             raise InputError("; ".join([cause, *notices]))
         grid.notices += notices
-        return _assemble_to_split(path, grid, values, find_rows(grid, values, target, options), options)
+        return _assemble_to_split(path, grid, values, find_rows(grid, values, target))
 
 
 def _assemble_to_split(
-    path: str | PathLike[str], grid: CellGrid, values: dict[int, Floats], found: Rows, options: TableOptions
+    path: str | PathLike[str], grid: CellGrid, values: dict[int, Floats], found: Rows
 ) -> Table:
-    table = _assemble(path, grid, values, found, options)
+    table = _assemble(path, grid, values, found)
     spelled = {n: (one.decimal, one.grouped) for n, one in grid.spellings.items() if n in values}
     spellings = {grid.names[n]: _SPELLINGS[marks] for n, marks in spelled.items() if marks in _SPELLINGS}
     table = replace(table, spellings=spellings)
-    if options.group is not None:
-        group = grid.title(find_name(grid.names, options.group, "--group"))
-        return replace(table, grouped_by=f"the rows that share the --group, {group}")
-    others = set(grid.used) - {*values, found.target}
-    return table if options.window else replace(table, times=find_times(grid, values, others, found.usable))
+    if grid.group is not None:
+        return replace(table, grouped_by=f"the rows that share the --group, {grid.title(grid.group)}")
+    times = None if grid.is_recording else find_times(grid, values, found.target, found.usable)
+    return replace(table, times=times)
 
 
-def _assemble(
-    path: str | PathLike[str], grid: CellGrid, values: dict[int, Floats], found: Rows, options: TableOptions
-) -> Table:
+def _assemble(path: str | PathLike[str], grid: CellGrid, values: dict[int, Floats], found: Rows) -> Table:
     usable, target, labels, groups = found
-    clock = find_clock(grid, {*values, target}, options) if options.window else None
+    clock = find_clock(grid, {*values, target}) if grid.is_recording else None
     # In blocks that fit the cache: a column at a time would pass over the whole result for each.
     rows = np.empty((np.count_nonzero(usable), len(values)))
     done, step = 0, 1 << 12

@@ -151,11 +151,10 @@ def _read(
             if not values:
                 raise InputError("; ".join(["no column is left to serve as a channel", *grid.notices]))
             refuse_words(grid, values)
-            complete = complete_rows(grid, values, options.drop_incomplete)
-            file.values = np.column_stack([*values.values()])[complete]
+            file.values = np.column_stack([*values.values()])[complete_rows(grid, values)]
             file.channels = tuple(grid.names[n] for n in values) if grid.named else default_names(len(values))
             file.channel_columns = tuple(n in values for n in grid.used)
-            file.clock, file.unit = find_clock(grid, values, options), next(iter(units.values()), None)
+            file.clock, file.unit = find_clock(grid, values), next(iter(units.values()), None)
             file.notices = tuple(grid.notices)
     except InputError as error:
         file.error = error
@@ -175,7 +174,7 @@ def _choose_channels(
     model: Habits | None,
 ) -> dict[int, Floats]:
     """Returns the columns that the folder's `reasons`, or else the file's own, do not leave out."""
-    _, columns, kept = chosen_columns(grid, file.options)
+    _, columns, kept = chosen_columns(grid)
     values = grid.numbers([n for n in columns if n not in units])
     keys = _keys(grid)
     for n in sorted(values.keys() - kept):

@@ -43,15 +43,6 @@ class Clamped(NamedTuple):
     notices: tuple[Notice, ...]
 
 
-class _Extent(NamedTuple):
-    """A feature's ordinary values; a new value is an outlier only past `floor` or `ceiling`."""
-
-    low: float
-    high: float
-    floor: float
-    ceiling: float
-
-
 def feature_bounds(rows: Floats, labels: Ints | None = None) -> tuple[Floats, Floats]:
     """Returns each feature's least and greatest value but for outliers. `labels` protect a far class."""
     extents = np.array([_extent(column, labels) for column in rows.T])
@@ -97,7 +88,8 @@ def _notice(name: str, column: Floats, rows: Ints, low: float, high: float) -> s
     )
 
 
-def _extent(column: Floats, labels: Ints | None) -> _Extent:
+def _extent(column: Floats, labels: Ints | None) -> tuple[float, float, float, float]:
+    """Returns the least and greatest ordinary values, and the two past which a new one is an outlier."""
     values, counts = np.unique(column, return_counts=True)
     # Outwards from the middle third, each side in turn, since what one side accepts widens the other's span.
     by_rows = np.searchsorted(np.cumsum(counts), np.array([_MOST, 1 - _MOST]) * len(column))
@@ -128,7 +120,7 @@ def _extent(column: Floats, labels: Ints | None) -> _Extent:
             low = floor = least
         if high - most > _TAIL * (most - least):
             high = ceiling = most
-    return _Extent(low, high, floor, ceiling)
+    return low, high, floor, ceiling
 
 
 def _before_gap(values: Floats, start: int) -> int:

@@ -44,9 +44,8 @@ def split_rows(table: Table, seed: int = 0) -> Split:
     A class of under three groups or distinct rows all goes to training.
     """
     table, rng = with_relations(table), np.random.default_rng(seed)
-    parts = (
-        assign_rows(table, np.arange(len(table)), SHARES, rng) if table.parts is None else _own(table, rng)
-    )
+    rows = np.arange(len(table))
+    parts = assign_rows(table, rows, SHARES, rng) if table.parts is None else _own(table, rng)
     return Split(*(np.flatnonzero(parts == part) for part in (TRAIN, VALIDATION, TEST)))
 
 

@@ -29,8 +29,8 @@ def with_groups(listing: Listing, seed: int, copies: Ints | None = None) -> List
     assert listing.labels is not None
     alone = np.arange(len(listing.files))
     trains = np.ones(len(alone), dtype=np.bool_) if listing.parts is None else listing.parts == TRAIN
-    copies = joined(_named_copies(listing, trains), alone if copies is None else copies)
-    subfolders = _subfolders(listing, trains)
+    copies = joined(_named_copies(listing, listing.labels, trains), alone if copies is None else copies)
+    subfolders = _subfolders(listing, listing.labels, trains)
     kinds = {"the files of each subfolder": subfolders, "near copies": copies}
     if not (found := [phrase for phrase, groups in kinds.items() if groups.max() < alone[-1]]):
         return listing
@@ -38,10 +38,9 @@ def with_groups(listing: Listing, seed: int, copies: Ints | None = None) -> List
     return listing if listing.parts is not None else _testing_on_a_second_group(listing, copies, seed)
 
 
-def _subfolders(listing: Listing, trains: Bools) -> Ints:
+def _subfolders(listing: Listing, labels: Ints, trains: Bools) -> Ints:
     """Returns a group for each subfolder's name, across classes, since it may be a person or a day."""
-    assert listing.labels is not None
-    files = list(zip(listing.labels.tolist(), listing.subfolders, trains.tolist(), strict=True))
+    files = list(zip(labels.tolist(), listing.subfolders, trains.tolist(), strict=True))
     names = defaultdict(set)
     for label, subfolder, used in files:
         if subfolder and used:
@@ -50,14 +49,13 @@ def _subfolders(listing: Listing, trains: Bools) -> Ints:
     return numbered([str(index) if name is None else f"/{name}" for index, name in enumerate(shared)])
 
 
-def _named_copies(listing: Listing, trains: Bools) -> Ints:
+def _named_copies(listing: Listing, labels: Ints, trains: Bools) -> Ints:
     """Returns groups of the files in one folder and class whose names mark them as copies."""
-    assert listing.labels is not None
-    names, sizes = [*map(Name, listing.files)], np.bincount(listing.labels[trains])
+    names, sizes = [*map(Name, listing.files)], np.bincount(labels[trains])
     stems = [original_stem(name.stem) for name in names]
     families, brackets = defaultdict(list), defaultdict(list)
     for index in np.flatnonzero(trains).tolist():
-        home = listing.labels[index], names[index].parent
+        home = labels[index], names[index].parent
         families[home, stems[index]].append(index)
         brackets[home, _NUMBERED.sub("", stems[index])].append(index)
     chosen = [one for one in families.values() if any(stems[index] != names[index].stem for index in one)]
@@ -66,7 +64,7 @@ def _named_copies(listing: Listing, trains: Bools) -> Ints:
         for key, one in brackets.items()
         if 0 < len(families.get(key, ())) < len(one) and len(one) <= _MOST_NUMBERED
     ]
-    chosen = [one for one in chosen if len(one) <= _LARGEST_FAMILY * sizes[listing.labels[one[0]]]]
+    chosen = [one for one in chosen if len(one) <= _LARGEST_FAMILY * sizes[labels[one[0]]]]
     return linked(len(names), [(one[0], other) for one in chosen for other in one])
 
 

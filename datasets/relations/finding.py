@@ -24,8 +24,8 @@ def find_relations(table: Table) -> Relations:
 
     times = table.times
     drifting = drifts(table.values, labels, originals)
-    if times and is_one_way(times.keys[rows]):
-        backwards = np.sign(np.nan_to_num(np.diff(times.keys[rows]))).sum() < 0
+    if times and is_one_way(steps := np.diff(times.keys[rows])):
+        backwards = np.sign(np.nan_to_num(steps)).sum() < 0
         return Relations(copies, np.arange(len(table)) * (-1 if backwards else 1), times.title, drifting)
     if times and drifts(table.values, labels, originals[np.argsort(times.keys[originals], kind="stable")]):
         return Relations(copies, np.argsort(np.argsort(times.keys, kind="stable")), times.title, True)

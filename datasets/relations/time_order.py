@@ -14,12 +14,8 @@ _MOST_MACHINES = 8  # whose rows may take turns in one log; each costs another p
 _PAIRS = 4000  # of neighbouring rows are measured
 
 
-def is_one_way(values: Floats) -> np.ndarray:
-    """Whether values, or each column of them, nearly always move in one direction."""
-    return _one_way(np.diff(values, axis=0))
-
-
-def _one_way(steps: Floats) -> np.ndarray:
+def is_one_way(steps: Floats) -> np.ndarray:
+    """Whether steps, or each column of them, nearly always go in one direction."""
     rises, falls = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
     return np.maximum(rises, falls) > _ONE_WAY * (rises + falls)
 
@@ -43,7 +39,7 @@ def _correlates(values: Floats, labels: Ints, order: Ints, enough: float) -> boo
     if len(firsts) < _SURE**2:
         return False
     pairs = np.stack([by_class[firsts], by_class[firsts + 1]])
-    keys = _one_way(values[pairs[1]] - values[pairs[0]])
+    keys = is_one_way(values[pairs[1]] - values[pairs[0]])
     levels = np.count_nonzero(np.diff(np.sort(values[pairs[0]], axis=0), axis=0), axis=0) + 1
     judged, classes = ~keys & (levels >= _FEWEST_LEVELS), labels[pairs[0]]
     if not judged.any():

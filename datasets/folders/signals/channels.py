@@ -106,7 +106,8 @@ def read_alike(
             progress("Reading", len(files), len(paths))
             if len(files) == _MOST_UNOPENED and not any(one.first_row for one in files):
                 _checked(files[0])
-        decimal = _usual_decimal(files) or (model.decimal if model else None)
+        marks = {mark for one in files for mark in one.marks}
+        decimal = marks.pop() if len(marks) == 1 else model.decimal if model else None
         header_of = _header_rule(files)
         for n, one in enumerate(files):
             alike = replace(options, header=header_of(one), decimal=_decimal_of(one, decimal))
@@ -238,11 +239,6 @@ def _reason(columns: Sequence[_Column]) -> str | None:
         if distinct > 1 + steps.any():
             return "a timestamp" if steps.any() else _CONSTANT
     return None
-
-
-def _usual_decimal(files: Sequence[RecordingFile]) -> str | None:
-    marks = {mark for one in files for mark in one.marks}
-    return marks.pop() if len(marks) == 1 else None
 
 
 def _decimal_of(file: RecordingFile, usual: str | None) -> str | None:

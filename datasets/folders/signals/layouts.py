@@ -43,8 +43,8 @@ _FEWEST_TAKES = 4
 
 def refuse_lines(files: Sequence[RecordingFile], channels: int | None) -> None:
     """Raises an error if each line is a window. A model's number of `channels` is never taken for that."""
-    wide = [one for one in files if _WIDE <= len(one.channels) != channels and _is_numbered(one)]
-    suspects = [one for one in wide if _runs_along(one)]
+    numbered = (one for one in files if not one.named or all(map(_NUMBERED.fullmatch, one.channels)))
+    suspects = [one for one in numbered if _WIDE <= len(one.channels) != channels and _runs_along(one)]
     if suspects and (channels or 2 * len(suspects) > len(files)):
         one = suspects[0]
         raise InputError(
@@ -53,10 +53,6 @@ def refuse_lines(files: Sequence[RecordingFile], channels: int | None) -> None:
             "values.reshape(-1, CHANNELS), or with values.T if its lines are channels. If its columns "
             "really are channels, name them ch1, ch2 and so on in a header"
         )
-
-
-def _is_numbered(file: RecordingFile) -> bool:
-    return not file.named or all(map(_NUMBERED.fullmatch, file.channels))
 
 
 def _runs_along(file: RecordingFile) -> bool:

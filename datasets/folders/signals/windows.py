@@ -41,8 +41,9 @@ def grouped_windows(given: Recordings, window: int, *, shuffle: bool) -> Windows
     counts = lengths // window
     file, number = np.repeat(np.arange(len(counts)), counts), np.concatenate([*map(np.arange, counts)])
     file_groups, grouped_by = _file_groups(given, takes)
-    few, needed = _few(given, file_groups)
     divisible = np.ones(len(counts), dtype=np.bool_) if given.parts is None else given.parts == TRAIN
+    needed = len(SHARES) - (0 if given.parts is None else len(np.setdiff1d(given.parts, [TRAIN])))
+    few = _few(given.labels[divisible], file_groups[divisible], needed)
     timed = (np.isin(given.labels, few) & divisible)[file]
 
     # Cuts of one take lie on one line of time, so the same moment falls in the same stretch in each.
@@ -88,15 +89,9 @@ def _file_groups(given: Recordings, takes: Takes) -> tuple[Ints, str]:
     return groups, phrase + ", and copies and overlaps" * (len(np.unique(groups)) < apart)
 
 
-def _few(given: Recordings, groups: Ints) -> tuple[list[int], int]:
-    """Returns the classes with too few groups for the parts that are left to fill, and how many it takes."""
-    assert given.labels is not None
-    parts = np.full(len(groups), TRAIN) if given.parts is None else given.parts
-    needed = len(SHARES) - len(np.setdiff1d(parts, [TRAIN]))
-    sizes = (
-        len(np.unique(groups[(given.labels == n) & (parts == TRAIN)])) for n in range(len(given.classes))
-    )
-    return [n for n, size in enumerate(sizes) if 0 < size < needed], needed
+def _few(labels: Ints, groups: Ints, needed: int) -> list[int]:
+    """Returns the classes that have too few groups for the `needed` parts that are left to fill."""
+    return [n for n in np.unique(labels).tolist() if len(np.unique(groups[labels == n])) < needed]
 
 
 def _seen_notices(given: Recordings, takes: Takes) -> list[str]:

@@ -116,17 +116,17 @@ def _numbers_by_width(lines: list[str], separator: str) -> Counter[int]:
         # A line at a time, since the sample may begin or end inside a quoted cell.
         closed = line if line.count('"') % 2 == 0 else line.replace('"', "")
         try:
-            rows = [split_cells(text) for _, text in _split_by_line(iter([(closed, 1)]), iter([]), separator)]
+            _, text = next(_split_by_line(iter([(closed, 1)]), iter([]), separator))
         except InputError:
             continue
-        for cells in rows:
-            if separator == "," and any(map(_TAB_BETWEEN_NUMBERS.search, cells)):
-                continue  # the line was cut at its decimal commas
-            if found := sum(map(is_value, cells)):
-                check_limit("columns", found, MAX_COLUMNS)
-                # A line that comes apart into numbers alone was surely cut in the right places.
-                numbers[len(cells)] += 2 * found + (found == len(cells) > 1)
-            elif len(cells) > 1 and any(cells):
-                headers.add(len(cells))
+        cells = split_cells(text)
+        if separator == "," and any(map(_TAB_BETWEEN_NUMBERS.search, cells)):
+            continue  # the line was cut at its decimal commas
+        if found := sum(map(is_value, cells)):
+            check_limit("columns", found, MAX_COLUMNS)
+            # A line that comes apart into numbers alone was surely cut in the right places.
+            numbers[len(cells)] += 2 * found + (found == len(cells) > 1)
+        elif len(cells) > 1 and any(cells):
+            headers.add(len(cells))
     numbers.update(headers & set(numbers))  # A header of the same width breaks a tie.
     return numbers

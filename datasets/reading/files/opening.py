@@ -16,7 +16,7 @@ from .arff import read_arff
 from .array import read_array
 from .delimited import read_delimited
 from .rows import BATCH_ROWS, SEPARATOR, RowSource, literal_path, one_line
-from .suffixes import refuse_unread
+from .suffixes import IMAGE_SUFFIXES, suffix_of, why_unread
 from .workbook import open_workbook
 
 
@@ -28,7 +28,10 @@ def open_source(path: Path, options: TableOptions, database: Any) -> Iterator[Ro
     check_limit("bytes", path.stat().st_size, MAX_WORKBOOK_BYTES if is_workbook else MAX_TEXT_BYTES)
     if path.is_dir():
         raise InputError("it is a folder, not a table")
-    refuse_unread(path)
+    if suffix_of(path) in IMAGE_SUFFIXES:
+        raise InputError("it is an image, not a table; to train on images, name the folder that holds them")
+    if cause := why_unread(path):
+        raise InputError(cause)
     if (options.sheet is not None and not is_workbook) or (options.skip and (is_parquet or kind == "npy")):
         raise InputError(
             "--sheet applies to xlsx workbooks only, and --skip to all but Parquet and .npy files"

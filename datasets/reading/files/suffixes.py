@@ -3,8 +3,6 @@
 from pathlib import PurePath
 from typing import NamedTuple
 
-from ....common.errors import InputError
-
 IMAGE_FORMATS = {
     "PNG": ".png",
     "JPEG": ".jpg .jpeg .jpe .jfif",
@@ -114,11 +112,3 @@ def why_unread(path: PurePath) -> str | None:
     """Names the file's type and the way to convert it, if it is a known type that is not read."""
     found = unread_type(path)
     return found and f"{suffix_of(path)} is {found.what}, which is not read as data: {found.remedy}"
-
-
-def refuse_unread(path: PurePath) -> None:
-    """Raises an error if the suffix shows that the file is no table. The message leaves out the path."""
-    if suffix_of(path) in IMAGE_SUFFIXES:
-        raise InputError("it is an image, not a table; to train on images, name the folder that holds them")
-    if cause := why_unread(path):
-        raise InputError(cause)

@@ -143,8 +143,8 @@ def _descend(
 ) -> None:
     adam, targets = Adam(len(network.parameters)), task.targets(train.labels)
     for step, rows in enumerate(rng.integers(len(targets), size=(steps, _BATCH))):
-        weights = None if train.weights is None else train.weights[rows]
-        gradient = network.gradient(train.x[rows], targets[rows], task.loss, _PENALTY, weights)
+        batch = train.take(rows)
+        gradient = network.gradient(batch.x, targets[rows], task.loss, _PENALTY, batch.weights)
         network.parameters -= adam.step(gradient, _RATE, step / steps)
 
 

@@ -58,6 +58,6 @@ def test_initial_weights_have_the_stated_deviation(init, deviations):
 
 def test_adam_corrects_its_first_steps():
     adam = Adam(2)
-    assert adam.direction(np.array([3.0, -0.5])) == pytest.approx([1, -1])
+    assert adam.step(np.array([3.0, -0.5]), rate=1, done=0) == pytest.approx([1, -1])
     second = (0.9 * 3 + 1) / 1.9 / np.sqrt((0.999 * 9 + 1) / 1.999)
-    assert adam.direction(np.array([1.0, -0.5])) == pytest.approx([second, -1])
+    assert adam.step(np.array([1.0, -0.5]), rate=1, done=0) == pytest.approx([second, -1])

@@ -142,14 +142,12 @@ def _warnings(
     """Returns a warning if the model is near chance, or better on `other`: `rows` scaled the other way."""
     predicted, alternative = model.predict(rows), model.predict(other)
     recall, chance = _mean_recall(labels, predicted), 1 / len(model.classes)
-    accuracy = np.mean(predicted == labels)
     near_chance = is_near(recall, chance)
-    switch = "Without --standardize" if standardize else "With --standardize"
-    better = _mean_recall(labels, alternative) > recall + _CLEARLY_BETTER
-    remedy = f"{switch} it gets {np.mean(alternative == labels):.1%}"
-    score = f"it gets {accuracy:.1%} of the training and validation rows right"
-    if better:
+    score = f"it gets {np.mean(predicted == labels):.1%} of the training and validation rows right"
+    if _mean_recall(labels, alternative) > recall + _CLEARLY_BETTER:
         verdict = "is near chance or below it" if near_chance else "may expect other scaling"
+        switch = "Without --standardize" if standardize else "With --standardize"
+        remedy = f"{switch} it gets {np.mean(alternative == labels):.1%}"
         return [warning("scaling", f"the model {verdict}: {score}. {remedy}")]
     text = (
         f"the model is near chance or below it: {score}. Check the order of the columns, which label is "

@@ -69,17 +69,15 @@ class Adam:
     def __init__(self, size: int) -> None:
         self._mean, self._square, self._steps = np.zeros(size), np.zeros(size), 0
 
-    def direction(self, gradient: Floats) -> Floats:
+    def step(self, gradient: Floats, rate: float, done: float) -> Floats:
+        """Returns the step to subtract, when the share `done` of the training is over."""
         self._steps += 1
         self._mean += 0.1 * (gradient - self._mean)
         self._square += 0.001 * (gradient * gradient - self._square)
         spread = np.sqrt(self._square / (1 - 0.999**self._steps))
-        return self._mean / (1 - 0.9**self._steps) / (spread + 1e-8)
-
-    def step(self, gradient: Floats, rate: float, done: float) -> Floats:
-        """Returns the step to subtract, when the share `done` of the training is over."""
+        direction = self._mean / (1 - 0.9**self._steps) / (spread + 1e-8)
         # Adam's steps do not shrink near a minimum, so its rate falls along half a cosine.
-        return rate * math.cos(done * math.pi / 2) ** 2 * self.direction(gradient)
+        return rate * math.cos(done * math.pi / 2) ** 2 * direction
 
 
 def _descend(

@@ -72,9 +72,10 @@ def _follow(model: Any) -> tuple[list[str] | None, dict[str, Value]]:
         raise InputError(f"its weights are damaged ({error})") from error
     nodes = _needed(graph)
     _refuse_unknown(nodes)
-    names = [entry.name for entry in graph.input if entry.name not in values]
-    batch = _add_inputs(graph, nodes, values)
-    named = len(names) > 1 and all(values[name].size == 1 for name in names)
+    # Before IR version 4, weights were listed as inputs too.
+    entries = [entry for entry in graph.input if entry.name not in values]
+    batch = _add_inputs(entries, nodes, values)
+    named = len(entries) > 1 and all(values[entry.name].size == 1 for entry in entries)
 
     def enter(node: Any) -> None:
         name = f"the operator {node.op_type}" + (f" ({quoted(node.name)})" if node.name else "")
@@ -95,7 +96,7 @@ def _follow(model: Any) -> tuple[list[str] | None, dict[str, Value]]:
             with suppress(InputError):
                 enter(node)
     outputs = {output.name: values[output.name] for output in graph.output if output.name in values}
-    return names if named else None, outputs
+    return [entry.name for entry in entries] if named else None, outputs
 
 
 def _needed(graph: Any) -> list[Any]:
@@ -145,12 +146,10 @@ def _attributes(node: Any) -> dict[str, Any]:
         raise InputError(f"the text {error.object[:60]!r} is not UTF-8, as ONNX requires") from error
 
 
-def _add_inputs(graph: Any, nodes: Sequence[Any], values: dict[str, Any]) -> int:
+def _add_inputs(entries: Sequence[Any], nodes: Sequence[Any], values: dict[str, Any]) -> int:
     """Enters the graph's inputs, side by side, in `values`. Returns the batch size of the export."""
     shapes = {}
     batch = 1
-    # Before IR version 4, weights were listed as inputs too.
-    entries = [entry for entry in graph.input if entry.name not in values]
     for entry in entries:
         # 0 stands for a size that is left open.
         shape = [max(0, dimension.dim_value) for dimension in entry.type.tensor_type.shape.dim] or [0, 0]

@@ -1,6 +1,7 @@
 """Published banknote experiments, as presets of the ordinary trainers."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -48,16 +49,12 @@ _BASELINE = TrainOptions(
     patience=0,
     regularization=0.0,
 )
-
-
-def _swanlow(options: TrainOptions) -> Recipe:
-    """Returns a recipe with the split of S. Swanlow, "Detecting Forged Bank Notes", 2019."""
-    return Recipe(options=options, shuffle_seed=700, train_share=0.6, validation_share=0.2, standardize=False)
-
+_swanlow = partial(Recipe, shuffle_seed=700, train_share=0.6, validation_share=0.2, standardize=False)
+"""Makes a recipe with the split of S. Swanlow, "Detecting Forged Bank Notes", 2019."""
 
 RECIPES = {
-    "mlp-baseline": _swanlow(_BASELINE),
-    "mlp-he": _swanlow(msgspec.structs.replace(_BASELINE, init="he")),
+    "mlp-baseline": _swanlow(options=_BASELINE),
+    "mlp-he": _swanlow(options=msgspec.structs.replace(_BASELINE, init="he")),
     # The notebook "Banknote Authentication Using a Linear SVM" states a rate of 0.001; its figures need 0.01.
     "svm-ordered": Recipe(
         options=TrainOptions(

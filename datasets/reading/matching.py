@@ -47,7 +47,8 @@ def match_columns(grid: CellGrid, expected: Expected) -> Match:
     missing = [name for name, columns in found.items() if not columns]
     features = find_names(grid.names, expected.features)
     # Made-up names count columns as the training file did, so a header's own `x1` may be another column.
-    if features and not _shifted(grid, expected):
+    shifted = not expected.named and "x0" in map(fold, grid.names) and "x0" not in expected.features
+    if features and not shifted:
         return Match(tuple(features), _label_by_name(grid, expected, features))
     if expected.named and (any(found.values()) or not _names_nothing(grid)):
         raise InputError(
@@ -73,10 +74,6 @@ def _names_nothing(grid: CellGrid) -> bool:
     written = [name for name in grid.layout.names if name]
     numbered = len(written) > 1 and written[0] == "0" and all(map(is_integer, written[:-1]))
     return numbered or is_comment(grid.layout.header or [""])
-
-
-def _shifted(grid: CellGrid, expected: Expected) -> bool:
-    return not expected.named and "x0" in map(fold, grid.names) and "x0" not in expected.features
 
 
 def _holds_classes(grid: CellGrid, column: int, classes: Sequence[str]) -> bool:

@@ -40,8 +40,10 @@ def match_features(
         renamed = dict(zip(table.features, model.features, strict=True))
         columns = tuple(renamed.get(name, name) for name in table.columns)
         return model, replace(table, features=model.features, columns=columns, named=True), []
-    order = _order(table.features, model.features)
-    if order is None:
+    for each in _REWRITINGS:  # a library may have rewritten the names
+        if order := find_names(_rewritten(table.features, each), _rewritten(model.features, each)):
+            break
+    else:
         return model, table, [_by_position(table.features, model.features)]
     if follow_table:
         return _with_features(model, np.argsort(order).tolist()), table, []
@@ -51,12 +53,6 @@ def match_features(
 
 def _rewritten(names: Sequence[str], rewriting: tuple[str, str]) -> list[str]:
     return [re.sub(*rewriting, name) for name in names]
-
-
-def _order(columns: Sequence[str], features: Sequence[str]) -> list[int] | None:
-    """Returns each feature's column, or None unless all are found. A library may have rewritten names."""
-    orders = (find_names(_rewritten(columns, each), _rewritten(features, each)) for each in _REWRITINGS)
-    return next(filter(None, orders), None)
 
 
 def _by_position(columns: Sequence[str], features: Sequence[str]) -> Notice:

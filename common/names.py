@@ -33,5 +33,4 @@ def find_name(names: Sequence[str], given: str | int, option: str, *, numbered: 
 
 
 def find_each(names: Sequence[str], given: Iterable[str | int] | int, option: str) -> set[int]:
-    """Returns the indices of one or several names or numbers, each found by `find_name`."""
     return {find_name(names, one, option) for one in ([given] if isinstance(given, str | int) else given)}

@@ -40,7 +40,6 @@ class Sampling(msgspec.Struct, frozen=True):
             raise InputError(f"--unit must be one of {', '.join(PER_G)}, not {self.unit!r}")
 
     def otherwise(self, fallback: "Sampling") -> "Sampling":
-        """Returns these values, with those of `fallback` where these are not known."""
         return Sampling(self.rate or fallback.rate, self.unit or fallback.unit)
 
 

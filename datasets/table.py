@@ -95,7 +95,6 @@ class Table:
 
 
 def describe(table: Table, noun: str = "row") -> str:
-    """Returns a summary of what was understood: rows, features, label and class counts."""
     text = f"{counted(len(table), noun)}, {counted(len(table.features), 'feature')}"
     text += f" ({listed(map(quoted, table.features), 12)})"
     if table.labels is None:

@@ -168,7 +168,6 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
         return any(isinstance(layer, TanhLayer) for layer in self.layers)
 
     def clamp(self, rows: Floats) -> Floats:
-        """Returns `rows`, clamped to `bounds`."""
         clamped = rows.copy() if self.bounds else rows
         for feature, low, high in self.bounds:
             clamped[:, feature] = rows[:, feature].clip(low, high)
@@ -186,7 +185,6 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
         return result
 
     def decide(self, scores: Floats) -> Ints:
-        """Returns the labels for the model's own `scores`."""
         return self.task.decision.apply(scores - self.cut)
 
     def predict(self, rows: ArrayLike) -> Ints:

@@ -43,7 +43,6 @@ def entries(folder: Path) -> list[Path]:
 
 
 def find_files(root: Path, without: Path | None = None) -> list[Name]:
-    """Returns every file under `root`, but for those under `without`."""
     above = () if without is None else (without.resolve(),)
     return [Name(path.relative_to(root).as_posix()) for path in _walk(root, above)]
 

@@ -171,7 +171,6 @@ class CellGrid:
 
     @cached_property
     def spellings(self) -> dict[int, Spelling]:
-        """The spelling of each column of numbers."""
         numeric = {index: self.head[index] for index in self.used if holds_numbers(self.head[index])}
         return find_spellings(numeric, decimal=self.options.decimal, separator=self.source.separator)
 

@@ -63,7 +63,6 @@ def is_model_file(path: str | PathLike[str], has_data: bool) -> bool:
 
 
 def refuse_foreign(path: Path) -> None:
-    """Refuses a kind of model that cannot be read, and says how to export it."""
     if foreign := _FOREIGN.get(_suffix(path)) or _FOREIGN.get(_by_start(path, _FOREIGN_STARTS) or ""):
         kind, remedy = foreign
         raise InputError(f"{path}: it is {kind}, which gatemint does not read. {remedy}")
@@ -93,7 +92,6 @@ def _suffix(path: Path) -> str:
 
 
 def _by_start(path: Path, patterns: Mapping[str, bytes]) -> str | None:
-    """Returns the key of the pattern with which the file begins."""
     start = b""
     with suppress(OSError):
         if path.is_file():  # and not a pipe, from which this would take a table's first bytes

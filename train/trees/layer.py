@@ -143,7 +143,6 @@ class TreeLayer(msgspec.Struct, frozen=True, eq=False, tag="trees", forbid_unkno
         return sums.T
 
     def folded(self, mean: Floats, gain: Floats) -> "TreeLayer":
-        """Returns the layer that does to `x` what this one does to `(x - mean) * gain`."""
         return self.behind(np.diag(gain), lambda x: (x - mean) * gain)
 
     def behind(self, matrix: Floats, transform: Callable[[Floats], Floats]) -> "TreeLayer":

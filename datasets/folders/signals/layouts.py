@@ -69,7 +69,6 @@ def _runs_along(file: RecordingFile) -> bool:
 
 
 def refuse_sensor_names(listing: Listing) -> None:
-    """Raises an error if the names of a class's files show that they are of several sensors."""
     for paths in _paths_by_class(listing):
         sensors = {n: _sensors(path) for n, path in paths.items()}
         everywhere = frozenset.intersection(*sensors.values())  # as in the class's own name

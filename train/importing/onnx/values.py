@@ -38,7 +38,6 @@ class Affine:
         return np.arange(self.size).reshape(self.shape)
 
     def take(self, positions: np.ndarray) -> "Affine":
-        """Returns the tensor whose elements are this one's at `positions`."""
         flat = positions.ravel()
         return Affine(self.hidden, self.weights[flat], self.bias[flat], positions.shape)
 

@@ -15,7 +15,6 @@ from .nodes import Ensemble, ensemble, limit_of, refuse_categorical
 
 
 def tree_reader(classifier: Any) -> Callable[[Any], Ensemble] | None:
-    """Returns the function that reads this classifier, if it is made of trees."""
     names = (f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(classifier).__mro__)
     return next((_READERS[name] for name in names if name in _READERS), None)
 

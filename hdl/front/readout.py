@@ -24,13 +24,10 @@ class FeatureReadout(wiring.Component):
     The first is on `code`, with `start` high, `latency` clocks after `begin`.
     """
 
-    begin: Signal
-    cancel: Signal
-    reading: Signal
-    address: Signal
-    totals: Any
-    start: Signal
-    code: Signal
+    begin: In(1)
+    cancel: In(1)
+    reading: Out(1)
+    start: Out(1)
 
     def __init__(self, chain: Chain, front: FrontCircuit, order: Sequence[int]) -> None:
         spec, numbers = chain.built, [chain.used.index(index) for index in order]
@@ -75,17 +72,10 @@ class FeatureReadout(wiring.Component):
             for clock, value in enumerate(values, wait + stage):
                 self._words[clock][name] = value
         self.latency = 2 + wait + depth
-        super().__init__(
-            {
-                "begin": In(1),
-                "cancel": In(1),
-                "reading": Out(1),
-                "address": Out(len(front.address)),
-                "totals": In(front.totals.signature),
-                "start": Out(1),
-                "code": Out(code_shape),
-            }
-        )
+        self.address = Signal(len(front.address))
+        self.code = Signal(code_shape)
+        self.totals = front.totals.signature.flip().create()
+        super().__init__()
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

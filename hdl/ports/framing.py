@@ -3,24 +3,12 @@
 from typing import Any
 
 from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
-from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from .frames import (
-    CRC,
-    CRC_GROUPS,
-    GROUP_BITS,
-    HEADER_GROUPS,
-    IDENTITY_GROUPS,
-    OVERHEAD,
-    SEQUENCE_BITS,
-    Identity,
-    to_groups,
-)
+from .frames import CRC, CRC_GROUPS, GROUP_BITS, HEADER_GROUPS, OVERHEAD, SEQUENCE_BITS
 
 HEADER = data.StructLayout({"sequence": SEQUENCE_BITS, "identify": 1})
-_BYTE: Any = 8
 
 
 def _message(groups: int) -> stream.Signature:
@@ -36,25 +24,17 @@ class Deframer(wiring.Component):
     payload.
     """
 
-    i: Any
-    o: Any
-    starting: Signal
-    group: Any
-    spoil: Signal
+    i: In(stream.Signature(8, always_ready=True))
+    starting: Out(1)
+    group: Out(stream.Signature(GROUP_BITS, always_ready=True))
+    spoil: In(1)
 
     def __init__(self, *, groups: int, kept: int) -> None:
         self._groups = groups
-        super().__init__(
-            {
-                "i": In(stream.Signature(_BYTE, always_ready=True)),
-                "o": Out(_message(kept)),
-                "starting": Out(1),
-                "group": Out(stream.Signature(GROUP_BITS, always_ready=True)),  # type: ignore[arg-type]
-                "spoil": In(1),
-            }
-        )
+        self.o: Any = _message(kept).create()
+        super().__init__()
 
-    def elaborate(self, platform: Platform | None) -> Module:
+    def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.crc = crc = CRC.create()
         group, last = self.i.payload[:GROUP_BITS], self.i.payload[GROUP_BITS]
@@ -116,23 +96,22 @@ def regroup(m: Module, groups: Any, words: Any, bits: int) -> Value:
 
 
 class Framer(wiring.Component):
-    """Sends replies as bytes. Where the header says IDENTIFY, `identity` is sent in place of the word."""
+    """Sends replies as bytes. Where the header says IDENTIFY, the groups of `identity` replace the word."""
 
-    i: Any
-    o: Any
+    o: Out(stream.Signature(8))
 
-    def __init__(self, *, groups: int, identity: Identity) -> None:
-        self._groups = groups
-        self._identity = identity
-        super().__init__({"i": In(_message(groups)), "o": Out(stream.Signature(_BYTE))})
+    def __init__(self, *, groups: int, identity: list[int]) -> None:
+        self._groups, self._identity = groups, identity
+        self.i: Any = _message(groups).create()
+        super().__init__()
 
-    def elaborate(self, platform: Platform | None) -> Module:
+    def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.crc = crc = CRC.create()
         shifter = Signal(GROUP_BITS * (HEADER_GROUPS + self._groups), reset_less=True)
         identify, in_crc = Signal(), Signal()
-        count = Signal(range(HEADER_GROUPS + max(self._groups, IDENTITY_GROUPS)))  # restarts at the CRC
-        identity = [0] * HEADER_GROUPS + to_groups(self._identity.word, IDENTITY_GROUPS)
+        count = Signal(range(HEADER_GROUPS + max(self._groups, len(self._identity))))  # restarts at the CRC
+        identity = [0] * HEADER_GROUPS + self._identity
 
         # Feeding the CRC its own top group shifts it up by a group, so its groups all leave from the top.
         group = Signal(GROUP_BITS)

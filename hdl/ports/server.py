@@ -8,7 +8,6 @@ import math
 from typing import Any
 
 from amaranth import Module, Mux, ResetInserter, Signal
-from amaranth.build import Platform
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -16,28 +15,19 @@ from ...common.errors import InputError
 from ...spec.front.base import FrameFront
 from ..core import Core
 from ..front.core import ChainCore
-from .frames import (
-    FINGERPRINT_BYTES,
-    GROUP_BITS,
-    OVERHEAD,
-    SPACING_BITS,
-    SPACING_UNIT,
-    VERSION,
-    Identity,
-    payload_groups,
-)
+from . import frames
+from .frames import SPACING_BITS, SPACING_UNIT, payload_groups
 from .framing import HEADER, Deframer, Framer, regroup
 
-_BYTE: Any = 8
 _HANDOVER_CYCLES = 2  # from a result leaving the core to the next sample entering it
 _SPACING_MARGIN = 1.04  # the host's bytes may be 3% shorter than the board's
 
 
-def _identity(core: Core, byte_clocks: int) -> Identity:
-    """Returns what a server of `core` answers to IDENTIFY, if a byte lasts at least `byte_clocks`."""
-    request, reply = (OVERHEAD + groups for groups in payload_groups(core.reference))
+def _identity(core: Core, byte_clocks: int) -> list[int]:
+    """Returns the groups with which `core` answers IDENTIFY, if a byte lasts at least `byte_clocks`."""
+    request, reply = (frames.OVERHEAD + groups for groups in payload_groups(core.reference))
     if isinstance(core, ChainCore):  # it works on a request as it arrives, and may be two transfers behind
-        behind = 2 * math.ceil(core.input_packing.width / GROUP_BITS)
+        behind = 2 * math.ceil(core.input_packing.width / frames.GROUP_BITS)
         request += behind + math.ceil(_SPACING_MARGIN * core.latency_cycles / byte_clocks)
         spacing = max(request, reply * _SPACING_MARGIN)
     else:
@@ -48,27 +38,22 @@ def _identity(core: Core, byte_clocks: int) -> Identity:
             f"a request would take {request:,} bytes, and the link carries up to "
             f"{(1 << SPACING_BITS) // SPACING_UNIT:,}: crop or scale the images, or use --board none"
         )
-    return Identity(VERSION, units, core.reference.fingerprint[:FINGERPRINT_BYTES])
+    identity = frames.Identity(frames.VERSION, units, core.reference.fingerprint[: frames.FINGERPRINT_BYTES])
+    return frames.to_groups(identity.word, frames.IDENTITY_GROUPS)
 
 
 class Server(wiring.Component):
     """Answers the requests on `i` with replies on `o`. `label` holds the label of the last reply."""
 
-    i: Any
-    o: Any
-    label: Signal
+    i: In(stream.Signature(8, always_ready=True))
+    o: Out(stream.Signature(8))
 
     def __init__(self, core: Core, byte_clocks: int) -> None:
         self._core, self._identity = core, _identity(core, byte_clocks)
-        super().__init__(
-            {
-                "i": In(stream.Signature(_BYTE, always_ready=True)),
-                "o": Out(stream.Signature(_BYTE)),
-                "label": Out(len(core.label)),
-            }
-        )
+        self.label = Signal(len(core.label))
+        super().__init__()
 
-    def elaborate(self, platform: Platform | None) -> Module:
+    def elaborate(self, platform: Any) -> Module:
         m, core = Module(), self._core
         request, result = payload_groups(core.reference)
         kept = 0 if isinstance(core, ChainCore) else request

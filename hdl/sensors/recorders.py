@@ -3,7 +3,6 @@
 from typing import Any
 
 from amaranth import Array, ClockSignal, Instance, Module, Mux, Signal, Value
-from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
@@ -35,7 +34,7 @@ class Recorder(wiring.Component):
 class SampleRecorder(Recorder):
     """Samples go straight through, so the UART must be faster than the sensor."""
 
-    def elaborate(self, platform: Platform | None) -> Module:
+    def elaborate(self, platform: Any) -> Module:
         m, sample = Module(), self.i.payload.data.as_value()
         left, place = Signal(range(MAX_BLOCKS * BLOCK_SAMPLES + 1)), Signal(range(len(sample) // 8))
         ends_sample = place == len(sample) // 8 - 1
@@ -62,7 +61,7 @@ class FrameRecorder(Recorder):
         self._pixels, self._store = pixels, _spram if spram else _block_ram
         super().__init__(item)
 
-    def elaborate(self, platform: Platform | None) -> Module:
+    def elaborate(self, platform: Any) -> Module:
         m = Module()
         address, write = Signal(range(self._pixels)), Signal()
         stored = self._store(m, self._pixels, address, self.i.payload.data, write)

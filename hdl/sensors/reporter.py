@@ -4,7 +4,6 @@ from itertools import accumulate
 from typing import Any
 
 from amaranth import Array, Const, Module, Mux, Signal
-from amaranth.build import Platform
 from amaranth.lib import crc, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -13,7 +12,6 @@ from ..rom import add_rom
 from .lines import DIGIT, Fault, stored_lines
 from .recorders import CAPTURED
 
-_BYTE: Any = 8
 _CRC_BYTES = 4
 
 
@@ -23,28 +21,20 @@ class Reporter(wiring.Component):
     Data is passed on for as long as `recording` stays high. If that falls early, no CRC follows.
     """
 
-    result: Any
-    fault: Any
-    data: Any
-    recording: Signal
-    o: Any
+    fault: In(Fault)
+    data: In(stream.Signature(CAPTURED))
+    recording: In(1)
+    o: Out(stream.Signature(8))
 
     def __init__(self, title: str, core: Core | None) -> None:
         digits = -(-sum(field.bits for field in core.model.outputs) // 4) if core else 0
         self._label_bits = core.label_bits if core else slice(0)
         self._lines = stored_lines(title, core.model.classes if core else (), digits)
         word: Any = 4 * digits
-        super().__init__(
-            {
-                "result": In(stream.Signature(word)),
-                "fault": In(Fault),
-                "data": In(stream.Signature(CAPTURED)),
-                "recording": In(1),
-                "o": Out(stream.Signature(_BYTE)),
-            }
-        )
+        self.result: Any = stream.Signature(word).create()
+        super().__init__()
 
-    def elaborate(self, platform: Platform | None) -> Module:
+    def elaborate(self, platform: Any) -> Module:
         m, text = Module(), b"".join(self._lines)
         port = add_rom(m, "text", 8, text)
         m.submodules.crc = check = crc.catalog.CRC32_ISO_HDLC(data_width=8).create()

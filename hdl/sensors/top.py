@@ -3,7 +3,6 @@
 from typing import Any
 
 from amaranth import Module, Mux, ResetInserter, Signal, Value
-from amaranth.build import Platform
 from amaranth.lib import wiring
 
 from ..core import Core
@@ -40,7 +39,7 @@ class SensorTop(Gateware):
         self._title, self._feed, self._core, self._divisor = sensor.title(feed), feed, core, divisor
         super().__init__(sensor.pins, leds=leds)
 
-    def elaborate(self, platform: Platform | None) -> Module:
+    def elaborate(self, platform: Any) -> Module:
         m, reader = Module(), self._reader
         m.submodules.reader = reader
         m.submodules.reporter = reporter = Reporter(self._title, self._core)

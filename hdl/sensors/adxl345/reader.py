@@ -3,7 +3,6 @@
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.build import Platform
 from amaranth.lib import wiring
 
 from ....datasets.sampling import AXES
@@ -61,7 +60,7 @@ class AccelerometerReader(Reader):
             Write(_POWER_CTL, 0x08),  # measure
         )
 
-    def elaborate(self, platform: Platform | None) -> Module:
+    def elaborate(self, platform: Any) -> Module:
         m = Module()
         bus_hz = _FAST_BUS_HZ if self.rate_hz > USUAL_HZ else _BUS_HZ
         m.submodules.spi = spi = SPIController(

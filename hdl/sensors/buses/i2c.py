@@ -4,7 +4,6 @@ import math
 from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Module, Signal
-from amaranth.build import Platform
 from amaranth.lib import cdc, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -54,7 +53,7 @@ class I2CController(wiring.Component):
             return [*slots, *_sent(self.bus.value), _STOP]
         return [*slots, _START, *_sent(to_read), *[_Slot(1, 1, answer=1)] * 8, _Slot(1, 1), _STOP]
 
-    def elaborate(self, platform: Platform | None) -> Module:
+    def elaborate(self, platform: Any) -> Module:
         m = Module()
         bus, line = self.bus, Signal()
         m.submodules.synchronizer = cdc.FFSynchronizer(self.sda_sensed, line)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from amaranth import Module, Signal
-from amaranth.build import Platform
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -67,7 +66,7 @@ class Setup(wiring.Component):
         self._pause = round(PAUSE_SECONDS * clock_hz)
         super().__init__()
 
-    def elaborate(self, platform: Platform | None) -> Module:
+    def elaborate(self, platform: Any) -> Module:
         m = Module()
         words = [
             {**vars(one), "read": isinstance(one, Expect), "pause": one == Pause()} for one in self._steps

@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.build import Platform
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -17,20 +16,19 @@ class SPIController(wiring.Component):
     The command byte holds the read bit, the burst bit and the address. SPI has no way to refuse an access.
     """
 
-    bus: Any
-    burst: Signal
-    received: Signal
-    cs: Signal
-    sclk: Signal
-    copi: Signal
-    cipo: Signal
+    bus: In(ACCESS)
+    burst: In(1)
+    cs: Out(1, init=1)
+    sclk: Out(1, init=1)
+    copi: Out(1)
+    cipo: In(1)
 
     def __init__(self, *, burst_bytes: int, clock_hz: float, fastest_hz: float) -> None:
         self._half = max(2, math.ceil(clock_hz / fastest_hz / 2))
-        pins = {"cs": Out(1, init=1), "sclk": Out(1, init=1), "copi": Out(1), "cipo": In(1)}
-        super().__init__({"bus": In(ACCESS), "burst": In(1), "received": Out(8 * burst_bytes), **pins})
+        self.received = Signal(8 * burst_bytes)
+        super().__init__()
 
-    def elaborate(self, platform: Platform | None) -> Module:
+    def elaborate(self, platform: Any) -> Module:
         m = Module()
         bus, line = self.bus, Signal()
         timer = Signal(range(self._half))

@@ -3,7 +3,6 @@
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.build import Platform
 from amaranth.lib import data, enum, fifo, wiring
 
 from ...ports.pins import FAR_DOMAIN, Drive, Pin
@@ -96,7 +95,7 @@ class CameraReader(Reader):
     def __init__(self, *, clock_hz: float) -> None:
         super().__init__(PINS, PIXELS, clock_hz=clock_hz)
 
-    def elaborate(self, platform: Platform | None) -> Module:
+    def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.i2c = i2c = I2CController(device=_I2C_ADDRESS, clock_hz=self.clock_hz)
         m.submodules.setup = setup = Setup(self._steps, clock_hz=self.clock_hz)

@@ -8,7 +8,7 @@ from amaranth.lib import wiring
 from ....datasets.sampling import AXES
 from ...ports.pins import Drive, Pin
 from ..base import Reader
-from ..buses.registers import Expect, Pause, Setup, Step, Write
+from ..buses.registers import PAUSE, Setup, Step
 from ..buses.spi import SPIController
 from ..lines import Fault
 from ..signals import sample_layout
@@ -46,27 +46,24 @@ class AccelerometerReader(Reader):
         self.rate_hz = rate_hz
         super().__init__(PINS, sample_layout(AXES), clock_hz=clock_hz)
 
-    @property
-    def _steps(self) -> tuple[Step, ...]:
-        return (
-            Pause(),
-            Expect(_DEVID, _IDENTITY),
-            Write(_POWER_CTL, 0x00),  # standby
-            Write(_FIFO_CTL, 0x00),  # bypass, which empties the queue
-            Write(_BW_RATE, RATES_HZ[self.rate_hz]),
-            Write(_DATA_FORMAT, 0x0B),  # up to RANGE_G, at full resolution
-            Expect(_DATA_FORMAT, 0x0B),
-            Write(_FIFO_CTL, 0x80),  # stream
-            Write(_POWER_CTL, 0x08),  # measure
-        )
-
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         bus_hz = _FAST_BUS_HZ if self.rate_hz > USUAL_HZ else _BUS_HZ
         m.submodules.spi = spi = SPIController(
             burst_bytes=2 * len(AXES), clock_hz=self.clock_hz, fastest_hz=bus_hz
         )
-        m.submodules.setup = setup = Setup(self._steps, clock_hz=self.clock_hz)
+        steps = (
+            PAUSE,
+            Step(_DEVID, _IDENTITY, read=True),
+            Step(_POWER_CTL, 0x00),  # standby
+            Step(_FIFO_CTL, 0x00),  # bypass, which empties the queue
+            Step(_BW_RATE, RATES_HZ[self.rate_hz]),
+            Step(_DATA_FORMAT, 0x0B),  # up to RANGE_G, at full resolution
+            Step(_DATA_FORMAT, 0x0B, read=True),
+            Step(_FIFO_CTL, 0x80),  # stream
+            Step(_POWER_CTL, 0x08),  # measure
+        )
+        m.submodules.setup = setup = Setup(steps, clock_hz=self.clock_hz)
         m.d.comb += [
             self.driven.cs.eq(spi.cs),
             self.driven.sclk.eq(spi.sclk),

@@ -1,8 +1,7 @@
 """A sensor's registers: the port of a bus that reaches them, and the steps that set them up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from amaranth import Module, Signal
 from amaranth.lib import data, wiring
@@ -27,25 +26,16 @@ ACCESS = wiring.Signature(
 )
 
 
-@dataclass(frozen=True)
-class Write:
+class Step(NamedTuple):
+    """Writes `value` to a register, or with `read` expects it there. A `pause` only waits."""
+
     address: int
     value: int
+    read: bool = False
+    pause: bool = False
 
 
-@dataclass(frozen=True)
-class Expect:
-    address: int
-    value: int
-
-
-@dataclass(frozen=True)
-class Pause:
-    """A wait of PAUSE_SECONDS."""
-
-
-Step = Write | Expect | Pause
-
+PAUSE = Step(0, 0, pause=True)
 _STEP: Any = data.StructLayout({"value": 8, "address": 16, "read": 1, "pause": 1})
 
 
@@ -68,10 +58,7 @@ class Setup(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        words = [
-            {**vars(one), "read": isinstance(one, Expect), "pause": one == Pause()} for one in self._steps
-        ]
-        port = add_rom(m, "steps", _STEP, [_STEP.const(word).as_bits() for word in words])
+        port = add_rom(m, "steps", _STEP, [_STEP.const(one._asdict()).as_bits() for one in self._steps])
         step, bus = port.data, self.bus
         timer = Signal(range(self._pause + 1))
         m.d.comb += [bus.read.eq(step.read), bus.address.eq(step.address), bus.value.eq(step.value)]
@@ -90,7 +77,7 @@ class Setup(wiring.Component):
                 with m.Elif(bus.done | (timer == self._pause)):
                     m.next = "advance"
             with m.State("advance"):
-                with m.If(port.addr != len(words) - 1):
+                with m.If(port.addr != len(self._steps) - 1):
                     m.d.sync += port.addr.eq(port.addr + 1)
                     m.next = "fetch"
                 with m.Else():

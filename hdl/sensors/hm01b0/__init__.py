@@ -2,7 +2,7 @@
 
 from ..images import ImageSensor
 from ..stimulus import Stimulus
-from ..view import ViewFeed
+from ..view import PIXELS, ViewFeed
 from .model import CameraModel
 from .reader import GROUNDED, HEIGHT, PINS, SETTLING_FRAMES, WIDTH, CameraReader
 
@@ -14,7 +14,7 @@ class HM01B0(ImageSensor):
         return 8e6  # a pixel takes two clocks
 
     def reader(self, feed: ViewFeed | None, clock_hz: float) -> CameraReader:
-        return CameraReader(clock_hz=clock_hz)
+        return CameraReader(PINS, PIXELS, clock_hz=clock_hz)
 
     def model(self, stimulus: Stimulus, *, hurry: bool = False) -> CameraModel:
         return CameraModel(stimulus, brief_frames=SETTLING_FRAMES)

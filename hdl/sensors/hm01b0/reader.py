@@ -8,9 +8,8 @@ from amaranth.lib import data, enum, fifo, wiring
 from ...ports.pins import FAR_DOMAIN, Drive, Pin
 from ..base import Reader
 from ..buses.i2c import I2CController
-from ..buses.registers import Expect, Pause, Setup, Step, Write
+from ..buses.registers import PAUSE, Setup, Step
 from ..lines import Fault
-from ..view import PIXELS
 
 # The pins work at 2.8 V, and the module pulls SCL and SDA up to that. The board must pull none higher.
 PINS = (
@@ -57,6 +56,21 @@ _SETTINGS = {
     0x210D: "20 00",
     0x2150: "00",  # no motion detection
 }
+_STEPS = (
+    PAUSE,
+    Step(0x0000, 0x01, read=True),  # the model number
+    Step(0x0001, 0xB0, read=True),
+    Step(0x0103, 0x01),  # reset
+    PAUSE,
+    Step(0x0100, 0x00, read=True),  # standby
+    *(
+        Step(address, value)
+        for first, run in _SETTINGS.items()
+        for address, value in enumerate(bytes.fromhex(run), first)
+    ),
+    Step(0x0104, 0x01),  # apply the timing and exposure
+    Step(0x0100, 0x01),  # stream
+)
 
 
 class _Event(enum.Enum, shape=2):
@@ -70,35 +84,16 @@ _TOKEN: Any = data.StructLayout({"pixel": 8, "event": _Event, "after_loss": 1})
 
 
 class CameraReader(Reader):
-    """Streams frames in raster order, marking the `first` pixel of each frame and the `last` of each line.
+    """Streams the PIXELS of each frame in raster order.
 
     A frame's final pixel is held back until the frame has ended with the right size. `o` may stall for as
     long as 256 pixels take to arrive.
     """
 
-    _steps: tuple[Step, ...] = (
-        Pause(),
-        Expect(0x0000, 0x01),  # the model number
-        Expect(0x0001, 0xB0),
-        Write(0x0103, 0x01),  # reset
-        Pause(),
-        Expect(0x0100, 0x00),  # standby
-        *(
-            Write(address, value)
-            for first, run in _SETTINGS.items()
-            for address, value in enumerate(bytes.fromhex(run), first)
-        ),
-        Write(0x0104, 0x01),  # apply the timing and exposure
-        Write(0x0100, 0x01),  # stream
-    )
-
-    def __init__(self, *, clock_hz: float) -> None:
-        super().__init__(PINS, PIXELS, clock_hz=clock_hz)
-
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.i2c = i2c = I2CController(device=_I2C_ADDRESS, clock_hz=self.clock_hz)
-        m.submodules.setup = setup = Setup(self._steps, clock_hz=self.clock_hz)
+        m.submodules.setup = setup = Setup(_STEPS, clock_hz=self.clock_hz)
         m.submodules.queue = queue = fifo.AsyncFIFO(
             width=_TOKEN.size, depth=_QUEUE_DEPTH, w_domain=FAR_DOMAIN, r_domain="sync"
         )

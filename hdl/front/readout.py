@@ -7,14 +7,14 @@ so no register only delays one.
 from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Shape, Signal
-from amaranth.lib import data, wiring
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ...spec.chain import Chain
 from ...spec.formats import Range
 from ..rom import add_rom
-from ..values import register, select, shape_of
+from ..values import layout_of, register, select, shape_of
 from .circuit import FrontCircuit
 
 
@@ -60,12 +60,7 @@ class FeatureReadout(wiring.Component):
             "start": (depth, [1]),
             "end": (depth + len(numbers), [1]),
         }
-        self._layout: Any = data.StructLayout(
-            {
-                name: Shape.cast(range(min([0, *values]), max([0, *values]) + 1))
-                for name, (_, values) in columns.items()
-            }
-        )
+        self._layout = layout_of({name: values for name, (_, values) in columns.items()})
         wait = max(front.drain, 1)  # word 0 is also on the ROM's output while it waits
         self._words: list[dict[str, int]] = [{} for _ in range(wait + depth + len(numbers) + 2)]
         for name, (stage, values) in columns.items():

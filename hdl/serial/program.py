@@ -6,16 +6,13 @@ overlaps the jobs without any register that only delays.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-
-from amaranth import Shape
-from amaranth.lib.data import StructLayout
+from typing import NamedTuple
 
 from ...quantize.circuit.target import Target
 from ...spec.formats import Range, union
 from ...spec.model import FixedModel
 from ...spec.ops import Lookup
-from ..values import shape_of
+from ..values import layout_of, shape_of
 from .schedule import Job, schedule
 
 MULTIPLY_STEP = 2  # a term's address is made in its own step, read in the next, then multiplied
@@ -23,8 +20,7 @@ BITS_A_STAGE = 2  # of a weight, in a staged multiplier: two adders in a row sui
 _TABLE_STEPS = 2  # subtract the table's first argument; clamp and read
 
 
-@dataclass(frozen=True, kw_only=True)
-class Row:
+class Row(NamedTuple):
     last_step: int
     start: int = 0
     """The first term's address."""
@@ -46,21 +42,10 @@ class Row:
     """The class that is scored, or the output that is emitted."""
 
 
-@dataclass(frozen=True)
-class TermWord:
+class TermWord(NamedTuple):
     weight: int
     skip: int
     """The addresses passed over since the term before, which is how zero weights cost no clock."""
-
-
-def layout_of(words: Sequence[Row] | Sequence[TermWord]) -> StructLayout:
-    """Returns a layout with each field as narrow as its values allow; one that is always 0 has no bits."""
-    shapes = {}
-    for field in fields(words[0]):
-        values = [getattr(word, field.name) for word in words]
-        span = union([Range(min(values), max(values))])
-        shapes[field.name] = Shape(span.bits, span.signed)
-    return StructLayout(shapes)
 
 
 class Program:
@@ -74,7 +59,8 @@ class Program:
         """The step in which the first product meets the bias, and the last sum leaves the accumulator."""
         has_table = any(isinstance(op, Lookup) for op, _ in model.steps)
         self.write_step = self.bias_step + 1 + _TABLE_STEPS * has_table
-        self.schedule = schedule(model, least_inputs=self.write_step + 1)
+        least = self.write_step + 1
+        self.schedule = schedule(model, least_inputs=least)
         jobs = self.schedule.jobs
         self.finished = [job for job in jobs if job.address is not None or job.output is not None]
         self.shifts = sorted({job.shift for job in self.finished})
@@ -82,12 +68,13 @@ class Program:
         self.address_bits = (len(self.schedule.stored) - 1).bit_length()
 
         def cost(skip_bits: int) -> tuple[int, int]:
-            clocks = sum(self._length(job, skip_bits) for job in jobs)
+            clocks = sum(max(len(_walk(job, skip_bits)), least) for job in jobs)
             return target.block_rams(clocks, weight_bits + skip_bits), clocks
 
         self.rows, self.terms = self._lay_out(min(range(self.address_bits + 1), key=cost))
         self.clocks = len(self.terms)
-        self.row_layout, self.term_layout = layout_of(self.rows), layout_of(self.terms)
+        self.row_layout = layout_of(dict(zip(Row._fields, zip(*self.rows, strict=True), strict=True)))
+        self.term_layout = layout_of(dict(zip(TermWord._fields, zip(*self.terms, strict=True), strict=True)))
 
         stored = self.schedule.stored
         self.value_shape = shape_of(stored)
@@ -101,9 +88,6 @@ class Program:
         """Returns the range of the table's argument, counted from its first entry."""
         asked = (job.rectified for job in self.finished if job.table == table)
         return union(Range(low - table.first, high - table.first) for low, high in asked)
-
-    def _length(self, job: Job, skip_bits: int) -> int:
-        return max(len(_walk(job, skip_bits)), self.write_step + 1)
 
     def _lay_out(self, skip_bits: int) -> tuple[list[Row], list[TermWord]]:
         least = self.write_step + 1

@@ -45,10 +45,6 @@ class Job:
     def result(self) -> Range:
         return self.table.ranges([self.rectified])[0] if self.table else self.rectified
 
-    @property
-    def is_sum(self) -> bool:
-        return not (self.shift or self.relu or self.table)
-
 
 @dataclass(frozen=True)
 class Schedule:
@@ -127,7 +123,7 @@ class _Scheduler:
 
     def score(self, values: Sequence[Job]) -> list[Job]:
         """A score is read from the accumulator, so it must be a plain sum."""
-        sums = [job if job.is_sum else self.read(self.store(job)) for job in values]
+        sums = [self.read(self.store(job)) if job.shift or job.relu or job.table else job for job in values]
         return [replace(job, score=n) for n, job in enumerate(sums)]
 
 

@@ -44,9 +44,8 @@ class Top(Elaboratable):
 
         # Spare LEDs are driven too, since a floating pin makes one glow.
         outputs = _limit_current(m, platform, [(port, gateware.leds >> bit) for bit, port in enumerate(leds)])
-        for number, (port, level) in enumerate(
-            [*outputs, *((one, 1) for one in _free_ports(platform, HIGH_PINS))]
-        ):
+        outputs += [(port, 1) for port in _free_ports(platform, HIGH_PINS)]
+        for number, (port, level) in enumerate(outputs):
             pad: Any = io.Buffer("o", port)
             m.submodules[f"output{number}"] = pad
             m.d.comb += pad.o.eq(level)
@@ -58,15 +57,10 @@ def _limit_current(m: Module, platform: Platform, leds: list[tuple[Any, Any]]) -
     """Connects the LEDs that have no resistors to the chip's LED driver, and returns the others."""
     if not getattr(platform, BARE_LEDS, False):
         return leds
-    bare, others = {}, []
-    for port, level in leds:
-        if (pin := port.io.metadata[0].name) in led_driver.PINS:
-            bare[pin] = port, level[0]
-        else:
-            others.append((port, level))
-    if bare:
-        m.submodules.led_driver = led_driver.led_driver(bare)
-    return others
+    by_pin = {port.io.metadata[0].name: (port, level) for port, level in leds}
+    if by_pin.keys() & led_driver.PINS:
+        m.submodules.led_driver = led_driver.led_driver(by_pin)
+    return [led for pin, led in by_pin.items() if pin not in led_driver.PINS]
 
 
 def _attach(m: Module, gateware: Gateware, pin: Pin, port: Any) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import ClassVar, Literal
 
 import msgspec
@@ -62,9 +63,7 @@ class FixedModel(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
     def front(self) -> FrontEnd:
         return IdentityFront(self.inputs)
 
-    @property
-    def built(self) -> FrontEnd:
-        return self.front
+    built = front
 
     @property
     def model(self) -> "FixedModel":
@@ -157,10 +156,7 @@ class FixedModel(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
 
 
 def _propagate(given: tuple[Range, ...], ops: Sequence[Op]) -> tuple[tuple[Range, ...], ...]:
-    ranges = [given]
-    for op in ops:
-        ranges.append(op.ranges(ranges[-1]))
-    return tuple(ranges)
+    return tuple(accumulate(ops, lambda ranges, op: op.ranges(ranges), initial=given))
 
 
 def run_ops(ops: Sequence[Op], values: Ints) -> Ints:

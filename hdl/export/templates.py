@@ -51,6 +51,5 @@ def core_header(core: Core, name: str | None = None) -> str:
         name,
         digest=hashlib.sha256(msgspec.json.encode(core_description(core, name))).hexdigest()[:16].upper(),
         frames=frames,
-        transfers=core.reference.samples,
         latency_bytes=-(-core.latency_cycles // spi.LEAST_BYTE_CLOCKS),
     )

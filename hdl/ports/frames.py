@@ -95,10 +95,8 @@ class Frame:
         return bytes(body)
 
     @classmethod
-    def decode(cls, data: bytes) -> "Frame | None":
-        """Returns the frame in bytes that end in LAST, or None if they are too few or fail the CRC."""
-        if len(data) < OVERHEAD:
-            return None
+    def decode(cls, data: bytearray) -> "Frame | None":
+        """Returns the frame in OVERHEAD or more bytes that end in LAST, or None if they fail the CRC."""
         groups = [*data[:-1], data[-1] ^ LAST]
         if CRC.compute(groups):
             return None
@@ -121,8 +119,7 @@ class FrameDecoder:
             if len(self._partial) <= self._longest:
                 self._partial.append(byte)
             if byte & LAST:
-                frame = Frame.decode(bytes(self._partial)) if len(self._partial) <= self._longest else None
-                if frame:
+                if OVERHEAD <= len(self._partial) <= self._longest and (frame := Frame.decode(self._partial)):
                     frames.append(frame)
                 elif self._partial != FILLER:
                     self.damaged += 1

@@ -14,7 +14,7 @@ _OFF = "0b000000"  # leaves the pin free for another use
 
 
 def led_driver(outputs: Mapping[str, tuple[Any, Value]]) -> Instance:
-    """Returns a driver for some of PINS, at the lowest current. `outputs` has each one's port and level.
+    """Returns a driver, at the lowest current, for those of PINS that have a port and level in `outputs`.
 
     A channel can only sink current, which it does whenever a plain output would be low.
     """
@@ -23,7 +23,7 @@ def led_driver(outputs: Mapping[str, tuple[Any, Value]]) -> Instance:
         channels[f"p_RGB{number}_CURRENT"] = _ONE_STEP if pin in outputs else _OFF
         if pin in outputs:
             port, level = outputs[pin]
-            channels[f"i_RGB{number}PWM"] = level if port.invert[0] else ~level
+            channels[f"i_RGB{number}PWM"] = level[0] if port.invert[0] else ~level[0]
             channels[f"o_RGB{number}"] = port.io
     return Instance(
         "SB_RGBA_DRV", p_CURRENT_MODE=_HALF_CURRENT, i_CURREN=Const(1), i_RGBLEDEN=Const(1), **channels

@@ -6,11 +6,12 @@ So a ROM is either marked as logic, or it is given the exact shape of the block 
 copies of a varying column as the padding. No other mapping is then as cheap, so Yosys chooses that one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import ceil
 from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Module, Shape, Signal, Value
+from amaranth.lib.data import StructLayout
 from amaranth.lib.memory import Memory
 
 from ..quantize.circuit.target import ICE40
@@ -80,6 +81,20 @@ def add_rom(m: Module, name: str, shape: Any, words: Sequence[int], *, block_ram
             m.d.sync += bank.eq(port.addr[row_bits:])
     m.d.comb += Value.cast(port.data).eq(select(bank, banks))
     return port
+
+
+def word_layout(words: Sequence[Mapping[str, int]]) -> StructLayout:
+    """Returns a layout with each field as narrow as its values allow; one that is always 0 has no bits."""
+    columns = {name: [0, *(word[name] for word in words)] for name in words[0]}
+    return StructLayout({name: range(min(values), max(values) + 1) for name, values in columns.items()})
+
+
+def add_program(m: Module, name: str, words: Sequence[Mapping[str, int]], block_ram: bool = False) -> RomPort:
+    """Adds a ROM of words in their `word_layout`."""
+    layout = word_layout(words)
+    places = [(str(key), field.offset, (1 << field.width) - 1) for key, field in layout]
+    packed = [sum((word[key] & mask) << offset for key, offset, mask in places) for word in words]
+    return add_rom(m, name, layout, packed, block_ram=block_ram)
 
 
 def _varies(column: Column) -> bool:

@@ -1,10 +1,9 @@
 """Small operations on Amaranth values, each in the form that synthesises well."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from amaranth import Module, Mux, Shape, Signal, Value
-from amaranth.lib.data import StructLayout
 
 from ..spec.formats import Range, union
 
@@ -13,11 +12,6 @@ def shape_of(ranges: Iterable[Range]) -> Shape:
     """Returns the narrowest shape, of at least one bit, that holds all of `ranges`."""
     span = union(ranges)
     return Shape(max(span.bits, 1), span.signed)
-
-
-def layout_of(columns: Mapping[str, Sequence[int]]) -> Any:
-    """Returns a layout with each field as narrow as its values allow; one that is always 0 has no bits."""
-    return StructLayout({name: range(min([0, *one]), max([0, *one]) + 1) for name, one in columns.items()})
 
 
 def register(m: Module, name: str, value: Any, shape: Any = None) -> Any:

@@ -13,8 +13,8 @@ from amaranth.lib.wiring import In, Out
 
 from ...spec.chain import Chain
 from ...spec.formats import Range
-from ..rom import add_rom
-from ..values import layout_of, register, select, shape_of
+from ..rom import add_program
+from ..values import register, select, shape_of
 from .circuit import FrontCircuit
 
 
@@ -60,9 +60,8 @@ class FeatureReadout(wiring.Component):
             "start": (depth, [1]),
             "end": (depth + len(numbers), [1]),
         }
-        self._layout = layout_of({name: values for name, (_, values) in columns.items()})
         wait = max(front.drain, 1)  # word 0 is also on the ROM's output while it waits
-        self._words: list[dict[str, int]] = [{} for _ in range(wait + depth + len(numbers) + 2)]
+        self._words = [dict.fromkeys(columns, 0) for _ in range(wait + depth + len(numbers) + 2)]
         for name, (stage, values) in columns.items():
             for clock, value in enumerate(values, wait + stage):
                 self._words[clock][name] = value
@@ -74,8 +73,7 @@ class FeatureReadout(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        words = [self._layout.const(word).as_bits() for word in self._words]
-        port = add_rom(m, "program", self._layout, words, block_ram=True)
+        port = add_program(m, "program", self._words, block_ram=True)
         word, running = port.data, Signal()
         m.d.sync += [
             running.eq((self.begin | running) & ~word.end & ~self.cancel),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from amaranth import Const, Module, Mux, ResetSignal, Shape, Signal, Value
-from amaranth.lib.data import StructLayout, View
+from amaranth.lib.data import View
 from amaranth.lib.memory import Memory
 
 from ...quantize.circuit.target import ICE40, Target
@@ -14,9 +14,9 @@ from ...spec.formats import InputFormat
 from ...spec.model import FixedModel
 from ...spec.ops import Lookup
 from ..core import Core
-from ..rom import add_rom
+from ..rom import add_program, add_rom
 from ..values import select, shape_of
-from .program import MULTIPLY_STEP, Program, Row, TermWord
+from .program import MULTIPLY_STEP, Program
 
 
 class SerialCore(Core):
@@ -92,9 +92,8 @@ class SerialCore(Core):
 
     def _sequence(self, m: Module) -> tuple[View, View, Signal, Signal]:
         """Returns the row and the term in force, whether a sample is under way, and the row's step."""
-        program = self.program
-        rows = add_rom(m, "row_rom", program.row_layout, _packed(program.row_layout, program.rows))
-        terms = add_rom(m, "term_rom", program.term_layout, _packed(program.term_layout, program.terms))
+        rows = add_program(m, "row_rom", self.program.rows)
+        terms = add_program(m, "term_rom", self.program.terms)
         row, term = rows.data, terms.data
 
         running = Signal()
@@ -192,8 +191,3 @@ def lane_shapes(model: FixedModel, features: Sequence[int]) -> list[Shape]:
     """Returns the shape of each lane of the shift register, which passes on every feature behind it."""
     ranges = [model.inputs[n].range for n in features]
     return [shape_of(ranges[n:]) for n in range(len(ranges))]
-
-
-def _packed(layout: StructLayout, words: Sequence[Row] | Sequence[TermWord]) -> list[int]:
-    places = [(str(key), field.offset, (1 << field.width) - 1) for key, field in layout]
-    return [sum((getattr(word, key) & mask) << offset for key, offset, mask in places) for word in words]

@@ -2,6 +2,7 @@
 
 from ...quantize.circuit.target import ICE40, Cost, Target
 from ...spec.model import FixedModel
+from ..rom import word_layout
 from ..values import shape_of
 from .core import lane_shapes, padded_entries
 from .program import Program
@@ -19,12 +20,13 @@ def estimate_serial(
 ) -> Cost:
     """Returns the cost of `SerialCore`, or `BurstCore`, without DSP blocks. Its stages are its latency."""
     program = Program(model, built_for or target, staged=burst)
-    roms = [(len(program.rows), program.row_layout.size), (program.clocks, program.term_layout.size)]
+    row_layout, term_layout = word_layout(program.rows), word_layout(program.terms)
+    roms = [(len(program.rows), row_layout.size), (program.clocks, term_layout.size)]
     roms += [(len(padded_entries(t)), shape_of(t.ranges([t.domain])).width) for t in program.tables]
     values = (1 << program.address_bits, program.value_shape.width)
     in_logic = [rom for rom in roms if rom[0] * rom[1] <= _LOGIC_ROM_BITS * target.block_rams(*rom)]
-    factor = program.term_layout["weight"].width
-    if program.row_layout["square"].width:
+    factor = term_layout["weight"].width
+    if row_layout["square"].width:
         factor = max(factor, program.root_shape.width + 1)
     lanes = lane_shapes(model, program.schedule.features)[: 1 if burst else None]
     product_cells = target.product_cells * (_STAGED_SHARE if program.product_stages else 1)

@@ -12,7 +12,7 @@ from ...quantize.circuit.target import Target
 from ...spec.formats import Range, union
 from ...spec.model import FixedModel
 from ...spec.ops import Lookup
-from ..values import layout_of, shape_of
+from ..values import shape_of
 from .schedule import Job, schedule
 
 MULTIPLY_STEP = 2  # a term's address is made in its own step, read in the next, then multiplied
@@ -73,8 +73,6 @@ class Program:
 
         self.rows, self.terms = self._lay_out(min(range(self.address_bits + 1), key=cost))
         self.clocks = len(self.terms)
-        self.row_layout = layout_of(dict(zip(Row._fields, zip(*self.rows, strict=True), strict=True)))
-        self.term_layout = layout_of(dict(zip(TermWord._fields, zip(*self.terms, strict=True), strict=True)))
 
         stored = self.schedule.stored
         self.value_shape = shape_of(stored)
@@ -89,7 +87,7 @@ class Program:
         asked = (job.rectified for job in self.finished if job.table == table)
         return union(Range(low - table.first, high - table.first) for low, high in asked)
 
-    def _lay_out(self, skip_bits: int) -> tuple[list[Row], list[TermWord]]:
+    def _lay_out(self, skip_bits: int) -> tuple[list[dict[str, int]], list[dict[str, int]]]:
         least = self.write_step + 1
         rows = [Row(last_step=max(len(self.schedule.features), least) - 1, load=1)]
         steps = [TermWord(0, 0)] * (rows[0].last_step + 1)
@@ -112,7 +110,8 @@ class Program:
         # Word n is on the ROM's output in clock n + 1, when a skip is due at once and a weight is not.
         skips = [term.skip for term in steps[1:]] + [0]
         weights = [0] * (MULTIPLY_STEP - 1) + [term.weight for term in steps]
-        return rows, [TermWord(weight, skip) for weight, skip in zip(weights, skips, strict=False)]
+        terms = map(TermWord, weights, skips)
+        return [row._asdict() for row in rows], [term._asdict() for term in terms]
 
     def _finish(self, job: Job | None) -> dict[str, int]:
         if job is None:

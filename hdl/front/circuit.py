@@ -43,30 +43,22 @@ class FrontCircuit(wiring.Component):
     settings: Mapping[str, Sequence[int]] = {}
     """The named numbers that `compress` needs, with a value for each feature."""
 
-    i: Any
-    first: Signal
-    last: Signal
-    hold: Signal
-    restart: Signal
-    measured: Signal
-    ended: Signal
-    overrun: Signal
-    reading: Signal
-    address: Signal
-    totals: Any
+    first: In(1)
+    last: In(1)
+    hold: In(1)
+    reading: In(1)
+    restart: Out(1)
+    measured: Out(1)
+    ended: Out(1)
+    overrun: Out(1)
 
     def __init__(self, spec: Any) -> None:
         """A subclass sets the attributes above that are not ports, before it calls this."""
         self.spec = spec
-        super().__init__(
-            {
-                "i": In(stream.Signature(unsigned(Packing(spec.inputs).width))),
-                **dict.fromkeys(("first", "last", "hold", "reading"), In(1)),
-                **dict.fromkeys(("restart", "measured", "ended", "overrun"), Out(1)),
-                "address": In(self.address_bits),
-                "totals": Out(wiring.Signature({lane: Out(bits) for lane, bits in self.lanes.items()})),
-            }
-        )
+        self.i: Any = stream.Signature(unsigned(Packing(spec.inputs).width)).flip().create()
+        self.address = Signal(self.address_bits)
+        self.totals: Any = wiring.Signature({lane: Out(bits) for lane, bits in self.lanes.items()}).create()
+        super().__init__()
         self.overrun.name = "stray"  # as in stored core.v files, which any other name would put out of date
 
     @staticmethod

@@ -73,7 +73,6 @@ class Chain:
 
     @property
     def inputs(self) -> tuple[InputFormat, ...]:
-        """The fields of one transfer: the pixel, or the channels."""
         return self.built.inputs
 
     @property

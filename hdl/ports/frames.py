@@ -94,16 +94,6 @@ class Frame:
         body[-1] |= LAST
         return bytes(body)
 
-    @classmethod
-    def decode(cls, data: bytearray) -> "Frame | None":
-        """Returns the frame in OVERHEAD or more bytes that end in LAST, or None if they fail the CRC."""
-        groups = [*data[:-1], data[-1] ^ LAST]
-        if CRC.compute(groups):
-            return None
-        kind, sequence = divmod(from_groups(groups[:HEADER_GROUPS]), 1 << SEQUENCE_BITS)
-        payload = groups[HEADER_GROUPS:-CRC_GROUPS]
-        return cls(FrameKind(kind), sequence, from_groups(payload), len(payload))
-
 
 class FrameDecoder:
     """Finds the whole frames in a stream of bytes, and counts the damaged ones."""
@@ -119,8 +109,11 @@ class FrameDecoder:
             if len(self._partial) <= self._longest:
                 self._partial.append(byte)
             if byte & LAST:
-                if OVERHEAD <= len(self._partial) <= self._longest and (frame := Frame.decode(self._partial)):
-                    frames.append(frame)
+                groups = [*self._partial[:-1], byte ^ LAST]
+                if OVERHEAD <= len(groups) <= self._longest and not CRC.compute(groups):
+                    kind, sequence = divmod(from_groups(groups[:HEADER_GROUPS]), 1 << SEQUENCE_BITS)
+                    payload = groups[HEADER_GROUPS:-CRC_GROUPS]
+                    frames.append(Frame(FrameKind(kind), sequence, from_groups(payload), len(payload)))
                 elif self._partial != FILLER:
                     self.damaged += 1
                 self._partial.clear()

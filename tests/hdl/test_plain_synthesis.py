@@ -13,6 +13,7 @@ from gatemint.hdl.serial.core import SerialCore
 from gatemint.quantize.circuit.target import ICE40
 from gatemint.spec.chain import Chain
 from gatemint.spec.formats import InputFormat, OutputFormat
+from gatemint.spec.front.base import IdentityFront
 from gatemint.spec.model import Readout
 from gatemint.spec.ops import Lookup
 from msgspec.structs import replace
@@ -37,6 +38,7 @@ class Tables:
             if rng.random() < 0.3:  # a column that is constant, throughout or only in some banks
                 words[: rng.choice([depth, depth // 2])] |= 1 << rng.integers(width)
         self.inputs = [InputFormat("a", (depth - 1).bit_length(), False, 0.0, 0) for depth, _ in shapes]
+        self.front, self.samples = IdentityFront(tuple(self.inputs)), 1
         self.outputs = [OutputFormat("word", width, False, 0) for _, width in shapes]
         rows = max(map(len, self.words))
         self.addresses = np.column_stack([np.resize(rng.permutation(len(one)), rows) for one in self.words])

@@ -17,7 +17,7 @@ from ..boards import Board
 from ..build_info import BuildInfo, IOConfig, Pinout, Resources
 from ..families import FAMILIES
 from ..io_config import check_io_config, package_pins, prepare_top
-from .tools import ToolError, run_placer, run_tool
+from .tools import ToolError, run_placer, run_tool, write_files
 
 _REPORT = "report.json"
 _USE = re.compile(r"Info:\s+(\w+): +(\d+)/ *(\d+) ")
@@ -70,9 +70,7 @@ def build_bitstream(
 
     with tempfile.TemporaryDirectory(prefix="gatemint-") as name:
         folder = Path(name)
-        for filename, content in plan.files.items():  # BuildPlan.extract would change the working directory
-            (folder / filename).parent.mkdir(parents=True, exist_ok=True)
-            (folder / filename).write_bytes(content.encode() if isinstance(content, str) else content)
+        write_files(folder, plan.files)  # BuildPlan.extract would change the working directory
         run_tool("yosys", synthesise, cwd=folder, progress=progress)
         progress(task, 1, 3)
         report = _place_and_route(board, family.placer_args(place), folder, progress)

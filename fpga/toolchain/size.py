@@ -1,16 +1,13 @@
 """What core.v takes by itself in each family of chips, as Yosys maps it."""
 
-import json
 import re
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 from ...common.errors import InputError
 from ...common.progress import Progress, silent
 from ..families import FAMILIES
-from .tools import run_tool
+from .tools import yosys_json
 
 
 class _Mapping(NamedTuple):
@@ -59,14 +56,10 @@ def synthesise(verilog: str, module: str, target: str, progress: Progress = sile
         raise InputError(f"--target must be one of {', '.join(_MAPPINGS)}, not {target!r}")
     script = ["read_verilog core.v", f"hierarchy -check -top {module}", "rename -top top"]
     script += [_MAPPINGS[target].synthesis, "setattr -mod -unset keep_hierarchy", "flatten"]
+    script += ["tee -q -o out.json stat -json -top top"]
     task = f"Synthesising for {target}"
     progress(task, 0, 0)
-    with tempfile.TemporaryDirectory(prefix="gatemint-") as name:
-        folder = Path(name)
-        (folder / "core.v").write_text(verilog, encoding="utf-8")
-        steps = "; ".join([*script, "tee -q -o size.json stat -json -top top"])
-        run_tool("yosys", ["-q", "-p", steps], cwd=folder, progress=progress)
-        found = json.loads((folder / "size.json").read_bytes())["design"]["num_cells_by_type"]
+    found = yosys_json(verilog, "; ".join(script), progress=progress)["design"]["num_cells_by_type"]
     progress(task, 1, 1)
     cells = {kind: count for kind, count in found.items() if not _TAKES_NO_ROOM.fullmatch(kind)}
     tables, registers, rams = (

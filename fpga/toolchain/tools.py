@@ -7,9 +7,12 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from ...common.errors import CheckError, MissingToolError
 from ...common.processes import run_process, start_process
@@ -74,6 +77,20 @@ def run_tool(tool: str, args: Sequence[str], *, cwd: Path, progress: Progress = 
             if "ERROR" not in error.output and log.exists():
                 error.output += log.read_text(encoding="utf-8", errors="backslashreplace")
             raise
+
+
+def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def yosys_json(verilog: str, script: str, *options: str, progress: Progress) -> Any:
+    """Returns what `script` writes to out.json, in a temporary folder that holds `verilog` as core.v."""
+    with tempfile.TemporaryDirectory(prefix="gatemint-") as name:
+        write_files(folder := Path(name), {"core.v": verilog})
+        run_tool("yosys", ["-q", *options, "-p", script], cwd=folder, progress=progress)
+        return msgspec.json.decode((folder / "out.json").read_bytes())
 
 
 def run_placer(tool: str, args: Sequence[str], *, seed: int, cwd: Path, progress: Progress = silent) -> int:

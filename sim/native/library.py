@@ -8,7 +8,7 @@ import shlex
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from importlib import metadata, resources
@@ -18,7 +18,7 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from ...common.errors import MissingToolError
-from ...fpga.toolchain.tools import run_program
+from ...fpga.toolchain.tools import run_program, write_files
 
 # Never -O2: with it, g++ 12.2 builds CXXRTL designs whose outputs are all zero.
 _FLAGS = ("-std=c++14", "-O3", "-shared", "-fPIC", "-fvisibility-inlines-hidden", "-w")
@@ -70,10 +70,10 @@ def load_library(
     source: str,
     *,
     flags: Sequence[str] = (),
-    ingredients: object = None,
-    prepare: Callable[[Path], None] = lambda folder: None,
+    files: Mapping[str, str] = {},
+    prepare: Callable[[Path], object] = lambda folder: None,
 ) -> ctypes.CDLL:
-    """Returns resources/`source` compiled, after `prepare` has made from `ingredients` what it includes."""
+    """Returns resources/`source` compiled, after `prepare` has made from `files` what it includes."""
     if (compiler := find_compiler()) is None:
         named = f" (CXX names {os.environ['CXX']}, which was not found)" if os.environ.get("CXX") else ""
         raise MissingToolError(
@@ -86,13 +86,12 @@ def load_library(
     texts = {name: (home / name).read_text(encoding="utf-8") for name in (source, *_HEADERS)}
 
     def make(folder: Path) -> Path:
-        for name, text in texts.items():
-            (folder / name).write_text(text, encoding="utf-8")
+        write_files(folder, {**texts, **files})
         prepare(folder)
         run_program([*command, source, "-o", "bench.so"], cwd=folder)
         return folder / "bench.so"
 
-    with cached([command, version, texts, ingredients], make) as library:
+    with cached([command, version, texts, files], make) as library:
         return ctypes.CDLL(str(library))
 
 

@@ -14,7 +14,6 @@ struct Lists {
 
     explicit Lists(const uint32_t *data)
         : starts(data + 1, data + 2 + data[0]), items(data + 2 + data[0], data + 2 + data[0] + starts.back()) {}
-    size_t count() const { return starts.size() - 1; }
     const uint32_t *begin(size_t list) const { return items.data() + starts[list]; }
     const uint32_t *end(size_t list) const { return items.data() + starts[list + 1]; }
 };

@@ -1,17 +1,13 @@
 """core.v as Yosys parses it: operators, registers and memories over numbered nets."""
 
 import re
-import tempfile
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
-
-import msgspec
 
 from ....common.core_name import MODULE
 from ....common.progress import Progress
-from ....fpga.toolchain.tools import ToolError, run_tool
+from ....fpga.toolchain.tools import ToolError, yosys_json
 from .logic import FALSE, TRUE, UNKNOWN, Bits, NotProved, columns_of, number
 from .operators import OPERATORS, Operator
 
@@ -25,7 +21,7 @@ UNDEFINED = -1
 _SCRIPT = (
     "read_verilog -nomem2reg core.v; hierarchy -check -top {top}; proc -norom -noopt; "
     "setattr -unset keep_hierarchy; setattr -mod -unset keep_hierarchy; flatten -noscopeinfo; "
-    "insbuf; check; opt_clean; memory_collect"
+    "insbuf; check; opt_clean; memory_collect; write_json -compat-int out.json"
 )
 # With these, Yosys would read one circuit and a simulator or another synthesis tool another.
 _TOOL_DEPENDENT = re.compile(r"`|translate_off|full_case|parallel_case")
@@ -86,14 +82,11 @@ class Design:
 def read_design(verilog: str, progress: Progress, top: str = MODULE) -> Design:
     if found := _TOOL_DEPENDENT.search(verilog):
         raise NotProved(f"core.v holds {found.group()!r}, which tools read in different ways")
-    with tempfile.TemporaryDirectory(prefix="gatemint-") as name:
-        folder, steps = Path(name), f"{_SCRIPT.format(top=top)}; write_json -compat-int design.json"
-        (folder / "core.v").write_text(verilog, encoding="utf-8")
-        try:
-            run_tool("yosys", ["-q", "-e", ".", "-p", steps], cwd=folder, progress=progress)
-        except ToolError as error:
-            raise NotProved(f"Yosys cannot read core.v: {str(error).splitlines()[-1]}") from error
-        return _design(msgspec.json.decode((folder / "design.json").read_bytes())["modules"][top])
+    try:
+        parsed = yosys_json(verilog, _SCRIPT.format(top=top), "-e", ".", progress=progress)
+    except ToolError as error:
+        raise NotProved(f"Yosys cannot read core.v: {str(error).splitlines()[-1]}") from error
+    return _design(parsed["modules"][top])
 
 
 def _nets(bits: list[int | str]) -> Nets:

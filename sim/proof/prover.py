@@ -9,6 +9,7 @@ Of a core with a front end, only the classifier is proved.
 from collections.abc import Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from ...common.core_name import classifier_module
 from ...common.progress import Progress, silent
@@ -17,7 +18,7 @@ from ...datasets.sampling import Sampling
 from ...hdl.export.description import CoreDescription, InputField, describe, with_sampling
 from ...hdl.export.verilog import bare_verilog
 from ...spec.chain import Chain, Reference
-from ...spec.formats import Range
+from ...spec.formats import union
 from ...spec.model import FixedModel
 from .counterexample import MAX_ENUMERATED_BITS, Counterexample, Miter
 from .equality.outputs import check_equality
@@ -48,11 +49,6 @@ class Proof(msgspec.Struct, frozen=True, kw_only=True):
     edited: bool = False
     """Whether core.v differs from what gatemint generates: the verdict is then on Yosys's reading of it."""
 
-    def of_edited_file(self) -> "Proof":
-        method = f"{self.method}, for Yosys's reading of an edited core.v"
-        simulated = (_EDITED, *self.simulated) if self.proved else ()
-        return msgspec.structs.replace(self, edited=True, method=method, simulated=simulated)
-
 
 def prove(
     verilog: str,
@@ -67,11 +63,18 @@ def prove(
     `generated` is the text as gatemint writes it, where `verilog` may have been edited.
     """
     verilog, generated = bare_verilog(verilog), bare_verilog(generated or verilog)
-    if isinstance(reference, Chain):
-        proof = _prove_chain(verilog, reference, description, generated, progress)
-    else:
-        proof = _prove_classifier(verilog, reference, description, progress)
-    return proof if generated == verilog else proof.of_edited_file()
+    try:
+        if isinstance(reference, Chain):
+            proof = _prove_chain(verilog, reference, description, generated, progress)
+        else:
+            proof = _prove_classifier(verilog, reference, description, progress)
+    except NotProved as obstacle:
+        proof = Proof(proved=False, method=_ALGEBRA, reason=str(obstacle))
+    if generated == verilog:
+        return proof
+    method = f"{proof.method}, for Yosys's reading of an edited core.v"
+    simulated = (_EDITED, *proof.simulated) if proof.proved else ()
+    return replace(proof, edited=True, method=method, simulated=simulated)
 
 
 def _prove_chain(
@@ -79,18 +82,13 @@ def _prove_chain(
 ) -> Proof:
     inner, module, kind = description.classifier, description.module, description.core
     start = f"\nmodule {classifier_module(module)}("
-    try:
-        whole = describe(chain, module, kind, description.latency_cycles, description.interval_cycles)
-        if not inner or with_sampling(description, Sampling()) != msgspec.structs.replace(
-            whole, classifier=inner
-        ):
-            raise NotProved("core.json does not describe the front end and the fixed-point model")
-        if sorted(inner.order) != chain.used:
-            raise NotProved("core.json does not list each of the classifier's features once")
-        if verilog.partition(start)[0] != generated.partition(start)[0]:
-            raise NotProved("the front end has been edited, and only `compare` can check what it computes")
-    except NotProved as obstacle:
-        return Proof(proved=False, method=_ALGEBRA, reason=str(obstacle))
+    whole = describe(chain, module, kind, description.latency_cycles, description.interval_cycles)
+    if not inner or with_sampling(description, Sampling()) != replace(whole, classifier=inner):
+        raise NotProved("core.json does not describe the front end and the fixed-point model")
+    if sorted(inner.order) != chain.used:
+        raise NotProved("core.json does not list each of the classifier's features once")
+    if verilog.partition(start)[0] != generated.partition(start)[0]:
+        raise NotProved("the front end has been edited, and only `compare` can check what it computes")
     described = describe(
         chain.model, classifier_module(module), kind, inner.latency_cycles, inner.interval_cycles
     )
@@ -99,7 +97,7 @@ def _prove_chain(
     if not proof.proved:
         return proof
     claims = tuple(CLASSIFIER_CLAIM + claim for claim in proof.claims)
-    return msgspec.structs.replace(proof, claims=claims, simulated=(FRONT_SIMULATED, *proof.simulated))
+    return replace(proof, claims=claims, simulated=(FRONT_SIMULATED, *proof.simulated))
 
 
 def _prove_classifier(
@@ -109,14 +107,8 @@ def _prove_classifier(
     progress: Progress,
     order: Sequence[int] | None = None,
 ) -> Proof:
-    logic = Logic()
-    try:
-        result = core_function(
-            logic, read_design(verilog, progress, description.module), model, description, progress, order
-        )
-    except NotProved as obstacle:
-        return Proof(proved=False, method=_ALGEBRA, reason=str(obstacle))
-
+    logic, design = Logic(), read_design(verilog, progress, description.module)
+    result = core_function(logic, design, model, description, progress, order)
     method, miter = _ALGEBRA, Miter(logic, result, model)
     try:
         check_equality(logic, result, model, progress)
@@ -128,7 +120,7 @@ def _prove_classifier(
             reason = f"core.v gives a wrong result for at least one input: {obstacle}"
             return Proof(proved=False, method=method, reason=reason, counterexample=found)
         if method == _ALGEBRA:
-            return Proof(proved=False, method=method, reason=str(obstacle))
+            raise
     claims = (
         f"every output bit equals the fixed-point reference, for all 2^{miter.input_bits} input codes",
         "no overflow: the reference is worked out in unbounded integers",
@@ -175,8 +167,7 @@ def core_function(
 
 def _lane_bits(model: FixedModel) -> int:
     """Returns the width, rounded up to whole bytes, that holds any feature's code."""
-    ends = [0, *(end for field in model.inputs for end in field.range)]
-    return max(-(-Range(min(ends), max(ends)).bits // 8), 1) * 8
+    return max(-(-union(field.range for field in model.inputs).bits // 8), 1) * 8
 
 
 def _feature_word(logic: Logic, field: InputField, width: int) -> Bits:

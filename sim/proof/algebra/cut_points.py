@@ -57,7 +57,7 @@ class CutPoints:
         function = self._table(column, address)
         support = self._bdd.support(function)
         if len(support) > _LUT_INPUTS and self._word_of(function) is None:
-            opened = self._open(function, self._bdd.support(function))
+            opened = self._open(function, support)
             self._wide.setdefault(opened ^ 1, function ^ 1)
             function = self._wide.setdefault(opened, function)
             for variable in support:

@@ -24,12 +24,23 @@ class LabelCheck:
             raise NotProved("the label is not shown to equal the reference's")
 
 
-class _SignCheck(LabelCheck):
-    def __init__(self, words: Words, scores: Sequence[LinearWord]) -> None:
-        self._negative = words.is_negative(*scores)
+class _CaseCheck(LabelCheck):
+    """Shows that `_wins[n]`, functions that are true whenever class `n` wins, force the label to be `n`."""
+
+    _wins: list[set[int]]
 
     def check(self, logic: Logic, label: Bits, function_of: Callable[[int], int]) -> None:
-        _check_cases(logic, label, function_of, [{self._negative}, {self._negative ^ 1}])
+        for winner, truths in enumerate(one | {TRUE} for one in self._wins):
+            if any(function ^ 1 in truths for function in truths):
+                continue  # this class never wins
+            if _force(logic, label, function_of, truths) != constant(winner, len(label)):
+                raise NotProved(f"the label is not shown to be {winner} whenever class {winner} wins")
+
+
+class _SignCheck(_CaseCheck):
+    def __init__(self, words: Words, scores: Sequence[LinearWord]) -> None:
+        negative = words.is_negative(*scores)
+        self._wins = [{negative}, {negative ^ 1}]
 
 
 class _Best(NamedTuple):
@@ -39,14 +50,14 @@ class _Best(NamedTuple):
     word: LinearWord
 
 
-class _Tournament(LabelCheck):
+class _Tournament(_CaseCheck):
     """Compares neighbouring groups of classes, and merges those that the hardware compares too."""
 
     def __init__(self, words: Words, scores: Sequence[LinearWord]) -> None:
         self._words = words
         self._groups: dict[object, _Best] = {}
         self._waiting: dict[int, list[tuple[_Best, _Best]]] = defaultdict(list)
-        self._wins: list[set[int]] = [set() for _ in scores]
+        self._wins = [set() for _ in scores]
         self._enter([_Best(range(n, n + 1), score) for n, score in enumerate(scores)])
 
     def notice(self, function: int) -> None:
@@ -74,20 +85,8 @@ class _Tournament(LabelCheck):
                 else:
                     self._waiting[keeps & ~1].append((a, b))
 
-    def check(self, logic: Logic, label: Bits, function_of: Callable[[int], int]) -> None:
-        _check_cases(logic, label, function_of, self._wins)
-
 
 LABEL_CHECKS = {Index: LabelCheck, Sign: _SignCheck, Argmax: _Tournament}
-
-
-def _check_cases(logic: Logic, label: Bits, function_of: Callable[[int], int], wins: list[set[int]]) -> None:
-    """Checks that `wins[n]`, functions that are true whenever class `n` wins, force `label` to be `n`."""
-    for winner, truths in enumerate(one | {TRUE} for one in wins):
-        if any(function ^ 1 in truths for function in truths):
-            continue  # this class never wins
-        if _force(logic, label, function_of, truths) != constant(winner, len(label)):
-            raise NotProved(f"the label is not shown to be {winner} whenever class {winner} wins")
 
 
 def _force(logic: Logic, bits: Bits, function_of: Callable[[int], int], truths: set[int]) -> Bits:

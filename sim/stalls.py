@@ -6,7 +6,7 @@ gone in and replaced it.
 """
 
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import Enum
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -25,23 +25,14 @@ _GAPS = (0, 0, 0, 0, 0, 0, 1, 2)  # clocks; these lengthen a frame by three eigh
 _PATIENCE = 10_000  # clocks, beyond a long stall; no right core is silent for so long
 
 
-class Breach(IntEnum):
-    """How a core failed the trial. The numbers are those of `Breach` in native/resources/harness.h."""
+class Breach(Enum):
+    """How a core failed the trial, in the order of `Breach` in native/resources/harness.h."""
 
-    WRONG = 1
-    CHANGED = 2
-    WITHDRAWN = 3
-    EXTRA = 4
-    SILENT = 5
-
-
-_BREACHES = {
-    Breach.WRONG: "gave a wrong result, so it lost, repeated or damaged one",
-    Breach.CHANGED: "changed m_axis_tdata before the result was taken",
-    Breach.WITHDRAWN: "lowered m_axis_tvalid before the result was taken",
-    Breach.EXTRA: "gave more results than it had taken inputs for",
-    Breach.SILENT: "lost a result or stopped answering",
-}
+    WRONG = "gave a wrong result, so it lost, repeated or damaged one"
+    CHANGED = "changed m_axis_tdata before the result was taken"
+    WITHDRAWN = "lowered m_axis_tvalid before the result was taken"
+    EXTRA = "gave more results than it had taken inputs for"
+    SILENT = "lost a result or stopped answering"
 
 
 class StallFault(NamedTuple):
@@ -52,7 +43,7 @@ class StallFault(NamedTuple):
     def __str__(self) -> str:
         return (
             "The core is right at the full rate, but not when m_axis_tready is held low and the input has "
-            f"gaps: at result {self.taken + 1} of that trial it {_BREACHES[self.breach]}."
+            f"gaps: at result {self.taken + 1} of that trial it {self.breach.value}."
         )
 
 

@@ -47,14 +47,13 @@ class CompiledEngine:
     ) -> None:
         self._read = ["read_verilog core.v", f"hierarchy -check -top {module}", "rename -top top"]
         self.model, self.vcd, self._characters = model, vcd, len(verilog)
-        self._inputs, self._outputs = Packing(model.inputs), Packing(model.outputs)
-        self._marks = model.front.marks
+        self._marks, self._result_size = model.front.marks, Packing(model.outputs).size
         self._bench = self._load(verilog, vcd is not None, progress)
         sizes = self._bench.call("sample_size"), self._bench.call("result_size")
-        if sizes != (self._inputs.size, self._outputs.size):
+        if sizes != (wanted := (Packing(model.inputs).size, self._result_size)):
             raise CheckError(
                 f"core.v takes {sizes[0]} bytes and gives {sizes[1]}, but the model takes "
-                f"{self._inputs.size} and gives {self._outputs.size}: export it again"
+                f"{wanted[0]} and gives {wanted[1]}: export it again"
             )
 
     def run(self, codes: Ints, progress: Progress = silent) -> Ints:
@@ -73,7 +72,7 @@ class CompiledEngine:
 
         def simulate(start: int) -> int:
             samples = pack_transfers(self.model, array[start : start + step])
-            words = np.empty((len(samples), self._outputs.size), dtype=np.uint8)
+            words = np.empty((len(samples), self._result_size), dtype=np.uint8)
             bench = idle.get()
             taken = bench.call(
                 "stream", samples, words, len(samples), self._marks, len(self._marks), patience
@@ -103,15 +102,15 @@ class CompiledEngine:
         if not breach:
             return None
         self._write_waveform()
-        return StallFault(Breach(breach), int(taken[0]))
+        return StallFault(list(Breach)[breach - 1], int(taken[0]))
 
     def close(self) -> None:
         self._bench.close()
 
     def _write_waveform(self) -> None:
         if self.vcd:
-            self._bench.write_waveform(Path(self.vcd))
-            name_signals(Path(self.vcd), self.model)
+            self._bench.write_waveform(self.vcd)
+            name_signals(self.vcd, self.model)
 
     def _load(self, verilog: str, trace: bool, progress: Progress) -> Bench:
         return compile_design(

@@ -90,26 +90,7 @@ class AmaranthEngine(Engine):
         self.vcd = vcd
 
     def run(self, codes: Ints, progress: Progress = silent) -> Ints:
-        return self._decode(self._stream(self.core.reference.check_codes(codes), progress))
-
-    def run_stalled(self, trial: StallTrial) -> StallFault | None:
-        faults: list[StallFault | None] = []
-
-        async def bench(ctx: SimulatorContext) -> None:
-            faults.append(await _stall(ctx, self.core, trial))
-
-        self._simulate(bench, vcd=None)
-        if faults[0] and self.vcd:
-            self._simulate(bench, vcd=self.vcd)
-        return faults[0]
-
-    def _decode(self, words: list[int]) -> Ints:
-        size = self.core.output_packing.size
-        data = b"".join(word.to_bytes(size, "little") for word in words)
-        return output_codes(self.core.model, np.frombuffer(data, dtype=np.uint8).reshape(-1, size))
-
-    def _stream(self, codes: np.ndarray, progress: Progress) -> list[int]:
-        core = self.core
+        core, codes = self.core, self.core.reference.check_codes(codes)
         results: list[int] = []
 
         async def transfer(ctx: SimulatorContext, other_side: Any, payload: Any) -> int:
@@ -148,7 +129,23 @@ class AmaranthEngine(Engine):
 
         self._simulate(sink, source, watchdog, vcd=self.vcd)
         progress("Simulating", len(codes), len(codes))
-        return results
+        return self._decode(results)
+
+    def run_stalled(self, trial: StallTrial) -> StallFault | None:
+        faults: list[StallFault | None] = []
+
+        async def bench(ctx: SimulatorContext) -> None:
+            faults.append(await _stall(ctx, self.core, trial))
+
+        self._simulate(bench, vcd=None)
+        if faults[0] and self.vcd:
+            self._simulate(bench, vcd=self.vcd)
+        return faults[0]
+
+    def _decode(self, words: list[int]) -> Ints:
+        size = self.core.output_packing.size
+        data = b"".join(word.to_bytes(size, "little") for word in words)
+        return output_codes(self.core.model, np.frombuffer(data, dtype=np.uint8).reshape(-1, size))
 
     def _simulate(self, bench: _Testbench, *background: _Testbench, vcd: Path | None) -> None:
         """Runs the core from power-up until `bench` returns."""
@@ -159,8 +156,8 @@ class AmaranthEngine(Engine):
             simulator.add_testbench(other, background=True)
         with ExitStack() as stack:
             if vcd:
-                stack.callback(name_signals, Path(vcd), self.core.reference)
-                file = stack.enter_context(Path(vcd).open("w", encoding="utf-8"))
+                stack.callback(name_signals, vcd, self.core.reference)
+                file = stack.enter_context(vcd.open("w", encoding="utf-8"))
                 stack.enter_context(simulator.write_vcd(file))
             simulator.run()
 

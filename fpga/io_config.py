@@ -100,18 +100,16 @@ def prepare_top(core: Core | None, board: Board, io_config: IOConfig) -> tuple[A
     platform, wires = board.platform(), device_pins(io_config.link, io_config.sensor)
     family, pins = FAMILIES[board.family], package_pins(board, io_config)
 
-    def attrs(wire: Pin) -> Attrs:
-        return Attrs(**family.pulled_up if wire.pulled_up else family.floating)
+    def add(name: str, wire: Pin, pad: Pins) -> None:
+        number = sum(taken == name for taken, _ in platform.resources)
+        attrs = Attrs(**family.pulled_up if wire.pulled_up else family.floating)
+        platform.add_resources([Resource(name, number, pad, attrs)])
 
-    for number, wire in enumerate(wires):
-        pad = Pins(pins[wire.name], dir=_DIRECTIONS.get(wire.drive, "i"))
-        platform.add_resources([Resource(DEVICE_PINS, number, pad, attrs(wire))])
+    for wire in wires:
+        add(DEVICE_PINS, wire, Pins(pins[wire.name], dir=_DIRECTIONS.get(wire.drive, "i")))
     for wire in grounded_pins(io_config.sensor):
         if wire.name in pins:  # an inverted pin is low while it is driven high
-            number = sum(name == HIGH_PINS for name, _ in platform.resources)
-            platform.add_resources(
-                [Resource(HIGH_PINS, number, PinsN(pins[wire.name], dir="o"), attrs(wire))]
-            )
+            add(HIGH_PINS, wire, PinsN(pins[wire.name], dir="o"))
     if io_config.sensor:  # the iCEBreaker has five more LEDs on the part that can be broken off
         more = getattr(platform, "break_off_pmod", ())
         platform.add_resources(one for one in more if (one.name, one.number) not in platform.resources)

@@ -71,7 +71,7 @@ def build_fitting(
             preface = f"{wording.core_name(choice.core)} failed to build ({error}); "
     cause = f"with {wording.core_name(choice.core)}, {failure}"
     if isinstance(failure, FitError):
-        raise FitError(f"{cause}. {wording.advice(request, board, failed)}", failure.needed)
+        raise FitError(f"{cause}. {wording.advice(request, board, failed)}")
     raise TimingError(f"{cause}: {'use more --stages' if failed.kind == 'parallel' else wording.SHRINK}")
 
 
@@ -97,4 +97,4 @@ def _refuse_hopeless(request: Request, board: Board, plan: Plan) -> None:
     """Spares the user minutes of synthesis."""
     size = request.estimate(board, plan.kind, plan.stages)
     if not size.may_fit:
-        raise FitError(f"{wording.no_room(plan, size)}. {wording.advice(request, board, plan)}", size.needs)
+        raise FitError(f"{wording.no_room(plan, size)}. {wording.advice(request, board, plan)}")

@@ -30,11 +30,7 @@ _NO_ROOM = re.compile(
 
 
 class FitError(CheckError):
-    """The design is too large for the board. `needed` is measured or estimated, as the message says."""
-
-    def __init__(self, message: str, needed: Resources | None = None) -> None:
-        super().__init__(message)
-        self.needed = needed
+    """The design is too large for the board."""
 
 
 class TimingError(CheckError):
@@ -130,7 +126,7 @@ def _place_and_route(board: Board, args: list[str], folder: Path, progress: Prog
         message = f"the design needs {needed}, and the {board.title} has {capacity}"
         if needed.fits(capacity):
             message += f", but it takes {', '.join(over)}" if over else ", too few to place and route it"
-        raise FitError(message, needed) from None
+        raise FitError(message) from None
 
 
 def _count(board: Board, counts: dict[str, tuple[int, int]]) -> tuple[Resources, Resources]:

@@ -1,19 +1,22 @@
 # amaranth: UnusedElaboratable=no
-"""`--core auto`: the fastest core that fits a board."""
+"""`--core auto`: the fastest core that fits a board, and the sentences that say why, or why none fits."""
 
 from dataclasses import dataclass
 
 from ...common.progress import Progress, silent
+from ...common.text import counted
 from ...hdl.core import Core
+from ...hdl.serial.schedule import can_schedule
 from ...quantize.circuit.target import ICE40, Target
 from ...spec.chain import Reference
-from ..boards import Board
+from ..boards import BOARDS, Board
 from ..build_info import IOConfig
 from ..toolchain.build import Build, FitError, TimingError, build_bitstream
-from . import wording
 from .cores import make_core
-from .plans import Plan, Request, Why, plans
+from .plans import Estimate, Plan, Request, Why, plans, room_for_core
 from .size import core_cells
+
+_SHRINK = "quantize with --max-cells, --goal smallest, fewer --bits or a looser --tolerance"
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,11 @@ def build_fitting(
             return choice, build_bitstream(choice.core, board, io_config, progress=progress)
         except (FitError, TimingError) as error:
             failure, failed_stages, failed = error, choice.core.classifier.latency_cycles, plan
-            preface = f"{wording.core_name(choice.core)} failed to build ({error}); "
-    cause = f"with {wording.core_name(choice.core)}, {failure}"
+            preface = f"{_core_name(choice.core)} failed to build ({error}); "
+    cause = f"with {_core_name(choice.core)}, {failure}"
     if isinstance(failure, FitError):
-        raise FitError(f"{cause}. {wording.advice(request, board, failed)}")
-    raise TimingError(f"{cause}: {'use more --stages' if failed.kind == 'parallel' else wording.SHRINK}")
+        raise FitError(f"{cause}. {_advice(request, board, failed)}")
+    raise TimingError(f"{cause}: {'use more --stages' if failed.kind == 'parallel' else _SHRINK}")
 
 
 def _worth_trying(plan: Plan, failure: FitError | TimingError, failed_stages: int) -> bool:
@@ -87,9 +90,10 @@ def _choice(request: Request, board: Board | None, plan: Plan, preface: str = ""
     core = make_core(request.reference, plan.kind, plan.stages, request.target)
     cells = core_cells(request.reference, plan.kind, plan.stages, request.target)
     unused = " (--stages does not apply to it)" if request.stages and plan.kind == "serial" else ""
-    reason = f"Using {wording.core_name(core)}: {preface}{wording.reason(plan)}{unused}."
+    reason = f"Using {_core_name(core)}: {preface}{_reason(plan)}{unused}."
     if board is None or request.max_cells:
-        reason += f" {wording.size_note(cells, request.max_cells)}"
+        budget = f", against a budget of {request.max_cells}" if request.max_cells else ""
+        reason += f" The core alone takes about {cells} iCE40 logic cells{budget}."
     return CoreChoice(core, plan.stages, reason, cells)
 
 
@@ -97,4 +101,45 @@ def _refuse_hopeless(request: Request, board: Board, plan: Plan) -> None:
     """Spares the user minutes of synthesis."""
     size = request.estimate(board, plan.kind, plan.stages)
     if not size.may_fit:
-        raise FitError(f"{wording.no_room(plan, size)}. {wording.advice(request, board, plan)}")
+        needs = f"the {plan.kind} core needs {_about(size)} {size.needs}"
+        raise FitError(
+            f"the model does not fit the {board.title}, which has {board.capacity}: "
+            f"{needs if plan.why is Why.NAMED else _reason(plan)}. {_advice(request, board, plan)}"
+        )
+
+
+def _core_name(core: Core) -> str:
+    stages = f" in {counted(core.classifier.latency_cycles, 'stage')}" if core.kind == "parallel" else ""
+    return f"the {core.kind} core{stages}"
+
+
+def _reason(plan: Plan) -> str:
+    cells = ""
+    if size := plan.parallel:
+        room = f"the {size.board.title}'s {size.board.capacity.logic_cells} logic cells"
+        cells = f"{_about(size)} {size.needs.logic_cells} of {room}"
+    serial = f"; the serial core needs about {plan.serial.needs}" if plan.serial else ""
+    return plan.why.value.format(kind=plan.kind, cells=cells) + serial
+
+
+def _about(size: Estimate) -> str:
+    return "over" if size.is_lower_bound else "about"
+
+
+def _advice(request: Request, board: Board, failed: Plan) -> str:
+    """Returns sentences that offer `auto` if it finds a core, and the smallest board that holds `failed`."""
+    options = []
+    if failed.kind == "parallel" and (
+        (can_schedule(request.reference.model) and request.estimate(board, "serial").fits)
+        or request.estimate(board, "parallel", 1).fits
+    ):
+        options.append("--core auto" + " without --stages" * (request.stages is not None))
+    for other in sorted(BOARDS.values(), key=lambda one: one.capacity.logic_cells):
+        is_larger = other.capacity.logic_cells > board.capacity.logic_cells
+        if is_larger and request.estimate(other, failed.kind, failed.stages).fits:
+            options.append(f"--board {other.name}")
+            break
+    shrink = f"{_SHRINK}; --max-cells {room_for_core(request.reference, board)} leaves room for the link"
+    if options:
+        return f"It should fit with {', or with '.join(options)}. Otherwise, {shrink}."
+    return f"No larger board holds it: {shrink}."

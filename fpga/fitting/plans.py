@@ -1,4 +1,4 @@
-"""Which cores are worth building for a board, best first. `wording` puts these decisions into words."""
+"""Which cores are worth building for a board, best first."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -71,7 +71,7 @@ def room_for_core(reference: Reference, board: Board) -> int:
 
 
 class Why(Enum):
-    """The reason for a plan, with the words that `wording` fills in."""
+    """The reason for a plan, with the words that `choose_core` fills in."""
 
     NAMED = "--core {kind} was given"
     NO_BOARD = "there is no board to fit"
@@ -200,15 +200,3 @@ def _halvings(request: Request, stages: int | None) -> Iterator[int | None]:
     while count > 1:
         count = ceil(count / 2)
         yield count
-
-
-def remedies(request: Request, board: Board, failed: Plan) -> tuple[bool, Board | None]:
-    """Returns whether `auto` finds a core that fits, and the smallest board that holds the `failed` one."""
-    other_core = failed.kind == "parallel" and (
-        (can_schedule(request.reference.model) and request.estimate(board, "serial").fits)
-        or request.estimate(board, "parallel", 1).fits
-    )
-    by_size = sorted(BOARDS.values(), key=lambda other: other.capacity.logic_cells)
-    larger = (other for other in by_size if other.capacity.logic_cells > board.capacity.logic_cells)
-    holding = (other for other in larger if request.estimate(other, failed.kind, failed.stages).fits)
-    return other_core, next(holding, None)

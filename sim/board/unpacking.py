@@ -8,7 +8,7 @@ from ...common.errors import InputError
 from ...common.progress import Progress
 from ...fpga.build_info import BuildInfo
 from ...fpga.io_config import device_pins
-from ...fpga.toolchain.tools import require_program, run_program, run_tool
+from ...fpga.toolchain.tools import require_program, run_program, run_tool, write_files
 from ...hdl.ports import led_driver
 from ...hdl.ports.pins import Drive
 from ..native.gates import load_gates
@@ -50,8 +50,7 @@ def unpack_bitstream(bitstream: bytes, info: BuildInfo, progress: Progress) -> B
         endmodule"""
 
     def decompile(folder: Path) -> None:
-        (folder / "chip.bin").write_bytes(bitstream)
-        (folder / "chip.pcf").write_text(constraints, encoding="utf-8")
+        write_files(folder, {"chip.bin": bitstream, "chip.pcf": constraints})
         run_tool("iceunpack", ["chip.bin", "chip.asc"], cwd=folder, progress=progress)
         command = [decompiler, "-S", "-n", "chip", "-d", package, "-p", "chip.pcf", "chip.asc"]
         chip = _pulled_up(_with_led_driver(run_program(command, cwd=folder), info.pins.leds), open_drain)

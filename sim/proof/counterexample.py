@@ -50,7 +50,6 @@ class Miter:
         return found
 
     def enumerate(self, progress: Progress) -> Counterexample | None:
-        """Tries every input code."""
         total = 1 << self.input_bits
         for start in range(0, total, 1 << _CHUNK_BITS):
             progress("Trying every input code", start, total)

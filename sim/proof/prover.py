@@ -40,7 +40,6 @@ class Proof(msgspec.Struct, frozen=True, kw_only=True):
     proved: bool
     method: str
     claims: tuple[str, ...] = ()
-    """What was shown."""
     simulated: tuple[str, ...] = ()
     """What the proof leaves to simulation."""
     reason: str | None = None

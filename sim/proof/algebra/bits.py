@@ -64,12 +64,9 @@ class WordBit(NamedTuple):
     position: int
     inverted: int = 0
 
+    def __xor__(self, inverted: int) -> "WordBit":
+        return WordBit(self.word, self.position, self.inverted ^ 1) if inverted else self
+
 
 Bit = WordBit | int
 """An int is a function in the decision diagram."""
-
-
-def invert(bit: Bit, inverted: int = 1) -> Bit:
-    if isinstance(bit, WordBit):
-        return WordBit(bit.word, bit.position, bit.inverted ^ 1) if inverted else bit
-    return bit ^ inverted

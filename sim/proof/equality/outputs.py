@@ -7,7 +7,7 @@ from ....spec.model import FixedModel
 from ....spec.ops import Lookup
 from ....spec.packing import Packing
 from ..algebra.bdd import Bdd
-from ..algebra.bits import Bit, WordBit, invert
+from ..algebra.bits import Bit, WordBit
 from ..algebra.linear_forms import Algebra, overlap
 from ..algebra.words import Words
 from ..rtl.logic import FALSE, Bits, Input, Logic, Lut, Mux, NotProved, Product, RomRead, Sum
@@ -70,7 +70,7 @@ def _execute(
     values: dict[int, Bit] = {0: FALSE}
 
     def read(bits: Bits) -> list[Bit]:
-        return [invert(values[bit >> 1], bit & 1) for bit in bits]
+        return [values[bit >> 1] ^ (bit & 1) for bit in bits]
 
     cone = logic.cone(result)
     for done, (first, nets) in enumerate(cone.items()):

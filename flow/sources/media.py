@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike
 from ...common.errors import InputError
 from ...common.progress import Progress
 from ...datasets.folders.listing import Listing, check_classes, list_classes
+from ...datasets.reading.matching import Expected
+from ...datasets.reading.reader import read_for_training
 from ...datasets.sampling import Sampling
 from ...datasets.table import Table, with_positive
 from ...features.examples import Examples, RawSamples
@@ -22,7 +24,7 @@ from ..store.contents import Run
 from ..store.records import FrontRecord
 from .images import gather_images, model_frames
 from .recordings import gather_recordings, gather_table, model_windows
-from .tables import Source, TableOptions, as_path, model_rows, training_table
+from .tables import Source, TableOptions, as_path, chosen_columns, expected_rows, ready_to_split
 
 log = logging.getLogger("gatemint")
 
@@ -74,7 +76,11 @@ def training_data(
         refuse_other_media(f"a folder of {medium.noun}", reading, listing.kind, **refused)
         return FrontData(*medium.gather(listing, reading, options, progress), reading.sampling)
     refuse_other_media("a table", reading, "signal")  # which it is, with --window
-    table = training_table(source, labels, reading, progress)
+    if path:
+        table = read_for_training(path, reading, progress)
+    else:
+        table = with_positive(chosen_columns(source, labels, reading), reading.positive)
+    table = ready_to_split(table, reading, progress)
     if reading.window is not None:
         return FrontData(*gather_table(table, reading, options, progress), reading.sampling)
     refuse_other_media("a table without --window", reading)
@@ -101,7 +107,9 @@ def model_input(
     """Returns `source` as the rows, frames or windows that the run's model takes, with its classes."""
     if run.front is None:
         refuse_other_media("a model of a table", reading)
-        return _with_notices_logged(model_rows(run, source, labels, reading, progress))
+        model, data = run.float_model, run.training.data
+        expected = Expected(model.features, model.classes, data.label_name, data.columns, data.named)
+        return _with_notices_logged(expected_rows(source, labels, expected, reading, progress))
     medium, path = MEDIA[run.front.medium], as_path(source, None)
     if path and not Path(path).exists():
         raise InputError(f"{path}: there is no such file or folder")

@@ -1,7 +1,6 @@
 """Reads whatever a user names as a table: a file, `banknote`, arrays, a data frame or nothing."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...common.errors import InputError
+from ...common.limits import check_shape
 from ...common.names import find_each, find_name, find_names
 from ...common.progress import Progress
 from ...common.text import counted, listed, quoted
@@ -17,13 +17,20 @@ from ...datasets.banknote import load_banknote
 from ...datasets.labels import find_class, find_gaps
 from ...datasets.options import TableOptions as TableOptions
 from ...datasets.reading.matching import Expected
-from ...datasets.reading.reader import read_for_import, read_for_training, read_rows
+from ...datasets.reading.reader import read_rows
 from ...datasets.sample import load_sample
 from ...datasets.split import with_relations
-from ...datasets.table import UNLABELLED, Relations, Table, rows_from_arrays, table_from_arrays, with_positive
-from ..store.contents import Run
+from ...datasets.table import (
+    TEST,
+    TRAIN,
+    UNLABELLED,
+    Relations,
+    Table,
+    Times,
+    rows_from_arrays,
+    table_from_arrays,
+)
 from ..store.folder import StrPath
-from .own_split import with_test_rows
 
 BANKNOTE = "banknote"
 
@@ -31,32 +38,7 @@ Source = StrPath | Table | ArrayLike | None
 """A path, the string "banknote", a Table, or an array of shape (rows, features)."""
 
 
-def training_table(
-    source: Source, labels: ArrayLike | None, options: TableOptions, progress: Progress
-) -> Table:
-    if path := as_path(source, labels):
-        table = read_for_training(path, options, progress)
-    else:
-        table = with_positive(_chosen_columns(source, labels, options), options.positive)
-    return _ready_to_split(table, options, progress)
-
-
-def import_table(
-    source: Source,
-    labels: ArrayLike | None,
-    features: int,
-    options: TableOptions,
-    progress: Progress,
-    spare: Sequence[str],
-) -> Table:
-    if path := as_path(source, labels):
-        table = read_for_import(path, features, options, progress, spare)
-    else:
-        table = _chosen_columns(source, labels, options)
-    return _ready_to_split(table, options, progress)
-
-
-def _ready_to_split(table: Table, options: TableOptions, progress: Progress) -> Table:
+def ready_to_split(table: Table, options: TableOptions, progress: Progress) -> Table:
     """Returns `table` with the rows of `--test`, and with the relations that a split must respect."""
     if options.test is not None:
         source, labels = options.test if isinstance(options.test, tuple) else (options.test, None)
@@ -65,22 +47,45 @@ def _ready_to_split(table: Table, options: TableOptions, progress: Progress) -> 
                 f"--test {source} is a folder, but {table.source} is a table: give a table of test rows"
             )
         expected = Expected(table.features, table.classes, table.label_name, table.columns, table.named)
-        table = with_test_rows(table, _expected_rows(source, labels, expected, options, progress))
+        table = _with_test_rows(table, expected_rows(source, labels, expected, options, progress))
     if options.shuffle or options.window:
         return replace(table, relations=Relations())
     return with_relations(table)
 
 
-def model_rows(
-    run: Run, source: Source, labels: ArrayLike | None, options: TableOptions, progress: Progress
-) -> Table:
-    """Returns rows with the features of the run's model, in its order, and with its classes."""
-    model, data = run.float_model, run.training.data
-    expected = Expected(model.features, model.classes, data.label_name, data.columns, data.named)
-    return _expected_rows(source, labels, expected, options, progress)
+def _with_test_rows(table: Table, test: Table) -> Table:
+    """Returns `table` followed by the rows of `test`, which has the same features and classes."""
+    check_shape(len(table) + len(test), len(table.features))
+    if table.labels is not None and (test.labels is None or UNLABELLED in test.labels):
+        cause = "no labels that can be used" if test.labels is None else "a label that no other row has"
+        raise InputError(
+            "; ".join([f"--test {test.source} has {cause}", *test.notices])
+            + f". Each test row needs one of the classes {listed(map(quoted, table.classes))}"
+        )
+    joined: dict[str, Any] = {}
+    if table.labels is not None and test.labels is not None:
+        joined["labels"] = np.append(table.labels, test.labels)
+    if table.groups is not None:
+        own = np.zeros(len(test), dtype=np.int64) if test.groups is None else test.groups
+        joined["groups"] = np.append(table.groups, table.groups.max() + 1 + own)
+    if table.kept is not None or test.kept is not None:
+        kept = (np.ones(len(one), dtype=np.bool_) if one.kept is None else one.kept for one in (table, test))
+        joined["kept"] = np.concatenate([*kept])
+    unknown = np.full(len(test), np.nan)
+    ticks = test.clock.ticks if test.clock else unknown
+    return replace(
+        table,
+        values=np.vstack([table.values, test.values]),
+        parts=np.repeat([TRAIN, TEST], [len(table), len(test)]),
+        clock=table.clock and replace(table.clock, ticks=np.append(table.clock.ticks, ticks)),
+        times=table.times and Times(table.times.title, np.append(table.times.keys, unknown)),
+        relations=None,
+        notices=(*table.notices, *(f"{test.source}: {notice}" for notice in test.notices)),
+        **joined,
+    )
 
 
-def _expected_rows(
+def expected_rows(
     source: Source, labels: ArrayLike | None, expected: Expected, options: TableOptions, progress: Progress
 ) -> Table:
     if path := as_path(source, labels):
@@ -130,7 +135,7 @@ def _rows_for(source: Any, labels: ArrayLike | None, expected: Expected, options
     return rows_from_arrays(source, labels, drop_incomplete=options.drop_incomplete)
 
 
-def _chosen_columns(source: Any, labels: ArrayLike | None, options: TableOptions) -> Table:
+def chosen_columns(source: Any, labels: ArrayLike | None, options: TableOptions) -> Table:
     """Returns the columns to train on, of a table in memory.
 
     If a data frame's label column is named, then it, the column of groups and those ignored may hold text.

@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 from numpy.typing import ArrayLike
 
-from ...common.arrays import Floats
 from ...common.errors import InputError
 from ...common.progress import Progress, silent
+from ...datasets.reading.reader import read_for_import
 from ...datasets.table import Table
 from ...train.importing.binding import bind_model, is_one_sided
 from ...train.importing.files import read_model, refuse_foreign
@@ -19,7 +19,7 @@ from ...train.importing.trees.zeros import refuse_absent_zeros
 from ...train.model import FloatModel
 from ...train.options import ClassWeight, Ranges, TrainOptions
 from ..sources.media import refuse_other_media
-from ..sources.tables import Source, TableOptions, import_table
+from ..sources.tables import Source, TableOptions, as_path, chosen_columns, ready_to_split
 from ..store.contents import Run
 from ..store.folder import StrPath
 from ..store.replacing import settings_for
@@ -85,11 +85,15 @@ def import_step(
         follow_table=path is not None,
     )
     model, table, fitting = bound.model, bound.table, bound.split.fitting
+    rows = table.values[fitting]
     announce(table)
     if options.threshold is not None:
-        model = _with_threshold(model, options.threshold, table.values[fitting])
+        # A threshold on trees without a sigmoid is read as a forest's probability, which is its score + 0.5.
+        if model.is_forest and model.task.binary and abs(model.scores(rows)).max() > 0.5 + 1e-3:
+            raise InputError("--threshold is a probability, and these trees give only raw scores")
+        model = msgspec.structs.replace(model, threshold=options.threshold)
     metrics = model.measure(table, bound.split)
-    truth = model.predict(table.values[fitting]) if table.labels is None else table.labels[fitting]
+    truth = model.predict(rows) if table.labels is None else table.labels[fitting]
     weights = options.class_weights(table.classes, truth)
     notices = (*bound.notices, *model.task.warnings(table.classes, metrics, options, trained=False))
     store_model(
@@ -116,11 +120,8 @@ def _table_for(
         unreadable = set(origin.spare).difference(numbers.columns, named)
         data = data.drop(columns=list(unreadable), errors="ignore")
     refuse_other_media("an imported model, which takes the rows of a table", reading)
-    return import_table(data, labels, len(model.features), reading, progress, origin.spare)
-
-
-def _with_threshold(model: FloatModel, threshold: float, rows: Floats) -> FloatModel:
-    # A threshold on trees without a sigmoid is read as a forest's probability, which is its score + 0.5.
-    if model.is_forest and model.task.binary and abs(model.scores(rows)).max() > 0.5 + 1e-3:
-        raise InputError("--threshold is a probability, and these trees give only raw scores")
-    return msgspec.structs.replace(model, threshold=threshold)
+    if path := as_path(data, labels):
+        table = read_for_import(path, len(model.features), reading, progress, origin.spare)
+    else:
+        table = chosen_columns(data, labels, reading)
+    return ready_to_split(table, reading, progress)

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...common.text import command
+from ..store.arrays import CIRCUITS
 from ..store.contents import Run
-from ..store.pareto import CIRCUITS
 
 
 class ParetoRow(NamedTuple):

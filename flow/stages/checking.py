@@ -26,7 +26,7 @@ from ..sources.media import model_input
 from ..sources.tables import Source, TableOptions
 from ..store.contents import Run
 from ..store.folder import StrPath
-from ..store.records import PARTS, CompareRecord, PartMetrics, ProofRecord, RowRecord, record_name
+from ..store.records import PARTS, CompareRecord, PartMetrics, ProofRecord, RowRecord, record_name, record_of
 from .engines import BUILT_ENGINES, WAVEFORM_ENGINES, engine_name, open_engine
 from .exporting import refresh_export
 from .options import CompareOptions, options_as_keywords
@@ -144,8 +144,7 @@ def prove_step(run: Run, progress: Progress, generated: str | None = None) -> No
 
     model = run.fixed_model
     proof = prove(run.verilog(), run.reference, run.description(), generated=generated, progress=progress)
-    found = {name: getattr(proof, name) for name in ProofRecord.__struct_fields__ if name != "subject"}
-    run.folder.write_document("prove", record_name("prove"), ProofRecord(subject=run.subject, **found))
+    run.write_record("prove", record_of(proof, ProofRecord, subject=run.subject))
     if proof.proved:
         return
     lines, values = [f"not proved: {proof.reason}"], []
@@ -209,17 +208,12 @@ def _record(run: Run, found: "Comparison", rows: _RowsRun, table: str | None) ->
         )
         for at in found.differing[:_ROWS_KEPT]
     )
-    return CompareRecord(
+    return record_of(
+        found,
+        CompareRecord,
         subject=run.subject,
         sequence=1 + max((earlier.sequence for earlier in run.comparisons), default=0),
-        engine=found.engine,
         table=table,
-        vectors=found.vectors,
-        mismatches=found.mismatches,
-        flips=found.flips,
-        max_error=found.max_error,
-        clamped=found.clamped,
-        rows=found.rows,
         rows_run=len(found.row_indices),
         float_metrics=metrics(found.float_labels, found.float_scores),
         fixed_metrics=metrics(fixed.labels, fixed.values),

@@ -14,7 +14,7 @@ from ...fpga.build_info import NO_BOARD
 from ...fpga.toolchain.size import Size, synthesise
 from ..store.contents import Run
 from ..store.folder import StrPath
-from ..store.records import ExportRecord, Settings, record_name
+from ..store.records import ExportRecord, Settings
 from .options import BENCH_FILES, ExportOptions, options_as_keywords
 from .result import Result, save
 
@@ -116,7 +116,7 @@ def store_core(run: Run, record: ExportRecord, progress: Progress) -> None:
 
     progress("Writing the core", 0, 0)
     run.retire("export")
-    run.folder.write_document("export", record_name("export"), record)
+    run.write_record("export", record)
     core = make_core(run.reference, record.core, record.stages)
     run.folder.write("export", "core.v", core_verilog(core, record.name).encode())
     run.folder.write("export", "core.h", core_header(core, record.name).encode())

@@ -7,7 +7,7 @@ from ...common.names import find_name
 from ...common.progress import Progress, silent
 from ..store.contents import Run
 from ..store.folder import StrPath
-from ..store.records import PageRecord, record_name
+from ..store.records import PageRecord
 from .result import Result, save
 
 PAGE = "report.html"
@@ -31,7 +31,7 @@ def page_step(run: Run, pair: tuple[int, ...], progress: Progress) -> None:
     for name, image in plots.items():
         run.folder.write("report", f"plots/{name}.svg", image)
     run.folder.write("report", PAGE, page)
-    run.folder.write_document("report", record_name("report"), PageRecord(pair=pair))
+    run.write_record("report", PageRecord(pair=pair))
     progress("Drawing the report", 1, 1)
 
 

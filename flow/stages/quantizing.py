@@ -17,9 +17,9 @@ from ...quantize.options import QuantizeOptions
 from ...quantize.results import KeptCircuit, Quantization
 from ...train.metrics import ranking
 from ...train.options import Ranges, checked_ranges
+from ..store.arrays import CIRCUITS, read_circuits, write_circuits
 from ..store.contents import Run
 from ..store.folder import StrPath
-from ..store.pareto import CIRCUITS, store_circuits, stored_circuits
 from ..store.records import QuantizeRecord, record_name
 from .result import Result, check_strictly, save
 
@@ -92,7 +92,7 @@ def _earlier_circuits(run: Run, options: QuantizeOptions) -> tuple[KeptCircuit, 
             before = QuantizeOptions(**run.quantization.options)
             inputs = (before.seed, before.raw_inputs, checked_ranges(before.ranges))
             if inputs == (options.seed, options.raw_inputs, options.ranges):
-                return stored_circuits(run)
+                return read_circuits(run.folder)
     return ()
 
 
@@ -115,7 +115,7 @@ def _pick_step(run: Run, asked: QuantizeOptions) -> None:
     prepared = PreparedRows(
         run.float_model, rows, labels, _for_classifier(run, options), pricing_for(run.front)
     )
-    found = pick_circuit(prepared, record.search, stored_circuits(run))
+    found = pick_circuit(prepared, record.search, read_circuits(run.folder))
     if searched.pick is None and (chosen := record.search.logic_cells) != asked.pick:
         back = command("quantize", run.folder.path, "--pick", str(chosen))
         log.info("`%s` restores the search's choice.", back)
@@ -195,15 +195,14 @@ def _store(run: Run, found: Quantization, options: QuantizeOptions) -> None:
     model, table, split = run.float_model, run.table, run.split
     fixed, test_rows = found.model, table.values[split.test]
     outputs = fixed.run(table.values)
-    ranges = {name: list(ends) for name, ends in options.ranges.items()}
     record = QuantizeRecord(
-        options=dataclasses.asdict(options) | {"ranges": ranges},
+        options=dataclasses.asdict(options),
         search=found.summary,
         test=measure_fidelity(model, fixed, test_rows, options.tolerance) if len(test_rows) else None,
         metrics=model.task.measure_parts(table, split, outputs.labels, ranking(model.head, outputs.values)),
     )
     run.retire("quantize")
     run.folder.write_document("quantize", "fixed.json", fixed)
-    run.folder.write_document("quantize", record_name("quantize"), record)
+    run.write_record("quantize", record)
     if found.kept:
-        store_circuits(run, found.kept)
+        write_circuits(run.folder, found.kept)

@@ -27,7 +27,7 @@ from ..sources.tables import Source, TableOptions, as_path
 from ..store.arrays import EXAMPLES, FRONT, write_examples
 from ..store.contents import Run
 from ..store.folder import StrPath
-from ..store.records import DataRecord, Settings, TrainRecord, TrialRecord
+from ..store.records import DataRecord, Settings, TrainRecord, TrialRecord, record_of
 from ..store.replacing import replace_model, settings_for
 from .options import options_as_keywords
 from .result import Result, save
@@ -186,8 +186,7 @@ def _trial_records(selection: Selection, progress: Progress) -> tuple[TrialRecor
     progress("Estimating sizes", 0, len(selection.trials))
     for cells, trial in zip(estimates, selection.trials, strict=True):
         options = used_settings(trial.training.options)
-        figures = {name: getattr(trial, name) for name in ("accuracies", "mean", "spread")}
-        records.append(TrialRecord(options=options, estimated_cells=cells, **figures))
+        records.append(record_of(trial, TrialRecord, options=options, estimated_cells=cells))
         progress("Estimating sizes", len(records), len(selection.trials))
     return tuple(records)
 
@@ -227,19 +226,10 @@ def store_model(run: Run, made: Training | Binding, noun: str = "row", **fields:
     log.info("%s.", method[0].upper() + method[1:])
     for notice in made.notices:
         log.warning("%s", notice)
-    counts = None if table.labels is None else np.bincount(table.labels, minlength=len(table.classes))
-    data = DataRecord(
-        source=printable(table.source),
-        rows=len(table),
-        synthetic=table.synthetic,
-        named=table.named,
-        label_name=table.label_name,
-        label_type=table.label_type,
-        columns=table.columns,
-        class_counts=None if counts is None else tuple(counts.tolist()),
-        notices=table.notices,
-        split=method,
-        spellings=dict(table.spellings),
-    )
+    counts = None
+    if table.labels is not None:
+        counts = tuple(np.bincount(table.labels, minlength=len(table.classes)).tolist())
+    source = printable(table.source)
+    data = record_of(table, DataRecord, source=source, rows=len(table), class_counts=counts, split=method)
     replace_model(run, made.model, table, made.split, TrainRecord(data=data, notices=made.notices, **fields))
     run.remember(ranges=checked_ranges(fields["options"].get("ranges") or {}))

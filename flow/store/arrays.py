@@ -1,8 +1,10 @@
-"""The arrays of a run folder: the rows that a model was made from, and a front end's examples."""
+"""The binary files of a run folder: a model's rows, a front end's examples, and the Pareto front."""
 
+import gzip
 import io
 import zipfile
 
+import msgspec
 import numpy as np
 
 from ...common.arrays import as_rows
@@ -10,14 +12,22 @@ from ...common.errors import InputError
 from ...datasets.split import Split
 from ...datasets.table import Table
 from ...features.examples import Copies, Examples, Origins
+from ...quantize.results import KeptCircuit
 from ...spec.front.base import FrontEnd
 from ...train.model import FloatModel
+from .documents import decode_document, encode_document
 from .folder import RunFolder
 from .records import PARTS, DataRecord, FrontRecord
 
 ROWS = "state/rows.npz"
 EXAMPLES = "state/examples.npz"
 FRONT = "front.json"
+CIRCUITS = "state/circuits.json.gz"
+"""For `quantize --pick`. Compressed, since a few dozen truth-table graphs take megabytes as text."""
+
+
+class _Circuits(msgspec.Struct, frozen=True):
+    circuits: tuple[KeptCircuit, ...]
 
 
 def write_rows(folder: RunFolder, table: Table, split: Split) -> None:
@@ -79,6 +89,16 @@ def read_examples(
     )
 
 
+def write_circuits(folder: RunFolder, circuits: tuple[KeptCircuit, ...]) -> None:
+    document = encode_document(_Circuits(circuits))
+    folder.write("quantize", CIRCUITS, gzip.compress(document, compresslevel=6, mtime=0))
+
+
+def read_circuits(folder: RunFolder) -> tuple[KeptCircuit, ...]:
+    document = gzip.decompress(folder.read_intact(CIRCUITS, "search again"))
+    return decode_document(document, _Circuits, str(folder.path / CIRCUITS)).circuits
+
+
 def _write(folder: RunFolder, name: str, arrays: dict[str, np.ndarray]) -> None:
     archive = io.BytesIO()
     np.savez(archive, allow_pickle=False, **arrays)
@@ -86,9 +106,7 @@ def _write(folder: RunFolder, name: str, arrays: dict[str, np.ndarray]) -> None:
 
 
 def _read(folder: RunFolder, name: str) -> dict[str, np.ndarray]:
-    content = folder.read(name)
-    if folder.is_edited(name):
-        raise InputError(f"{folder.path / name} is damaged (its checksum differs): train again")
+    content = folder.read_intact(name, "train again")
     try:
         with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
             return dict(arrays)

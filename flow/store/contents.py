@@ -104,7 +104,7 @@ class Run:
         self.folder.retire(stage)
         if stage == "quantize":
             self._forget("fixed_model", "reference")
-        self.store_settings(settings)
+        self.write_record("settings", settings)
 
     def clear(self) -> None:
         """Drops all results, and the settings."""
@@ -182,7 +182,7 @@ class Run:
         assert self.training.front is not None
         front = msgspec.structs.replace(self.training.front, **settings)
         self.training = msgspec.structs.replace(self.training, front=front)
-        self.folder.write_document("train", record_name("train"), self.training)
+        self.write_record("train", self.training)
 
     @cached_property
     def reference(self) -> Reference:
@@ -225,15 +225,15 @@ class Run:
         if stored := self._record("settings", Settings):
             return stored
         with suppress(InputError):  # a damaged record must not stop the stage that writes it afresh
-            return implied_settings(self.training, self.quantization, self.export, self.build)
+            return implied_settings(self)
         return Settings()
 
     def remember(self, **told: Any) -> None:
         """Keeps fields of `Settings` for later commands."""
-        self.store_settings(msgspec.structs.replace(self.settings, **told))
+        self.write_record("settings", msgspec.structs.replace(self.settings, **told))
 
-    def store_settings(self, settings: Settings) -> None:
-        self.folder.write_document("settings", record_name("settings"), settings)
+    def write_record(self, stage: str, record: msgspec.Struct) -> None:
+        self.folder.write_document(stage, record_name(stage), record)
 
     @property
     def page(self) -> PageRecord | None:
@@ -290,8 +290,7 @@ class Run:
         info, again = self.build, command("build", self.folder.path)
         if info is None:
             raise InputError(f"{self.folder.path} has no bitstream: run `{again}` first")
-        if self.folder.is_edited(name := BITSTREAM + info.suffix):
-            raise InputError(f"{self.folder.path / name} is damaged (its checksum differs): run `{again}`")
+        self.folder.read_intact(BITSTREAM + info.suffix, f"run `{again}`")
         return info
 
     def verilog(self) -> str:

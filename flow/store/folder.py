@@ -78,6 +78,11 @@ class RunFolder:
             raise InputError(f"{self.path / name} is missing")
         return self._files[name]
 
+    def read_intact(self, name: str, remedy: str) -> bytes:
+        if self.is_edited(name):
+            raise InputError(f"{self.path / name} is damaged (its checksum differs): {remedy}")
+        return self.read(name)
+
     def read_document(self, name: str, kind: type[T], upgrade: Upgrade | None = None) -> T:
         return decode_document(self.read(name), kind, str(self.path / name), upgrade)
 

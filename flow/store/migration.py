@@ -2,13 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
-import msgspec
-
 from ...common.notices import Severity
 from ...fpga.build_info import DEFAULT_BAUD, NO_BOARD, BuildInfo
 from ...fpga.sensors import find_sensor
 from ...train.options import checked_ranges
-from .records import ExportRecord, QuantizeRecord, Settings, TrainRecord, Wiring, record_name
+from .records import Settings, Wiring, record_name
 
 if TYPE_CHECKING:
     from .contents import Run
@@ -29,14 +27,10 @@ def upgrade_quantization(members: dict[str, Any]) -> None:
         notices[-1].update(code="goal-missed", severity="unfit")
 
 
-def implied_settings(
-    training: TrainRecord,
-    quantization: QuantizeRecord | None,
-    export: ExportRecord | None,
-    build: BuildInfo | None,
-) -> Settings:
+def implied_settings(run: "Run") -> Settings:
     """Returns what each stage's record shows that it was told, since those releases stored no settings."""
-    ranges = dict(training.options.get("ranges") or {})
+    quantization, export, build = run.quantization, run.export, run.build
+    ranges = dict(run.training.options.get("ranges") or {})
     ranges |= quantization.options.get("ranges") or {} if quantization else {}
     wiring = Wiring()
     if build:
@@ -52,19 +46,11 @@ def implied_settings(
     )
 
 
-class _BuildVersion(msgspec.Struct):
-    """The members of a build's record that tell which release wrote it. 0.1.0 wrote neither."""
-
-    link: str | None = None
-    release: str | None = None
-
-
 def fault_of_release(run: "Run", info: BuildInfo) -> str | None:
     """Returns why the bitstream must not be flashed, if an earlier release built it with a known fault."""
-    version = run.folder.read_document(record_name("build"), _BuildVersion)
-    if version.release:
+    if info.release:
         return None
-    if version.link is None:
+    if "link" not in run.folder.read_document(record_name("build"), dict[str, Any]):
         return "gatemint 0.1.0 built this bitstream, and its synthesis could lose bits of a table"
     built = "gatemint 0.2.0 built this bitstream"
     if info.board == "upduino3":

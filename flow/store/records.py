@@ -4,7 +4,7 @@ These structs and those inside them are format 1, which every release must read:
 a default, but never renamed, retyped or removed without a step in `migration.py`.
 """
 
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -18,6 +18,7 @@ from ...train.metrics import Metrics
 
 PARTS = ("train", "validation", "test")
 
+Record = TypeVar("Record", bound=msgspec.Struct)
 _ModuleName = Annotated[str, msgspec.Meta(pattern=rf"\A{IDENTIFIER}\Z")]
 PartMetrics = dict[str, Metrics]
 """The metrics of each of `PARTS` that has rows. It is empty without labels."""
@@ -25,6 +26,13 @@ PartMetrics = dict[str, Metrics]
 
 def record_name(stage: str) -> str:
     return f"state/{stage}.json"
+
+
+def record_of(source: object, kind: type[Record], /, **given: Any) -> Record:
+    """Returns a record whose fields are those `given`, and else the attributes of `source` of their names."""
+    return kind(
+        **{name: getattr(source, name) for name in kind.__struct_fields__ if name not in given}, **given
+    )
 
 
 class DataRecord(msgspec.Struct, frozen=True, kw_only=True):

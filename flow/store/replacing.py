@@ -12,7 +12,7 @@ from ...datasets.table import Table
 from ...train.model import FloatModel
 from .arrays import write_rows
 from .contents import Run
-from .records import Settings, TrainRecord, record_name
+from .records import Settings, TrainRecord
 from .same_source import mark_files, same_files, same_rows, same_task
 
 
@@ -23,17 +23,17 @@ def replace_model(run: Run, model: FloatModel, table: Table, split: Split, recor
         view = run.training.front.view if _has_source(run, None) and run.training.front else None
         front = msgspec.structs.replace(record.front, marks=marks, view=view)
         record = msgspec.structs.replace(record, front=front)
-    run.store_settings(_make_way(run, model, table, record))
+    run.write_record("settings", _make_way(run, model, table, record))
     write_rows(run.folder, table, split)
     run.folder.write_document("train", "model.json", model)
-    run.folder.write_document("train", record_name("train"), record)
+    run.write_record("train", record)
 
 
 def adopt(run: Run, other: Run) -> None:
     """Begins the run afresh, with all that `other` holds."""
     settings = _make_way(run, other.float_model, other.table, other.training)
     run.folder.copy_from(other.folder)
-    run.store_settings(msgspec.structs.replace(settings, ranges=other.settings.ranges))
+    run.write_record("settings", msgspec.structs.replace(settings, ranges=other.settings.ranges))
 
 
 def settings_for(run: Run, table: Table | None) -> Settings:

@@ -12,7 +12,7 @@ from ....datasets.sampling import Sampling
 from ....fpga.build_info import NO_BOARD, IOConfig
 from ...store.contents import BITSTREAM, Run
 from ...store.folder import StrPath
-from ...store.records import Wiring, record_name
+from ...store.records import Wiring
 from ..checking import adding_to, compare_step, prove_step
 from ..exporting import (
     DEFAULT_BOARD,
@@ -168,9 +168,9 @@ def build_step(run: Run, plan: BuildPlan, progress: Progress) -> None:
         store_core(run, new, progress)
     else:
         run.retire("build")
-        run.folder.write_document("export", record_name("export"), new)
+        run.write_record("export", new)
     run.folder.write("build", BITSTREAM + build.info.suffix, build.bitstream)
-    run.folder.write_document("build", record_name("build"), build.info)
+    run.write_record("build", build.info)
     remember_board(run, board)
     announce_pins(board, build.info)
     if io_config.sensor and (classes := len(run.fixed_model.classes)) >> len(build.info.pins.leds):

@@ -23,7 +23,7 @@ def test_each_row_gives_its_size_and_a_command_that_names_no_path(browser, tmp_p
 
 
 def test_a_pareto_front_that_an_earlier_release_did_not_store_offers_no_command(table, tmp_path, monkeypatch):
-    monkeypatch.setattr(quantizing, "store_circuits", lambda *_: None)
+    monkeypatch.setattr(quantizing, "write_circuits", lambda *_: None)
     flow.train(table, tmp_path, training=flow.TrainOptions(hidden=(3,), epochs=30))
     said = gatemint("quantize", tmp_path, "--max-cells", 90, "--family", "trees", "--effort", 0.02).out
     assert (

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.arrays import Floats, Ints
+from ...datasets.table import Table
 from ...quantize.goals.fidelity import comparable, readout_values
 from ..store.contents import Run
 from ..store.records import PARTS
@@ -85,10 +86,9 @@ def answer_rows(run: Run) -> Answers:
     )
 
 
-def row_numbers(run: Run, rows: Ints) -> Ints:
-    """Returns the rows' places in the user's table, counted from 1. Rows that were dropped count too."""
-    kept = run.table.kept
-    return (rows if kept is None else np.flatnonzero(kept)[rows]) + 1
+def row_numbers(table: Table) -> Ints:
+    """Returns each row's number in the user's table, counted from 1. Rows that were dropped count too."""
+    return 1 + (np.arange(len(table)) if table.kept is None else np.flatnonzero(table.kept))
 
 
 def list_rows(run: Run, answers: Answers, rows: Ints) -> list[ListedRow]:
@@ -106,7 +106,7 @@ def list_rows(run: Run, answers: Answers, rows: Ints) -> list[ListedRow]:
             table.values[row].tolist(),
             _source(run, row),
         )
-        for row, number in zip(rows.tolist(), row_numbers(run, rows).tolist(), strict=True)
+        for row, number in zip(rows.tolist(), row_numbers(table)[rows].tolist(), strict=True)
     ]
 
 

@@ -22,6 +22,7 @@ from ...spec.model import FixedModel
 from ...spec.outputs import Outputs
 from ...train.metrics import ranking
 from ..reporting.classification import value_names
+from ..reporting.rows import row_numbers
 from ..sources.media import model_input
 from ..sources.tables import Source, TableOptions
 from ..store.contents import Run
@@ -30,7 +31,7 @@ from ..store.records import PARTS, CompareRecord, PartMetrics, ProofRecord, RowR
 from .engines import BUILT_ENGINES, WAVEFORM_ENGINES, engine_name, open_engine
 from .exporting import refresh_export
 from .options import CompareOptions, options_as_keywords
-from .predicting import csv_lines, float_values, label_cells, origin_cells, row_numbers, warn_of_clamping
+from .predicting import csv_lines, float_values, label_cells, origin_cells, warn_of_clamping
 from .publishing import page_step
 from .result import Result, save
 
@@ -238,15 +239,9 @@ def _predictions(run: Run, found: "Comparison", rows: _RowsRun, given: Table | R
     for source, indices in labels.items():
         if indices is not None:
             columns[f"{source}_label"] = label_cells(model.classes, indices)
-    values = {
-        "float": float_values(model, found.float_scores),
-        "fixed": fixed.values,
-        "hardware": hardware.values,
-    }
-    for source, array in values.items():
-        columns |= {
-            f"{source}_{name}": column for name, column in zip(value_names(model), array.T, strict=False)
-        }
+    software = float_values(model, found.float_scores)
+    for source, values in (("float", software), ("fixed", fixed.values), ("hardware", hardware.values)):
+        columns |= {f"{source}_{name}": one for name, one in zip(value_names(model), values.T, strict=False)}
     if isinstance(given, RawSamples):
         columns |= origin_cells(
             given.origins.sources(found.row_indices), given.origins.window[found.row_indices]

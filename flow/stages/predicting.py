@@ -15,7 +15,7 @@ from ...common.errors import CheckError
 from ...common.progress import Progress, silent
 from ...common.text import counted, csv_text, printable
 from ...datasets.labels import LabelType, typed_classes
-from ...datasets.table import UNLABELLED, Table
+from ...datasets.table import UNLABELLED
 from ...features.examples import RawSamples
 from ...sim.engines.engine import run_samples
 from ...train.model import FloatModel
@@ -72,35 +72,45 @@ class Prediction:
         file.writelines(csv_lines(columns))
 
 
-def _predict(run: Run, given: Table | RawSamples, choice: EngineChoice, progress: Progress) -> Prediction:
+def predict(
+    folder: StrPath,
+    table: Source = None,
+    *,
+    reading: TableOptions | None = None,
+    engine: str = "fixed",
+    port: str | None = None,
+    baud: int | None = None,
+    vcd: StrPath | None = None,
+    progress: Progress = silent,
+) -> Prediction:
+    """Classifies `table`, or the run's own rows. The folder is only read."""
+    choice, reading = EngineChoice(engine, port, baud, vcd), reading or TableOptions()
+    run, engine = Run.open(folder), choice.name
+    given = run.own_input if table is None else model_input(run, table, None, reading, progress)
     samples = given if isinstance(given, RawSamples) else None
     table = given.table if isinstance(given, RawSamples) else given
     model, clamped, rows = run.float_model, 0, np.arange(len(table))
-    if choice.name == "float":
+    if engine == "float":
         scores = model.scores(table.values)
         indices, values = model.decide(scores), float_values(model, scores)
     else:
-        if choice.name == "fixed":  # the features are at hand, so it needs no samples
+        if engine == "fixed":  # the features are at hand, so it needs no samples
             outputs = run.fixed_model.run(table.values)
         else:
             codes, clamped = run.fixed_model.encode(table.values)
-            with closing(open_engine(run, choice, progress)) as engine:
-                rows = np.sort(samples.readable) if samples else rows
-                codes = (
-                    run_samples(engine, samples, rows, progress) if samples else engine.run(codes, progress)
-                )
+            with closing(open_engine(run, choice, progress)) as opened:
+                if samples:
+                    rows = np.sort(samples.readable)
+                    codes = run_samples(opened, samples, rows, progress)
+                else:
+                    codes = opened.run(codes, progress)
             outputs = run.fixed_model.read(codes)
         clamped = samples.clamped if samples else clamped or outputs.clamped
         indices, values = outputs.labels, outputs.values
         if (indices >= len(model.classes)).any():
-            raise CheckError(f"the {choice.name} engine gave the label {indices.max()}, which names no class")
-    log.info(
-        "%s: %s on the %s engine; %s",
-        table.source,
-        counted(len(rows), row_noun(run)),
-        choice.name,
-        describe_classes(model),
-    )
+            raise CheckError(f"the {engine} engine gave the label {indices.max()}, which names no class")
+    answered = counted(len(rows), row_noun(run))
+    log.info("%s: %s on the %s engine; %s", table.source, answered, engine, describe_classes(model))
     if run.training.data.synthetic and not table.synthetic:
         log.warning("This model was trained on the synthetic sample.")
     warn_of_clamping(clamped)
@@ -122,11 +132,6 @@ def _spread(answers: np.ndarray, kept: Bools, empty: float) -> np.ndarray:
     spread = np.full((len(kept), *answers.shape[1:]), empty, dtype=np.result_type(answers, np.array(empty)))
     spread[kept] = answers
     return spread
-
-
-def row_numbers(table: Table) -> Ints:
-    """Returns each row's number in its source, counted from 1."""
-    return 1 + (np.arange(len(table)) if table.kept is None else np.flatnonzero(table.kept))
 
 
 def warn_of_clamping(clamped: int) -> None:
@@ -166,23 +171,3 @@ def csv_lines(columns: Mapping[str, np.ndarray]) -> Iterator[str]:
         cells = [column[start : start + _CHUNK_ROWS].tolist() for column in columns.values()]
         csv.writer(piece, lineterminator="\n").writerows(zip(*cells, strict=True))
         yield piece.getvalue()
-
-
-def predict(
-    folder: StrPath,
-    table: Source = None,
-    *,
-    reading: TableOptions | None = None,
-    engine: str = "fixed",
-    port: str | None = None,
-    baud: int | None = None,
-    vcd: StrPath | None = None,
-    progress: Progress = silent,
-) -> Prediction:
-    """Classifies `table`, or the run's own rows. The folder is only read."""
-    choice = EngineChoice(engine, port, baud, vcd)
-    run = Run.open(folder)
-    given = (
-        run.own_input if table is None else model_input(run, table, None, reading or TableOptions(), progress)
-    )
-    return _predict(run, given, choice, progress)

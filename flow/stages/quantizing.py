@@ -16,7 +16,7 @@ from ...quantize.goals.fidelity import measure_fidelity
 from ...quantize.options import QuantizeOptions
 from ...quantize.results import KeptCircuit, Quantization
 from ...train.metrics import ranking
-from ...train.options import Ranges, checked_ranges
+from ...train.options import Ranges, checked_ranges, flag
 from ..store.arrays import CIRCUITS, read_circuits, write_circuits
 from ..store.contents import Run
 from ..store.folder import StrPath
@@ -136,7 +136,7 @@ def _refuse_other_search(run: Run, asked: QuantizeOptions, searched: QuantizeOpt
     """Refuses any flag beside `--pick` that differs from what the search was given."""
     unasked = (searched, QuantizeOptions(), QuantizeOptions(seed=run.training.seed))
     flags = [
-        "--" + name.replace("_", "-")
+        flag(name)
         for name in ("tolerance", "raw_inputs", "max_accuracy_loss", "effort", "seed", "family")
         if all(getattr(asked, name) != getattr(one, name) for one in unasked)
     ]

@@ -50,7 +50,8 @@ def train(
 ) -> Result:
     """Trains on a table or a folder, or by default on a synthetic sample. `labels` goes with an array."""
     run = Run.begin(out, source=table)
-    train_step(run, table, labels, reading or TableOptions(), training or TrainOptions(), progress)
+    reading, training = reading or TableOptions(), training or TrainOptions()
+    train_step(run, *read_step(run, table, labels, reading, training, progress), progress)
     return save(run)
 
 
@@ -73,7 +74,7 @@ def tune(
     run = Run.begin(out, source=table)
     shared = TrainOptions(seed=seed, class_weight=class_weight, ranges=ranges)
     with use_scheduler(scheduler):
-        given, shared = _read(run, table, labels, reading or TableOptions(), shared, progress)
+        given, shared = read_step(run, table, labels, reading or TableOptions(), shared, progress)
         rows, spans = (given, shared.ranges) if isinstance(given, Table) else _features_to_tune(given)
         selection = cross_validate(
             rows, grid, folds=folds, seed=seed, class_weight=class_weight, ranges=spans, progress=progress
@@ -89,22 +90,14 @@ def tune(
     return save(run)
 
 
-def train_step(
-    run: Run,
-    source: Source,
-    labels: ArrayLike | None,
-    reading: TableOptions,
-    options: TrainOptions,
-    progress: Progress,
-) -> None:
-    given, options = _read(run, source, labels, reading, options, progress)
+def train_step(run: Run, given: Table | FrontData, options: TrainOptions, progress: Progress) -> None:
     if isinstance(given, Table):
         store_training(run, train_model(given, options, progress=progress))
     else:
         train_behind_front(run, given, options, progress)
 
 
-def _read(
+def read_step(
     run: Run,
     source: Source,
     labels: ArrayLike | None,

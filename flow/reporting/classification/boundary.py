@@ -145,7 +145,7 @@ def _draw_rows(axes: Axes, legend: _Legend, run: Run, points: Floats, answers: A
     if len(marked):
         x, y = points[marked].T
         legend["misclassified"] = axes.scatter(x, y, s=34, marker="x", color=BAD, zorder=4)
-        _number(axes, points, marked, row_numbers(run, marked))
+        _number(axes, points, marked, row_numbers(table)[marked])
     if table.labels is None:
         notes.append(f"The table has no labels, so rows take the colour of the {subject}'s answer.")
     else:

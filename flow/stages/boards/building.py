@@ -4,12 +4,15 @@ import logging
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
+import msgspec
+
 from ....common.errors import InputError
 from ....common.progress import Progress, silent
 from ....common.text import listed
 from ....datasets.folders.conversion import could_be
 from ....datasets.sampling import Sampling
-from ....fpga.build_info import NO_BOARD, IOConfig
+from ....fpga.build_info import NO_BOARD, BuildInfo, IOConfig
+from ....fpga.sensors import find_sensor
 from ...store.contents import BITSTREAM, Run
 from ...store.folder import StrPath
 from ...store.records import Wiring
@@ -25,7 +28,6 @@ from ..exporting import (
 )
 from ..options import BuildOptions, CompareOptions, ExportOptions, options_as_keywords
 from ..result import Result, save
-from .sensing import announce_pins, suit_sensor
 
 if TYPE_CHECKING:
     from ....fpga.boards import Board
@@ -175,3 +177,32 @@ def build_step(run: Run, plan: BuildPlan, progress: Progress) -> None:
     announce_pins(board, build.info)
     if io_config.sensor and (classes := len(run.fixed_model.classes)) >> len(build.info.pins.leds):
         log.warning("The LEDs are too few to tell %d classes apart; the UART names each.", classes)
+
+
+def suit_sensor(run: Run, io_config: IOConfig, sampling: Sampling | None = None) -> IOConfig:
+    """Returns `io_config` with what its sensor must deliver to the model, or refuses a sensor that cannot."""
+    if not io_config.sensor:
+        return io_config
+    sampling, record = sampling or run.sampling, run.training.front
+    view = io_config.view or (record.view if record else None)
+    log.info("%s", find_sensor(io_config.sensor).plan_feed(run.front, sampling, view).summary)
+    if run.unit_by_gravity not in (None, sampling.unit):
+        log.warning("The size of gravity in the recordings suggests --unit %s.", run.unit_by_gravity)
+    if io_config.view:
+        run.amend_front(view=view)
+    return msgspec.structs.replace(io_config, sampling=sampling, view=view)
+
+
+def announce_pins(board: "Board", info: BuildInfo) -> None:
+    from ....fpga.io_config import bare_led_wires, grounded_pins
+
+    if board.note:
+        log.warning("%s", board.note)
+    if info.pins.wires:
+        wires = ", ".join(f"{wire} {pin}" for wire, pin in info.pins.wires.items())
+        log.info("The chip's pins for the %s: %s.", info.sensor or "SPI controller", wires)
+    for name, pin in bare_led_wires(board, info.pins.wires).items():
+        log.warning("Wire %s through 1 kilohm: pin %s has an LED with no resistor of its own.", name, pin)
+    for wire in grounded_pins(info.sensor):
+        if wire.name not in info.pins.wires:
+            log.warning("Wire the sensor's %s to ground, or give it a pin with --pin.", wire.name)

@@ -7,20 +7,14 @@ import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ....common.errors import InputError
 from ....common.progress import Progress, silent
-from ....fpga.build_info import IOConfig
 from ....fpga.sensors import find_sensor
 from ...store.folder import StrPath
 from ..exporting import DEFAULT_BOARD
 from ..options import BuildOptions, Pins
-from .building import plan_build
-from .sensing import announce_pins
-
-if TYPE_CHECKING:
-    from ....fpga.boards import Board
+from .building import announce_pins, plan_build
 
 log = logging.getLogger("gatemint")
 
@@ -47,6 +41,8 @@ def capture(
     from ....fpga.boards import find_board
     from ....fpga.host.port import SerialPort
     from ....fpga.host.sensor_client import SensorClient
+    from ....fpga.toolchain.build import build_bitstream
+    from ....fpga.toolchain.flash import flash as program
     from ....hdl.sensors.lines import BLOCK_SAMPLES, MAX_BLOCKS
 
     target, path = find_board(board), Path(folder)
@@ -61,7 +57,11 @@ def capture(
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file, and capture fills a folder")
     if flash:
-        _load_capturing_design(io_config, target, progress)
+        build = build_bitstream(None, target, io_config, progress=progress)
+        announce_pins(target, build.info)
+        with tempfile.TemporaryDirectory(prefix="gatemint-") as name:
+            (bitstream := Path(name, "capture" + build.info.suffix)).write_bytes(build.bitstream)
+            log.info("%s", program(bitstream, build.info))
     source, saved = find_sensor(sensor.lower()), []
     with closing(SerialPort(port, baud=io_config.baud)) as device:
         client = SensorClient(device, source, baud=io_config.baud)
@@ -71,17 +71,6 @@ def capture(
             saved.append(_save(path, source.suffix, source.to_file(*client.capture(samples))))
     progress("Capturing", count, count)
     return saved
-
-
-def _load_capturing_design(io_config: IOConfig, board: "Board", progress: Progress) -> None:
-    from ....fpga.toolchain.build import build_bitstream
-    from ....fpga.toolchain.flash import flash
-
-    build = build_bitstream(None, board, io_config, progress=progress)
-    announce_pins(board, build.info)
-    with tempfile.TemporaryDirectory(prefix="gatemint-") as name:
-        (bitstream := Path(name, "capture" + build.info.suffix)).write_bytes(build.bitstream)
-        log.info("%s", flash(bitstream, build.info))
 
 
 def _save(folder: Path, suffix: str, content: bytes) -> Path:

@@ -29,7 +29,7 @@ from ...store.contents import Run
 from ...store.folder import StrPath
 from ..engines import link_baud
 from ..exporting import DEFAULT_BOARD
-from .sensing import suit_sensor
+from .building import suit_sensor
 
 if TYPE_CHECKING:
     from ....hdl.sensors.signals import SignalSensor, WindowFeed

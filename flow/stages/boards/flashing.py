@@ -21,7 +21,12 @@ def flash(
 
     run = Run.open(folder)
     info = run.require_build()
-    if fault := _failed_comparison(run) or fault_of_release(run, info):
+    faults = (
+        f"the {one.engine} engine found that this design differs from the fixed-point model on "
+        f"{one.mismatches:,} of {counted(one.vectors, 'vector')}"
+        for one in run.failed_simulations
+    )
+    if fault := next(faults, None) or fault_of_release(run, info):
         raise InputError(f"{fault}, so it is not flashed. Run {_mending_commands(run, info)}")
     with run.folder.locked():  # the programmer reads the file itself
         return program(
@@ -32,15 +37,6 @@ def flash(
             keep_bootloader=keep_bootloader,
             replace_bootloader=replace_bootloader,
         )
-
-
-def _failed_comparison(run: Run) -> str | None:
-    for one in run.failed_simulations:
-        return (
-            f"the {one.engine} engine found that this design differs from the fixed-point model on "
-            f"{one.mismatches:,} of {counted(one.vectors, 'vector')}"
-        )
-    return None
 
 
 def _mending_commands(run: Run, info: BuildInfo) -> str:

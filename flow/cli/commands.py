@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
@@ -25,6 +25,7 @@ from . import display
 from .console import complain, held_notices, progress_bars, say
 from .flags import BOARDS, LAST_BOARD, Command, Group, with_flags
 
+T = TypeVar("T")
 _ROWS = Flag("A file, a folder or `banknote`.  (default: the run's own rows)", "TABLE")
 _MODEL = Flag("The trained model: ONNX, XGBoost's .json or .ubj, or LightGBM's .txt.", "MODEL")
 _BOARD = Flag(f"{BOARDS}  {LAST_BOARD}", "NAME")
@@ -59,12 +60,16 @@ def _add(stage: Callable[..., flow.Result], text: str, *shows: Callable[[Run], N
     _command(stage, text, **own)(lambda **given: _perform(stage, given, *shows))
 
 
+def _call(stage: Callable[..., T], given: dict[str, Any]) -> T:
+    with progress_bars() as progress:
+        return stage(**given, progress=progress)
+
+
 def _perform(stage: Callable[..., flow.Result], given: dict[str, Any], *shows: Callable[[Run], None]) -> None:
     """Runs a stage and prints its results. An unfit circuit is refused only after they are printed."""
     if strict := given.get("strict"):
         given["strict"] = False
-    with progress_bars() as progress:
-        saved = stage(**given, progress=progress)._run
+    saved = _call(stage, given)._run
     for show in shows:
         show(saved)
     if strict:
@@ -122,9 +127,7 @@ _add(flow.export, "Write the circuit as core.v, core.json and core.h.", display.
 @_command(flow.size)
 def size(**given: Any) -> None:
     """Count the core's own lookup tables, registers and RAMs, with Yosys."""
-    with progress_bars() as progress:
-        found = flow.size(**given, progress=progress)
-    display.show_size(found)
+    display.show_size(_call(flow.size, given))
 
 
 _add(flow.compare, "Check the circuit against its model, bit for bit.", display.show_comparison, table=_ROWS)
@@ -166,8 +169,7 @@ def emulate(**given: Any) -> None:
 )
 def capture(**given: Any) -> None:
     """Save what a board's sensor sees, as files to train on."""
-    with progress_bars() as progress:
-        saved = flow.capture(**given, progress=progress)
+    saved = _call(flow.capture, given)
     say(f"Wrote {counted(len(saved), 'file')} to {saved[0].parent}: {listed(path.name for path in saved)}")
 
 
@@ -185,9 +187,7 @@ def predict(
             raise InputError("give a TABLE or --values, not both")
         rows = table_from_arrays([numbers("--values", row, float) for row in values])
         given["table"] = replace(rows, source="--values")
-    with progress_bars() as progress:
-        answers = flow.predict(**given, progress=progress)
-    answers.write_csv(sys.stdout)
+    _call(flow.predict, given).write_csv(sys.stdout)
     sys.stdout.flush()  # here, where typer takes a closed pipe quietly
 
 

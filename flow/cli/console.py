@@ -32,7 +32,7 @@ def complain(prefix: str, message: str, style: str) -> None:
 
 
 def show_table(
-    rows: Sequence[Sequence[str | Text]], *, header: Sequence[str] = (), right: Sequence[int] = ()
+    header: Sequence[str], rows: Sequence[Sequence[str | Text]], right: Sequence[int] = ()
 ) -> None:
     """Prints a table. `right` lists the columns that hold numbers."""
     table = Table(box=box.SIMPLE_HEAD if header else None, show_header=bool(header), show_edge=False)

@@ -9,13 +9,12 @@ from ...common.notices import Notice
 from ...common.text import counted, listed, percent, printable
 from ...fpga.toolchain.size import Size
 from ...train.options import TrainOptions
-from ..reporting import pareto, sections
+from ..reporting import sections
 from ..reporting.classification import describe_classes, recall_table
 from ..reporting.classification.warnings import judge_model
-from ..reporting.families import CIRCUIT_FAMILIES, describe_model
+from ..reporting.families import CIRCUIT_FAMILIES, describe_model, error_name
 from ..reporting.front import change_table, describe_front
-from ..reporting.proof import proof_heading, reported_proof
-from ..reporting.summary import accuracy_name, describe_circuit, describe_data, error_name, verdict
+from ..reporting.summary import accuracy_name, describe_circuit, describe_data, verdict
 from ..reporting.warnings import find_warnings
 from ..stages.predicting import class_name
 from ..store.contents import BITSTREAM, Run
@@ -46,7 +45,7 @@ def _show_verdict(run: Run) -> None:
     say()
     _show_heading(run, find_warnings(run))
     found = [finding for finding in verdict(run) if finding.tone != "missing"]
-    show_table([(one.title, Text(printable(one.value), _STYLES[one.tone]), one.detail) for one in found])
+    show_table((), [(one.title, Text(printable(one.value), _STYLES[one.tone]), one.detail) for one in found])
     if run.quantization:
         say(describe_circuit(run))
     _show_front_end(run)
@@ -57,7 +56,7 @@ def _show_front_end(run: Run) -> None:
         say(describe_front(run))
         header, rows = change_table(run)
         if rows:
-            show_table(rows, header=header, right=(1, 2))
+            show_table(header, rows, right=(1, 2))
 
 
 def _show_files(run: Run) -> None:
@@ -70,7 +69,7 @@ def _show_recalls(run: Run) -> None:
     if "test" in run.training.metrics:
         header, rows = recall_table(run)
         say()
-        show_table(rows[:_CLASSES_SHOWN], header=header, right=range(1, 4))
+        show_table(header, rows[:_CLASSES_SHOWN], right=range(1, 4))
         if len(rows) > _CLASSES_SHOWN:
             say(f"report.json has all {len(rows)} classes.")
 
@@ -82,9 +81,7 @@ def show_training(run: Run) -> None:
         ratios = ("-" if x is None else f"{x:.3f}" for x in (one.precision, one.recall, one.f1, one.auc))
         rows.append((part, f"{one.rows:,}", percent(one.accuracy), *ratios))
     if rows:
-        show_table(
-            rows, header=("", "rows", "accuracy", "precision", "recall", "F1", "AUC"), right=range(1, 7)
-        )
+        show_table(("", "rows", "accuracy", "precision", "recall", "F1", "AUC"), rows, right=range(1, 7))
     _show_front_end(run)
     _show_recalls(run)
     say(f"Wrote {run.folder.path / 'model.json'}")
@@ -96,8 +93,7 @@ def show_trials(run: Run) -> None:
     trials = run.training.trials
     folds = len(trials[0].accuracies)
     say(f"Accuracy over {folds} folds of the training and validation rows, best first", "bold")
-    header, rows = sections.trial_table(trials[:_TRIALS_SHOWN])
-    show_table(rows, header=header, right=range(2, 8))
+    show_table(*sections.trial_table(trials[:_TRIALS_SHOWN]), right=range(2, 8))
     if len(trials) > _TRIALS_SHOWN:
         say(f"report.json has all {len(trials)}.")
     say("Cells are a quick estimate for the core alone; the full search of `quantize` usually finds fewer.")
@@ -116,8 +112,7 @@ def show_quantization(run: Run) -> None:
     if search.front:
         _show_pareto_front(run)
     say("\nFixed-point against float", "bold")
-    header, rows = sections.fidelity_table(run)
-    show_table(rows, header=header, right=range(1, 4))
+    show_table(*sections.fidelity_table(run), right=range(1, 4))
     say("\n".join(sections.fidelity_words(run)), "dim")
 
 
@@ -129,11 +124,11 @@ def _show_pareto_front(run: Run) -> None:
     )
     quantity, width = accuracy_name(run), max(len(one.title) for one in CIRCUIT_FAMILIES.values())
     say(f" {'family':{width}}  {'cells':>7}  {quantity}", "bold")
-    for one in pareto.pareto_rows(run, run.folder.path):
+    for one in sections.pareto_rows(run, run.folder.path):
         figures = f"{one.logic_cells:7,}  {percent(one.accuracy):>{len(quantity)}}"
         line = f" {CIRCUIT_FAMILIES[one.family].title:{width}}  {figures}  {'chosen' * one.chosen:6}"
         say(f"{line}  {one.command or ''}".rstrip(), "bold" if one.chosen else "")
-    say(pareto.pareto_note(run), "dim")
+    say(sections.pareto_note(run), "dim")
 
 
 def show_comparison(run: Run) -> None:
@@ -145,7 +140,7 @@ def show_comparison(run: Run) -> None:
         (part, f"{metrics.rows:,}", *(percent(one[part].accuracy) for one in measured))
         for part, metrics in record.float_metrics.items()
     ]:
-        show_table(accuracies, header=("accuracy", "rows", "float", "fixed", "hardware"), right=range(1, 5))
+        show_table(("accuracy", "rows", "float", "fixed", "hardware"), accuracies, right=range(1, 5))
 
     def answer(label: int, values: Sequence[float]) -> str:
         name = class_name(model.classes, label)
@@ -168,7 +163,7 @@ def show_comparison(run: Run) -> None:
             )
             for row in record.first_differing
         ]
-        show_table(rows, header=("row", "true", "float", "fixed", "hardware"), right=(0,))
+        show_table(("row", "true", "float", "fixed", "hardware"), rows, right=(0,))
     rows_run = f"{record.rows_run:,} of {counted(record.rows, 'row')}"
     say(
         f"{counted(record.mismatches, 'mismatch', 'mismatches')} on {counted(record.vectors, 'vector')} "
@@ -180,10 +175,10 @@ def show_comparison(run: Run) -> None:
 
 
 def show_proof(run: Run) -> None:
-    proof = reported_proof(run)
+    proof = sections.reported_proof(run)
     assert proof is not None
     joint = ". Method: " if run.front else ": "
-    say(proof_heading(run) + joint + proof.method, _STYLES["open" if proof.edited else "good"])
+    say(sections.proof_heading(run) + joint + proof.method, _STYLES["open" if proof.edited else "good"])
     for claim in proof.claims:
         say(f"  proved: {claim}")
     for claim in proof.simulated:
@@ -193,7 +188,7 @@ def show_proof(run: Run) -> None:
 def show_size(size: Size) -> None:
     say(f"core.v by itself, synthesised by Yosys for {size.target}", "bold")
     counts = {"Lookup tables": size.lookup_tables, "Registers": size.registers, "Block RAMs": size.block_rams}
-    show_table([(title, f"{count:,}") for title, count in counts.items()], right=(1,))
+    show_table((), [(title, f"{count:,}") for title, count in counts.items()], right=(1,))
     say("All cells: " + ", ".join(f"{count:,} {kind}" for kind, count in size.cells.items()))
 
 
@@ -206,4 +201,4 @@ def show_boards() -> None:
         tools = "installed" if board.installed else f"needs the {board.family} extra"
         rows.append((name, board.title, board.device, *capacity, f"{board.clock_hz / 1e6:g} MHz", tools))
     header = ("--board", "", "device", "logic cells", "block RAMs", "clock", "tools")
-    show_table(rows, header=header, right=(3, 4, 5))
+    show_table(header, rows, right=(3, 4, 5))

@@ -36,3 +36,8 @@ def describe_model(model: FloatModel) -> str:
 def has_margins(model: FloatModel) -> bool:
     """Returns whether the scores are an SVM's, with margins at 1 and -1."""
     return model.head == "margin" and not model.is_forest
+
+
+def error_name(model: FloatModel) -> str:
+    """Returns the name of the quantity whose error `--tolerance` bounds."""
+    return "score" if model.head == "margin" else "probability"

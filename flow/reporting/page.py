@@ -10,14 +10,13 @@ from ...common.text import counted, percent
 from ...train.families import FAMILIES
 from ..store.contents import Run
 from ..store.records import PARTS
-from . import classification, families, front, pareto, proof, rows, sections, summary, warnings
+from . import classification, families, front, rows, sections, summary, warnings
 from .classification.plots import draw_classification
 from .front_views import front_view
 from .media import MEDIA
 from .notebook import with_code
 from .plots.curves import draw_agreement, draw_history
-from .plots.input_usage import draw_input_usage
-from .plots.network import draw_network
+from .plots.network import draw_input_usage, draw_network
 from .plots.search import draw_search
 from .plots.style import Plot, house_style
 from .try_it import TryIt, try_it
@@ -45,7 +44,7 @@ def render_page(run: Run, pair: tuple[int, ...]) -> tuple[bytes, dict[str, bytes
         "exact": lambda number: msgspec.json.encode(number).decode(),  # as core.json spells it
         "base64": lambda data: base64.b64encode(data).decode(),
     }
-    modules = (classification, families, front, pareto, proof, rows, sections, summary, warnings)
+    modules = (classification, families, front, rows, sections, summary, warnings)
     page = environment.get_template("report.html.j2").render(
         {module.__name__.rpartition(".")[2]: module for module in modules},
         run=run,
@@ -77,7 +76,7 @@ def _draw_figures(run: Run, answers: rows.Answers) -> dict[str, Plot]:
         step = FAMILIES[run.training.options["model"]].step
         plots |= draw_history(history, step, families.has_margins(model))
     if quantization := run.quantization:
-        search, fixed, error_name = quantization.search, run.fixed_model, summary.error_name(model)
+        search, fixed, error_name = quantization.search, run.fixed_model, families.error_name(model)
         if usage := draw_input_usage(fixed):
             plots["inputs"] = usage
         else:

@@ -2,23 +2,27 @@
 
 import math
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from ...common.arrays import Floats
-from ...common.text import counted, listed, percent
+from ...common.text import command, counted, listed, percent
 from ...quantize.goals.fidelity import CONFIDENT_MARGIN
 from ...quantize.results import SearchSummary
+from ...sim.proof.scope import CLASSIFIER_CLAIM, FRONT_SIMULATED
 from ...spec.decision import Argmax, Index, Sign
 from ...spec.dispatch import rule_for
 from ...spec.formats import InputFormat, Range
 from ...spec.model import FixedModel
 from ...spec.ops import Dense, Lookup, Op, Relu, Requantize, Square, Threshold, TruthTable
 from ...spec.outputs import LABEL
+from ..store.arrays import CIRCUITS
 from ..store.contents import Run
-from ..store.records import TrialRecord
-from .summary import error_name
+from ..store.records import ProofRecord, TrialRecord
+from .families import error_name
 
 
 def readable(value: float, span: float) -> str:
@@ -160,3 +164,71 @@ def fidelity_words(run: Run) -> list[str]:
         f"A flip is confident if the float model's score led by more than {CONFIDENT_MARGIN:g}.",
         "Probes are random points within the input ranges, which the search never saw.",
     ]
+
+
+class ParetoRow(NamedTuple):
+    family: str
+    logic_cells: int
+    accuracy: float
+    chosen: bool
+    """Whether it is the circuit that the folder now holds."""
+    command: str | None
+    """The command that picks this circuit, or None if an earlier release searched and stored no circuits."""
+
+
+def pareto_rows(run: Run, folder: Path = Path()) -> list[ParetoRow]:
+    """Returns the Pareto front. Its commands name `folder`; by default no path, so that a report can move."""
+    assert run.quantization is not None
+    search, can_pick = run.quantization.search, run.folder.has(CIRCUITS)
+    return [
+        ParetoRow(
+            one.family,
+            one.logic_cells,
+            one.accuracy,
+            (one.family, one.logic_cells) == (search.family, search.logic_cells),
+            command("quantize", folder, "--pick", str(one.logic_cells)) if can_pick else None,
+        )
+        for one in search.front
+    ]
+
+
+def pareto_note(run: Run) -> str:
+    """Returns a note on what the sizes count, and on why the chosen circuit is not listed if it is not."""
+    assert run.quantization is not None
+    if not run.folder.has(CIRCUITS):
+        alone = ", and its sizes leave out the front end" if run.front else ""
+        return f"An earlier release found this Pareto front{alone}. To pick from it, quantize again."
+    form = "with the front end that it needs" if run.front else "in one stage"
+    note = f"A size is the estimate of the core's iCE40 logic cells, {form}."
+    if not any(row.chosen for row in pareto_rows(run)):
+        note += (
+            f" The chosen circuit, of {run.quantization.search.logic_cells:,} cells, is not listed: the "
+            "search judges on all its rows, and a smaller circuit does better on these."
+        )
+    return note
+
+
+def reported_proof(run: Run) -> ProofRecord | None:
+    """Returns the run's proof, which behind a front end speaks of the classifier alone.
+
+    Every account of a proof goes through here, so that none claims too much.
+    A folder from release 0.2.0 also records that no sum of the front end can overflow, which was not shown.
+    """
+    proof = run.proof
+    if not (proof and proof.proved and run.front):
+        return proof
+    claims = tuple(claim for claim in proof.claims if claim.startswith(CLASSIFIER_CLAIM))
+    others = (part for part in proof.simulated if "front end" not in part)
+    return msgspec.structs.replace(proof, claims=claims, simulated=(FRONT_SIMULATED, *others))
+
+
+def proof_heading(run: Run) -> str:
+    """Returns the line that stands above the claims."""
+    proof = run.proof
+    assert proof is not None
+    if not proof.proved:
+        return "Not proved"
+    reading = " as Yosys reads it" if proof.edited else ""
+    if run.front:
+        return f"The classifier is proved{reading}, and the front end is simulated"
+    return f"Proved{reading}"

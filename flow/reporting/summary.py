@@ -7,15 +7,13 @@ import msgspec
 from ...common.text import counted, percent
 from ...spec.ops import Square
 from ...train.metrics import Metrics
-from ...train.model import FloatModel
 from ..store.contents import BITSTREAM, Run
 from ..store.records import PARTS, CompareRecord, PartMetrics
 from . import classification
-from .families import CIRCUIT_FAMILIES, describe_model
+from .families import CIRCUIT_FAMILIES, describe_model, error_name
 from .front import front_document
 from .media import MEDIA
-from .pareto import pareto_rows
-from .proof import reported_proof
+from .sections import pareto_rows, reported_proof
 from .warnings import find_warnings, sentence
 
 ENGINE_TITLES = {
@@ -151,11 +149,6 @@ def describe_split(run: Run) -> str:
 
 def row_noun(run: Run) -> str:
     return MEDIA[run.medium].row_noun
-
-
-def error_name(model: FloatModel) -> str:
-    """Returns the name of the quantity whose error `--tolerance` bounds."""
-    return "score" if model.head == "margin" else "probability"
 
 
 def accuracy_name(run: Run) -> str:

@@ -1,4 +1,4 @@
-"""The plots of a classifier. The ROC curve and an SVM's margins are drawn here."""
+"""The plots of a classifier. All but the decision boundary are drawn here."""
 
 import numpy as np
 from matplotlib.ticker import PercentFormatter
@@ -8,6 +8,9 @@ from ....common.text import counted
 from ....train.metrics import ranking, roc_points
 from ...store.contents import Run
 from ..families import has_margins
+from ..front import built_front
+from ..front_views import front_view
+from ..media import MEDIA
 from ..plots.style import (
     ACCENT,
     BAD,
@@ -15,18 +18,21 @@ from ..plots.style import (
     MOST_POINTS,
     SOFT,
     WARM,
+    WIDTH_INCHES,
     Plot,
     finish,
     new_axes,
+    new_figure,
     series_colour,
     short,
 )
 from ..rows import Answers
 from .boundary import draw_boundary
-from .raw_samples import draw_raw_samples
 
 _MOST_CURVES = 10
 _CURVE_POINTS = 2000
+_MOST_SHOWN = 12
+_LETTERS_AN_INCH = 13  # of the caption under a frame or a window
 
 
 def draw_classification(run: Run, pair: tuple[int, ...], answers: Answers) -> dict[str, Plot]:
@@ -36,7 +42,7 @@ def draw_classification(run: Run, pair: tuple[int, ...], answers: Answers) -> di
         plots["roc"] = _draw_roc(run, answers, labels[run.split.test])
     if has_margins(run.float_model):
         plots["margins"] = _draw_margins(run, answers)
-    return plots | draw_raw_samples(run, answers) if run.front else plots
+    return plots | _draw_raw_samples(run, answers) if run.front else plots
 
 
 def _draw_roc(run: Run, answers: Answers, truth: Ints) -> Plot:
@@ -98,3 +104,38 @@ def _draw_margins(run: Run, answers: Answers) -> Plot:
     shown = counted(len(rows), "row" if len(rows) == len(labels) else "sampled row")
     caption = f"Every feature counts here. Of {shown}, {wrong.sum():,} on the wrong side of the boundary."
     return finish(figure, "Scores against the margins", caption)
+
+
+def _draw_raw_samples(run: Run, answers: Answers) -> dict[str, Plot]:
+    """Returns plots of frames or windows with their verdicts: some of each class, and the misclassified."""
+    front, medium, classes = built_front(run), MEDIA[run.medium], run.table.classes
+    raw, view, kept, labels = medium.raw, front_view(front), run.examples.kept_rows, run.table.labels
+    assert raw is not None and labels is not None
+
+    def grid(rows: Ints, title: str, caption: str, *, numbered: bool = False) -> Plot:
+        shown, columns = run.examples.raw_samples().read(rows), 2 if len(rows) <= 4 else 3
+        lines, letters = -(-len(rows) // columns), int(_LETTERS_AN_INCH * WIDTH_INCHES / columns) - 2
+        figure = new_figure(height=lines * (raw.aspect(front) * WIDTH_INCHES / columns + 0.4))
+        for place, (row, samples) in enumerate(zip(rows.tolist(), shown, strict=True), 1):
+            axes = figure.add_subplot(lines, columns, place, xticks=[], yticks=[])
+            raw.draw(axes, front, samples, shown)
+            view.overlay(axes, front)
+            right = labels[row] == answers.labels[row]
+            text = short(classes[answers.labels[row]], letters)
+            if not right:
+                text = f"{short(classes[labels[row]], letters)}\n\N{RIGHTWARDS ARROW} {text}"
+            number = f"{row + 1}: " if numbered else ""
+            axes.set_xlabel(number + text, color=INK if right else BAD, fontsize=8, labelpad=2)
+        return finish(figure, title, caption)
+
+    turn = np.zeros(len(kept), dtype=np.int64)  # so that the classes take turns
+    for label in np.unique(labels[kept]):
+        turn[labels[kept] == label] = np.arange(np.count_nonzero(labels[kept] == label))
+    some = kept[np.lexsort((labels[kept], turn))][: min(max(len(classes), 4), _MOST_SHOWN)]
+    caption = f"{raw.caption(front)}{view.overlay_caption}. Under each is the {answers.subject}'s verdict, "
+    caption += "in red after the true class if it is wrong."
+    plots = {"samples": grid(some, f"Sample {medium.row_noun}s", caption)}
+    if len(wrong := answers.wrong[np.isin(answers.wrong, kept)][:_MOST_SHOWN]):
+        caption = "The first of the list, with their numbers, true classes and verdicts."
+        plots["misses"] = grid(wrong, "Misclassified", caption, numbered=True)
+    return plots

@@ -6,7 +6,7 @@ from ...common.notices import Severity
 from ...fpga.build_info import DEFAULT_BAUD, NO_BOARD, BuildInfo
 from ...fpga.sensors import find_sensor
 from ...train.options import checked_ranges
-from .records import Settings, Wiring, record_name
+from .records import Settings, Wiring, record_name, record_of
 
 if TYPE_CHECKING:
     from .contents import Run
@@ -35,9 +35,7 @@ def implied_settings(run: "Run") -> Settings:
     wiring = Wiring()
     if build:
         baud = build.baud if build.link == "uart" and build.baud != DEFAULT_BAUD else None
-        wiring = Wiring(
-            board=build.board, link=build.link, sensor=build.sensor, baud=baud, pins=build.pins.wires
-        )
+        wiring = record_of(build, Wiring, baud=baud, pins=build.pins.wires)
     return Settings(
         ranges=checked_ranges(ranges),
         board=export.board or NO_BOARD if export else None,

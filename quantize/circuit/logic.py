@@ -23,7 +23,7 @@ def table(builder: Builder, inputs: Sequence[int], entries: ArrayLike) -> int:
     """
     nets = sorted({bit >> 1 for bit in inputs} | {0})
     pattern = tuple(2 * nets.index(bit >> 1) + (bit & 1) for bit in inputs)
-    support, column, flip = _fold(pattern, np.asarray(entries, dtype=np.uint8).tobytes())
+    support, column, flip = fold(pattern, np.asarray(entries, dtype=np.uint8).tobytes())
     bits = tuple(2 * nets[n] for n in support)
     if len(bits) <= 1:
         return max(bits, default=ZERO) ^ flip
@@ -33,7 +33,7 @@ def table(builder: Builder, inputs: Sequence[int], entries: ArrayLike) -> int:
 
 
 @lru_cache(maxsize=1 << 14)  # a search prices the same tables again and again
-def _fold(inputs: Bits, entries: bytes) -> tuple[Bits, Bits, int]:
+def fold(inputs: Bits, entries: bytes) -> tuple[Bits, Bits, int]:
     """Returns which of the nets 0 to n matter, the table over those, and 1 if it is complemented."""
     rows = np.arange(1 << max(inputs, default=0) // 2)
     levels = [0 * rows, *(rows >> n & 1 for n in range(len(inputs)))]

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .packed import Words, cofactors, look_up, table_of, tabulate
+from ..circuit.logic import fold
+from .packed import Words, look_up, table_of
 
 _BUFFER = 0b10
 
@@ -35,7 +35,8 @@ class Graph:
         return len(self.gates) - 1
 
     def compute(self, function: Callable[..., Any], *inputs: int) -> int:
-        return self.add(Gate(inputs, tabulate(function, len(inputs))))
+        entries = [function(*(a >> n & 1 for n in range(len(inputs)))) for a in range(1 << len(inputs))]
+        return self.add(Gate(inputs, table_of(entries)))
 
     def cost(self, signal: int) -> int:
         """Returns a signal's cells if it is read. An input bit has a register; a wire or inverter is free."""
@@ -111,23 +112,7 @@ def _absorb(gate: Gate, gates: Sequence[Gate], bits: int) -> Gate:
     """Returns the gate, reading past those of its inputs that are constants, wires or inverters."""
     feeds = [gates[n] if n >= bits and len(gates[n].inputs) < 2 else Gate((n,), _BUFFER) for n in gate.inputs]
     sources = list(dict.fromkeys(n for feed in feeds for n in feed.inputs))
-    local = tuple(Gate(tuple(map(sources.index, feed.inputs)), feed.table) for feed in feeds)
-    kept, table = _compose(gate.table, local, len(sources))
-    return Gate(tuple(sources[n] for n in kept), table)
-
-
-@cache
-def _compose(table: int, feeds: tuple[Gate, ...], sources: int) -> Gate:
-    """Returns `table` of the `feeds`, as a gate over only those sources that it depends on."""
-
-    def read(feed: Gate, address: int) -> int:
-        return feed.table >> sum(address >> n & 1 for n in feed.inputs) & 1
-
-    addresses = (sum(read(feed, a) << n for n, feed in enumerate(feeds)) for a in range(1 << sources))
-    result, kept = table_of([table >> address & 1 for address in addresses]), list(range(sources))
-    for position in reversed(range(sources)):
-        low, high = cofactors(result, len(kept), position)
-        if low == high:
-            result = low
-            del kept[position]
-    return Gate(tuple(kept), result)
+    nets = {signal: net for net, signal in enumerate(sources, 1)}  # a circuit's net 0 is the constant
+    inputs = tuple((2 * nets[feed.inputs[0]] if feed.inputs else 0) + (feed.table & 1) for feed in feeds)
+    kept, entries, flip = fold(inputs, bytes(gate.table >> a & 1 for a in range(1 << len(inputs))))
+    return Gate(tuple(sources[net - 1] for net in kept), table_of([entry ^ flip for entry in entries]))

@@ -39,17 +39,6 @@ def table_of(entries: Sequence[Any] | NDArray[Any]) -> int:
     return sum(int(entry) << address for address, entry in enumerate(entries))
 
 
-def tabulate(function: Callable[..., Any], inputs: int) -> int:
-    return table_of([function(*(a >> n & 1 for n in range(inputs))) for a in range(1 << inputs)])
-
-
-def cofactors(table: int, inputs: int, position: int) -> tuple[int, int]:
-    """Returns the tables over the other inputs, where that at `position` is 0 and where it is 1."""
-    addresses = [a for a in range(1 << inputs) if not a >> position & 1]
-    low, high = (table_of([table >> (a | bit << position) & 1 for a in addresses]) for bit in (0, 1))
-    return low, high
-
-
 def look_up(table: int, inputs: Sequence[Words], words: int) -> Words:
     if table in (0, (1 << (1 << len(inputs))) - 1):
         return ~np.zeros(words, dtype=np.uint64) if table else np.zeros(words, dtype=np.uint64)
@@ -63,8 +52,10 @@ def _formula(table: int, inputs: tuple[int, ...]) -> _Formula:
 
 
 def _expand(table: int, inputs: tuple[int, ...], position: int) -> _Formula:
+    """Returns a formula in the tables `low` and `high` that are left where one input is 0 and 1."""
     n, rest = inputs[position], inputs[:position] + inputs[position + 1 :]
-    low, high = cofactors(table, len(inputs), position)
+    addresses = [a for a in range(1 << len(inputs)) if not a >> position & 1]
+    low, high = (table_of([table >> (a | bit << position) & 1 for a in addresses]) for bit in (0, 1))
     ones = (1 << (1 << len(rest))) - 1
     if low == high:
         return _formula(low, rest)

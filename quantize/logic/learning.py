@@ -16,7 +16,7 @@ from ...spec.model import FixedModel
 from .coding import Coding
 from .distillation import Points, Teacher
 from .graph import Gate, Graph, levelize, tidy
-from .losses import GraphLoss, VoteLoss, ZeroOneLoss
+from .losses import VoteLoss, ZeroOneLoss
 from .packed import Words
 from .sweep import Sweep, SweepRules
 from .voting import VoteWeights, argmax_tree, counted_votes
@@ -66,17 +66,19 @@ class Learner:
 
     def learn(self) -> Iterator[FixedModel]:
         """Yields the best circuit found within the budget, and then ever smaller ones cut from it."""
-        graph, price = self._learn_votes(self.plan)
-        graph, price = self._learn_labels(argmax_tree(graph, self.scores), self.plan, _LABEL_PRICE * price)
+        graph, price = self._learn_votes()
+        graph, price = self._learn_labels(argmax_tree(graph, self.scores), _LABEL_PRICE * price)
         yield self.coding.model(graph, self.classes)
-        self._keep_points(_PARETO_POINTS)
+        kept = self.points.take(np.arange(min(_PARETO_POINTS, self.plan.points)))
+        self.points = kept._replace(weights=kept.weights / kept.weights.sum())
+        self.bits = [words[: _PARETO_POINTS // 64] for words in self.bits]
         while graph.cells():
             graph, price = self._shrink(graph, int(_PARETO_STEP * self._cells(graph)), price)
             graph = self._sweep_labels(graph, SweepRules(price / _PRUNING_STEP**2, room=0))
             yield self.coding.model(graph, self.classes)
 
-    def _learn_votes(self, plan: LearningPlan) -> tuple[Graph, float]:
-        graph = counted_votes(len(self.bits), self.scores, plan.votes)
+    def _learn_votes(self) -> tuple[Graph, float]:
+        plan, graph = self.plan, counted_votes(len(self.bits), self.scores, self.plan.votes)
         gain = _FIRST_LOGIT * np.log(len(self.classes) + 2) / sum(plan.votes)
         price, cells = _FIRST_PRICE / plan.cells, 0
         for done in np.arange(plan.voting_sweeps) / plan.voting_sweeps:
@@ -98,8 +100,9 @@ class Learner:
             price = _steer(price, cells, before, plan.cells * np.interp(done, (0, 1), _OVERSIZE))
         return graph, price
 
-    def _learn_labels(self, graph: Graph, plan: LearningPlan, price: float) -> tuple[Graph, float]:
-        cells, shrinking = self._cells(graph), round(_SHRINKING_SHARE * plan.label_sweeps)
+    def _learn_labels(self, graph: Graph, price: float) -> tuple[Graph, float]:
+        plan, cells = self.plan, self._cells(graph)
+        shrinking = round(_SHRINKING_SHARE * plan.label_sweeps)
         for sweep, temperature in enumerate(np.linspace(_TEMPERATURE, 0, plan.label_sweeps)):
             room = np.inf
             if sweep >= shrinking:
@@ -131,11 +134,6 @@ class Learner:
     def _cells(self, graph: Graph) -> int:
         return self.size_of(self.coding.model(graph, self.classes))
 
-    def _keep_points(self, count: int) -> None:
-        kept = self.points.take(np.arange(min(count, len(self.points.weights))))
-        self.points = kept._replace(weights=kept.weights / kept.weights.sum())
-        self.bits = [words[: count // 64] for words in self.bits]
-
     def _draw(self, losses: np.ndarray) -> Points:
         """Returns a sample of the points that favours the hard ones, weighted to make up for that."""
         odds = np.sqrt(losses + _EASY_SHARE * losses.mean() + np.finfo(np.float32).tiny)
@@ -146,7 +144,7 @@ class Learner:
         return sample._replace(weights=(sample.weights / odds[drawn]).astype(np.float32))
 
     def _move_pivots(
-        self, graph: Graph, values: list[Words], points: Points, loss_of: Callable[[list[Words]], GraphLoss]
+        self, graph: Graph, values: list[Words], points: Points, loss_of: Callable[[list[Words]], VoteLoss]
     ) -> list[Words]:
         """Shifts some features' codes a little, where that helps. A code's offset costs no hardware."""
         read = {n for gate in graph.gates for n in gate.inputs}

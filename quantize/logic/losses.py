@@ -1,7 +1,6 @@
 """What a graph's outputs cost at each point, and how that would change if some signals did."""
 
 from collections.abc import Mapping, Sequence
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,16 +16,6 @@ Changes = Mapping[int, Words]
 
 _TIE_MARGIN = 0.5  # of a vote, from the first class to the last, since a tie goes to the earlier one
 _NEGLIGIBLE = 0.02  # of the mean change: leaving such points out saves most of the work and little else
-
-
-class GraphLoss(Protocol):
-    def losses(self) -> np.ndarray:
-        """Returns the loss at each point, before its weight."""
-
-    def effect(self, changes: Changes) -> tuple[Ints, Singles]:
-        """Returns the points whose loss would change, and the weighted changes."""
-
-    def apply(self, changes: Changes) -> None: ...
 
 
 class Picker:
@@ -63,9 +52,11 @@ class VoteLoss:
         return {score: self._logit(score, changes) for score in touched}
 
     def losses(self) -> np.ndarray:
+        """Returns the loss at each point, before its weight."""
         return np.maximum(np.log(self._total) - np.einsum("sp,sp->p", self._targets, self._logits), 0)
 
     def effect(self, changes: Changes) -> tuple[Ints, Singles]:
+        """Returns the points whose loss would change, and the weighted changes."""
         total, reward = self._total, np.zeros_like(self._weights)
         for score, logit in self._new_logits(changes).items():
             total = total - self._powers[score] + np.exp(logit)
@@ -84,7 +75,7 @@ class VoteLoss:
 
 
 class ZeroOneLoss:
-    """The chance that the label is wrong."""
+    """The chance that the label is wrong. It has the `effect` and `apply` of a `VoteLoss`."""
 
     def __init__(self, outputs: Sequence[int], values: Sequence[Words], points: Points) -> None:
         self._outputs, self._values = outputs, [values[n] for n in outputs]
@@ -94,26 +85,20 @@ class ZeroOneLoss:
         self._chances = self._targets.take(self._starts.take(codes) + np.arange(len(codes)))
         """The chance that each point's label is right."""
 
-    def losses(self) -> np.ndarray:
-        return 1 - self._chances
-
-    def _changed(self, changes: Changes) -> list[Words]:
-        return [changes.get(n, words) for n, words in zip(self._outputs, self._values, strict=True)]
-
-    def _new_chances(self, changed: Sequence[Words]) -> tuple[Ints, Singles]:
-        """Returns the points whose label's bits differ, and the chance that each is then right."""
+    def _new_chances(self, changes: Changes) -> tuple[list[Words], Ints, Singles]:
+        """Returns the label's new bits, the points where they differ, and the chance that each is right."""
+        changed = [changes.get(n, words) for n, words in zip(self._outputs, self._values, strict=True)]
         differ = np.zeros_like(self._values[0])
         for old, new in zip(self._values, changed, strict=True):
             differ |= old ^ new
         points = np.flatnonzero(unpack(differ).view(bool))
         codes = number(list(map(Picker(points), changed)))
-        return points, self._targets.take(self._starts.take(codes) + points)
+        return changed, points, self._targets.take(self._starts.take(codes) + points)
 
     def effect(self, changes: Changes) -> tuple[Ints, Singles]:
-        points, chances = self._new_chances(self._changed(changes))
+        _, points, chances = self._new_chances(changes)
         return points, (self._chances.take(points) - chances) * self._weights.take(points)
 
     def apply(self, changes: Changes) -> None:
-        changed = self._changed(changes)
-        points, chances = self._new_chances(changed)
-        self._values, self._chances[points] = changed, chances
+        self._values, points, chances = self._new_chances(changes)
+        self._chances[points] = chances

@@ -53,18 +53,18 @@ def candidates(problem: Problem, progress: Progress) -> list[Attempt]:
             attempts.extend(map(problem.assess, models))
             progress(_TASK, done, len(runs))
 
-    if budget := problem.budget:
-        count = _RUNS * _rounds(budget, effort)
-        learn([_run(problem, budget, effort, variant, _CIRCUITS) for variant in range(count)])
+    if not (cells := problem.budget or _scout(problem, attempts, learn)):
         return attempts
-    if not (cells := _scout(problem, attempts, learn)):
-        return attempts
-    if (rounds := _rounds(cells, effort)) == 1:
+    # A small graph leaves time for several rounds of parallel runs.
+    rounds = max(min(int(_WORK * effort / (_SWEEPS[1] * cells)), math.ceil(_MOST_ROUNDS * effort)), 1)
+    if problem.budget:
+        learn([_run(problem, cells, effort, variant, _CIRCUITS) for variant in range(_RUNS * rounds)])
+    elif rounds == 1:
         learn([_run(problem, math.ceil(cells * share), effort, 0, kept) for share, kept in _ONLY_ROUND])
-        return attempts
-    for done in range(rounds):
-        learn([_run(problem, cells, effort, variant, 2 if done else _CIRCUITS) for variant in range(_RUNS)])
-        cells = math.ceil(min(_GROWTH * cells, _SHRINKAGE * problem.cells_to_beat(attempts)))
+    else:
+        for done in range(rounds):
+            learn([_run(problem, cells, effort, n, 2 if done else _CIRCUITS) for n in range(_RUNS)])
+            cells = math.ceil(min(_GROWTH * cells, _SHRINKAGE * problem.cells_to_beat(attempts)))
     return attempts
 
 
@@ -75,28 +75,18 @@ def _scout(
 
     Returns 0 if no graph is likely to beat a rival.
     """
-    ladder, effort = _ladder(problem), _SCOUT_EFFORT * min(problem.options.effort, 1)
-    to_beat = problem.cells_to_beat()
-    for pair in zip(ladder[::2], ladder[1::2], strict=True):
-        learn([_run(problem, int(min(cells, to_beat)), effort, 0, 1) for cells in pair])
+    effort, to_beat = min(problem.options.effort, 1), problem.cells_to_beat()
+    first = min(_SCOUT_CELLS[0] * max(problem.model.task.scores, 2), _SCOUT_CELLS[1] // 2)
+    most = _SCOUT_CELLS[1] * effort**0.5
+    for done in range(max(int(math.log2(2 * most / first)) // 2, 1)):
+        pair = first * 4**done, 2 * first * 4**done
+        learn([_run(problem, int(min(cells, to_beat)), _SCOUT_EFFORT * effort, 0, 1) for cells in pair])
         if pair[1] >= to_beat or any(one.verdict.error_ratio <= _PROMISING for one in attempts):
             break
     best = min(attempts, key=lambda one: (max(one.verdict.error_ratio, _PROMISING), one.cells))
     if best.verdict.error_ratio > 2 * _PROMISING and to_beat < math.inf:
         return 0
     return math.ceil(_SHRINKAGE * min(to_beat, best.cells if best.verdict.met else best.cells / _SHRINKAGE))
-
-
-def _rounds(cells: int, effort: float) -> int:
-    """Returns how many rounds of parallel runs there is time for. A small graph leaves time for several."""
-    return max(min(int(_WORK * effort / (_SWEEPS[1] * cells)), math.ceil(_MOST_ROUNDS * effort)), 1)
-
-
-def _ladder(problem: Problem) -> list[int]:
-    """Returns an even number of doubling budgets."""
-    first = min(_SCOUT_CELLS[0] * max(problem.model.task.scores, 2), _SCOUT_CELLS[1] // 2)
-    most = _SCOUT_CELLS[1] * min(problem.options.effort, 1) ** 0.5
-    return [first << n for n in range(2 * max(int(math.log2(2 * most / first)) // 2, 1))]
 
 
 def _run(problem: Problem, cells: int, effort: float, variant: int, circuits: int) -> LearningPlan:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .graph import Gate, Graph
-from .losses import GraphLoss, Picker, Singles
-from .packed import Words, look_up, table_of
-from .wiring import Candidates, Sample, sums_by_address
+from .losses import Picker, Singles, VoteLoss, ZeroOneLoss
+from .packed import Words, look_up, number, table_of
+from .wiring import Candidates, Sample
 
 _REACH = 5  # levels below it that a node may read: a longer wire costs a register in each stage it crosses
 _OFFERED = 160  # signals of each level, drawn afresh for each sweep, so that a step's time has a bound
@@ -41,7 +41,7 @@ class Sweep:
         graph: Graph,
         levels: list[int],
         values: list[Words],
-        loss: GraphLoss,
+        loss: VoteLoss | ZeroOneLoss,
         rules: SweepRules,
         fan_in: int,
         rng: np.random.Generator,
@@ -54,15 +54,14 @@ class Sweep:
                 self.readers[n].add(node)
         for n in graph.outputs:
             self.readers[n].add(_OUTPUT)
-        self.known = len(values)  # nodes that this sweep adds are no candidates
         self.unread = np.array([not readers for readers in self.readers])
         # A dead node brings back its own cell and, at a guess, one for every other input.
         self.revival = np.array([1 + len(gate.inputs) / 2 for gate in graph.gates], dtype=np.float32)
         self.draws = rng.random(2 * 64 * len(values[0]), dtype=np.float32)
 
     def run(self) -> None:
-        levels = np.array(self.levels)
-        free = np.array([n >= self.graph.bits and n not in self.graph.frozen for n in range(self.known)])
+        levels = np.array(self.levels)  # nodes that this sweep adds are no candidates
+        free = np.array([n >= self.graph.bits and n not in self.graph.frozen for n in range(len(levels))])
         top = levels[free].max(initial=1)
         offered = [self.rng.permutation(np.flatnonzero(levels == level))[:_OFFERED] for level in range(top)]
         everything = Candidates.of(np.sort(np.concatenate(offered)), self.values)
@@ -90,7 +89,8 @@ class Sweep:
         freed = self._detach(node)
         for inputs in dict.fromkeys(proposals):
             columns |= {n: pick(self.values[n]) for n in inputs if n not in columns}
-            sums = sums_by_address([columns[n] for n in inputs], stakes)
+            address = number([columns[n] for n in inputs]) if inputs else np.zeros(len(stakes), np.uint8)
+            sums = np.bincount(address, stakes, minlength=1 << len(inputs)).astype(np.float64)
             self.graph.gates[node] = Gate(inputs, table_of(sums < 0))
             self._attach(node)
             added = self._detach(node) - freed
@@ -103,14 +103,12 @@ class Sweep:
         self._attach(node)
         if best != old:
             self.added += growth
-            self._apply(flipped, self._evaluate(best, {}) ^ self.values[node])
-
-    def _apply(self, flipped: dict[int, Words], moved: Words) -> None:
-        """Takes the flipped values at the points `moved`, which is quicker than evaluating the nodes."""
-        changes = {n: self.values[n] ^ (self.values[n] ^ words) & moved for n, words in flipped.items()}
-        self.loss.apply(changes)
-        for n, words in changes.items():
-            self.values[n] = words
+            # To take the flipped values where the node moved is quicker than to evaluate its readers.
+            moved = self._evaluate(best, {}) ^ self.values[node]
+            changes = {n: self.values[n] ^ (self.values[n] ^ words) & moved for n, words in flipped.items()}
+            self.loss.apply(changes)
+            for n, words in changes.items():
+                self.values[n] = words
 
     def _propose(self, node: int, sample: Sample, deep: np.ndarray) -> Iterator[tuple[int, ...]]:
         inputs, price = self.graph.gates[node].inputs, self.rules.price
@@ -164,15 +162,13 @@ class Sweep:
             if np.isinf(fresh.min()):
                 return
             seed = sample.extend(others, sample.signs, fresh, len(others) + 1)[-1]
-        columns, address = [sample.column(n) for n in others], sample.address(others)
-        low, high = sample.totals([*columns, sample.column(seed)], sample.signs).reshape(2, -1)
+        low, high = sample.totals([*others, seed], sample.signs).reshape(2, -1)
         # The new node also gets a say at some addresses where the seed makes no difference to the entry.
         heeded = ((low < 0) != (high < 0)) | (rng.random(len(low)) < _HEEDED_SHARE)
-        signs = sample.signs * (np.sign(low - high) * heeded).astype(np.int8).take(address)
+        signs = sample.signs * (np.sign(low - high) * heeded).astype(np.int8).take(sample.address(others))
         if not signs.any() or len(feeds := rebuild((seed,), signs, prices)) < 2:
             return
-        entries = sample.totals([sample.column(n) for n in feeds], signs) < 0
-        gate = Gate(feeds, table_of(entries))
+        gate = Gate(feeds, table_of(sample.totals(feeds, signs) < 0))
         self.values.append(self._evaluate(gate, {}))
         self.readers.append(set())
         self.levels.append(self.levels[node] - 1)

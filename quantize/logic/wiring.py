@@ -45,14 +45,6 @@ class Candidates(NamedTuple):
         return Candidates(self.signals[span], self.packed[:, span])
 
 
-def sums_by_address(inputs: Sequence[Bytes], stakes: np.ndarray) -> Floats:
-    return np.bincount(_address(inputs, len(stakes)), stakes, minlength=1 << len(inputs)).astype(np.float64)
-
-
-def _address(inputs: Sequence[Bytes], points: int) -> Bytes:
-    return number(inputs) if inputs else np.zeros(points, dtype=np.uint8)
-
-
 @cache
 def _addresses_without(inputs: int) -> Ints:
     """Returns, for each input of a table, the addresses at which it is 0."""
@@ -93,17 +85,14 @@ class Sample:
         self._weighted &= _LOWEST_BITS
         self._weighted *= self._weights.astype(np.uint64)[:, None]
 
-    def column(self, signal: int) -> Bytes:
-        if signal not in self._columns:
-            self._columns[signal] = self._pick(self._values[signal])
-        return self._columns[signal]
-
     def address(self, inputs: Sequence[int]) -> Bytes:
-        return _address([self.column(n) for n in inputs], len(self.signs))
+        self._columns |= {n: self._pick(self._values[n]) for n in inputs if n not in self._columns}
+        return number([self._columns[n] for n in inputs]) if inputs else np.zeros(len(self.signs), np.uint8)
 
-    def totals(self, columns: Sequence[Bytes], signs: np.ndarray) -> Floats:
+    def totals(self, inputs: Sequence[int], signs: np.ndarray) -> Floats:
         """Returns the stakes at each address, if the points' stakes had these signs."""
-        return sums_by_address(columns, signs * self._weights.view(np.int8)) * self.unit
+        stakes = signs * self._weights.view(np.int8)
+        return np.bincount(self.address(inputs), stakes, minlength=1 << len(inputs)) * np.float64(self.unit)
 
     def _sums(self, inputs: Sequence[int], signs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Returns the stakes' sizes where each candidate is 1, and in all: by sign, then by address."""

@@ -26,13 +26,14 @@ class CircuitFamily(NamedTuple):
     """Whether it can learn the label of any float model."""
 
 
-SERIAL_NETWORK = CircuitFamily("network", plain.serial_candidates, follows="network")
-LOGIC_GRAPH = CircuitFamily("logic", logic.candidates, learns=True)
-TREES = CircuitFamily("trees", trees.candidates, follows="trees", learns=True)
-KERNEL = CircuitFamily("network", kernel.candidates, follows="kernel")
-PARALLEL_NETWORK = CircuitFamily("network", network.candidates, follows="network", learns=True)
 # They run in this order. The parallel network's search is last, to skip the sizes that the others have won.
-FAMILIES = (SERIAL_NETWORK, LOGIC_GRAPH, TREES, KERNEL, PARALLEL_NETWORK)
+FAMILIES = (
+    CircuitFamily("network", plain.serial_candidates, follows="network"),
+    CircuitFamily("logic", logic.candidates, learns=True),
+    CircuitFamily("trees", trees.candidates, follows="trees", learns=True),
+    CircuitFamily("network", kernel.candidates, follows="kernel"),
+    CircuitFamily("network", network.candidates, follows="network", learns=True),
+)
 
 
 def families_for(model: FloatModel, options: QuantizeOptions) -> list[CircuitFamily]:

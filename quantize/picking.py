@@ -1,11 +1,11 @@
 """Takes another circuit of a finished search in place of the one that it chose, for `--pick`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from ..common.errors import InputError
-from ..common.notices import Notice, warning
+from ..common.notices import warning
 from .quantizer import PreparedRows, dropped_features
 from .results import KeptCircuit, Quantization, SearchSummary
 
@@ -23,6 +23,10 @@ def pick_circuit(rows: PreparedRows, search: SearchSummary, kept: Sequence[KeptC
     fitted, probes = rows.fidelity(circuit.model)
     # A quick estimate may come to the same size, but the search lists the circuits that it kept first.
     place = next((n for n, one in enumerate(search.candidates) if one.logic_cells == cells), None)
+    notices = [one for one in search.notices if one.code == "input-range"]
+    if circuit.loss:
+        remedy = next((f"; --pick {one.logic_cells} keeps it" for one in kept if one.loss is None), "")
+        notices.append(warning("picked-less-accurate", f"in the picked circuit, {circuit.loss}{remedy}"))
     summary = replace(
         search,
         meets_goal=circuit.loss is None,
@@ -31,16 +35,9 @@ def pick_circuit(rows: PreparedRows, search: SearchSummary, kept: Sequence[KeptC
         dropped_features=dropped_features(circuit.model),
         dropped_neurons=circuit.dropped_neurons,
         candidates=tuple(replace(one, chosen=n == place) for n, one in enumerate(search.candidates)),
-        notices=(*(one for one in search.notices if one.code == "input-range"), *_loss_notice(circuit, kept)),
+        notices=tuple(notices),
         family=circuit.family,
         logic_cells=circuit.logic_cells,
         max_cells=None,
     )
     return Quantization(circuit.model, summary, tuple(kept))
-
-
-def _loss_notice(circuit: KeptCircuit, kept: Sequence[KeptCircuit]) -> Iterator[Notice]:
-    if circuit.loss:
-        better = next((one for one in kept if one.loss is None), None)
-        remedy = f"; --pick {better.logic_cells} keeps it" if better else ""
-        yield warning("picked-less-accurate", f"in the picked circuit, {circuit.loss}{remedy}")

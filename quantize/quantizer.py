@@ -34,6 +34,7 @@ from .results import Fidelity, KeptCircuit, ParetoPoint, Quantization, SearchSum
 _FRESH_PROBES = 100_000
 _HELD_SHARE = 0.25  # as the validation rows are of the training and validation rows
 _MOST_ROWS = 32_000  # for a label-only search: they give an accuracy to a few tenths of a point
+_NEAR = 2  # an error ratio that a longer search usually removes
 _FEW_CELLS = 16  # a classifier this small reads few features, so it needs only part of a front end
 _WORTH_ANOTHER_SEARCH = 1.5  # times the classifier's budget, where the front end left that much unspent
 
@@ -110,9 +111,11 @@ def quantize(
         goal = (Smallest if options.label_only else Faithful)(teacher, domain, given, stage, options)
         search(budget)
         # The share of a front end is known only once a circuit shows which features matter.
-        room = _room_left(fitting(), options, sizer)
-        if budget and (MIN_CELLS <= room < budget or room >= _WORTH_ANOTHER_SEARCH * budget):
-            search(room)
+        leader = max(filter(choice.is_useful, fitting()), key=lambda one: one.verdict.accuracy, default=None)
+        if leader and budget and options.max_cells:
+            room = options.max_cells - sizer.front_end_of(leader.model)
+            if MIN_CELLS <= room < budget or room >= _WORTH_ANOTHER_SEARCH * budget:
+                search(room)
     attempts += [_judged(one, goal, sizer) for one in earlier if options.family in ("auto", one.family)]
     if options.max_cells:
         # One lucky row of a heavy class must not decide.
@@ -168,12 +171,6 @@ def _first_budget(max_cells: int | None, features: int, sizer: Sizer) -> int | N
     return max(max_cells - sizer.front_end(range(features)), min(max_cells - least, _FEW_CELLS))
 
 
-def _room_left(attempts: Sequence[Attempt], options: QuantizeOptions, sizer: Sizer) -> int:
-    """Returns the cells that `max_cells` leaves beside the front end of the most accurate attempt."""
-    best = max(filter(choice.is_useful, attempts), key=lambda one: one.verdict.accuracy, default=None)
-    return options.max_cells - sizer.front_end_of(best.model) if best and options.max_cells else 0
-
-
 def _judged(circuit: KeptCircuit, goal: Goal, sizer: Sizer) -> Attempt:
     cells = circuit.logic_cells - sizer.front_end_of(circuit.model)
     verdict = goal.judge(circuit.model)
@@ -181,7 +178,7 @@ def _judged(circuit: KeptCircuit, goal: Goal, sizer: Sizer) -> Attempt:
 
 
 def _kept(attempt: Attempt, goal: Smallest) -> KeptCircuit:
-    loss = None if attempt.verdict.met else goal.lost_accuracy(attempt.model)
+    loss = None if attempt.verdict.met else goal.worst_test(attempt.model)[1]
     return KeptCircuit(attempt.model, attempt.family, attempt.cells, attempt.dropped_neurons, loss)
 
 
@@ -219,7 +216,7 @@ def _effort_notice(
     if options.effort >= 1 or options.max_cells or not best.verdict.met:
         return
     hurried = any(one.hurried for one in attempts if one.family == best.family)
-    if hurried or any(2 * one.cells <= best.cells and one.verdict.near for one in attempts):
+    if hurried or any(2 * one.cells <= best.cells and one.verdict.error_ratio <= _NEAR for one in attempts):
         yield (
             f"--effort {options.effort:g} stopped the search early, so the circuit of about {cells} "
             "cells may be several times larger than it need be; leave out --effort"

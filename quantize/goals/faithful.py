@@ -46,6 +46,7 @@ class Faithful(Goal):
         self.must_agree = winning_margin(self.model.task, self.scores) > _SURE_MARGIN
         self.must_agree[:rows] |= ~near_tie(self.model, self.scores[:rows], tolerance)
         self.tightness = 1 / np.minimum(*self._band(np.arange(len(self.points)))[2:]).min(axis=1)
+        """For each point, the inverse of how far its scores may move."""
 
     def _verdict(self, labels: Ints, values: Floats | None) -> Verdict:
         assert values is not None
@@ -61,10 +62,6 @@ class Faithful(Goal):
             flips=int(flipped[rows].sum()),
             hard_points=tuple(worst[ratios[worst] > _HARD_SHARE * min(ratios.max(), _HARD_CAP)].tolist()),
         )
-
-    def tightest(self, count: int) -> Ints:
-        """Returns the points at which the scores may move least."""
-        return np.argsort(-self.tightness)[:count]
 
     def error_ratios_at(self, chosen: Ints, scores: Floats) -> Floats:
         """Returns the error ratio at the `chosen` points, given a circuit's scores there."""

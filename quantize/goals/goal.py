@@ -20,7 +20,6 @@ from .output_stage import OutputStage
 from .rows import GoalRows
 
 JITTERED = 6000
-_NEAR = 2  # an error ratio that a longer search usually removes
 _BOOST, _MAX_WEIGHT = 0.25, 6  # a point weighs more each time it is hard, but never enough to rule the fit
 
 
@@ -31,17 +30,13 @@ class Verdict(NamedTuple):
     """Measured on the held-out rows, if there are any."""
     max_error: float | None = None
     flips: int = 0
-    """GoalRows whose label should have been the float model's, and is not."""
+    """Rows whose label should have been the float model's, and is not."""
     hard_points: tuple[int, ...] = ()
     """The points that came nearest to failing, or failed worst."""
 
     @property
     def met(self) -> bool:
         return self.error_ratio <= 1
-
-    @property
-    def near(self) -> bool:
-        return self.error_ratio <= _NEAR
 
 
 @dataclass(eq=False)

@@ -77,11 +77,8 @@ class Smallest(Goal):
             hard_points=tuple(lost.tolist()) if over[_ROWS] > 0 and len(lost) <= _FEW_LOST else (),
         )
 
-    def lost_accuracy(self, fixed: FixedModel) -> str:
-        """Returns a message that says what a circuit that misses the goal fails to keep."""
-        return self._worst_test(fixed)[1]
-
-    def _worst_test(self, fixed: FixedModel) -> tuple[int, str]:
+    def worst_test(self, fixed: FixedModel) -> tuple[int, str]:
+        """Returns the test that a circuit misses most, and a message that says what it fails to keep."""
         wrong = self._count((fixed.run(self.points).labels != self.truth) & self._counted)
         gaps = (wrong - self.allowed) / np.maximum(self._sizes, 1e-9)
         test = int(gaps.argmax())
@@ -93,7 +90,7 @@ class Smallest(Goal):
         return test, f"the float model's {kinds[test]} was not kept: {reached} against {wanted}"
 
     def shortfall(self, fixed: FixedModel) -> str:
-        test, lost = self._worst_test(fixed)
+        test, lost = self.worst_test(fixed)
         remedies = self._remedies()
         if self.options.family != "auto":
             remedies.append("leave out --family")

@@ -116,22 +116,17 @@ def assemble(
     for layer in layers:
         finest = (fraction_bits(layer.weights) + fracs).max(axis=1)
         bias_fracs = fraction_bits(layer.bias)
-        if layer.fracs is not None:  # bits finer than the sum and the result change nothing
-            bias_fracs = np.minimum(bias_fracs, layer.fracs)
-        finest = np.maximum(finest, bias_fracs)
-        if layer.tanh:
-            assert layer.fracs is not None
-            finest = np.maximum(finest, layer.fracs)
         if layer.fracs is None:
-            finest[:] = finest.max()
+            finest[:] = max(finest.max(), bias_fracs.max())
+        else:  # a bias's bits that are finer than the sum and the result change nothing
+            finest = np.maximum(finest, layer.fracs if layer.tanh else np.minimum(bias_fracs, layer.fracs))
         finest[finest < _NO_BITS // 2] = 0
         weights = np.ldexp(layer.weights, finest[:, None] - fracs)
         ops.append(Dense.of(weights, np.floor(np.ldexp(layer.bias, finest))))
         fracs = finest if layer.fracs is None else np.clip(layer.fracs, finest - 63, finest)
-        if layer.tanh:
-            ops += [Requantize(tuple((finest - fracs).tolist())), _tanh_table(int(fracs[0]))]
-        elif layer.fracs is not None:
-            ops += [Relu(), Requantize(tuple((finest - fracs).tolist()))]
+        if layer.fracs is not None:
+            shift = Requantize(tuple((finest - fracs).tolist()))
+            ops += [shift, _tanh_table(int(fracs[0]))] if layer.tanh else [Relu(), shift]
     return stage.finish(inputs, classes, ops, math.ldexp(gain, -int(fracs[0])))
 
 

@@ -70,13 +70,16 @@ class Rounding:
                 last = network.layers[-1]
                 last -= np.sort(last, axis=0)[len(last) // 2]
             queue = self._order(number)
-            round_neuron = self._round_hidden if number < len(network.neurons) else self._round_score
             batch = 1 if len(network.theta) <= _SMALL else math.ceil(len(queue) / _BATCHES)
             batch = min(batch, max(1, MAX_ACTIVE // 2 // network.layers[number].shape[1]))
             while queue:
                 self._linearise(number, queue)
                 for neuron in queue[:batch]:
-                    round_neuron(number, neuron)
+                    if number < len(network.neurons):
+                        self._round_hidden(number, neuron)
+                    else:
+                        self._round_weights(number, neuron, np.ones(1), np.zeros(1))
+                        self._round_bias(number, neuron, 0.0)
                     self.settled[number][neuron] = True
                 del queue[:batch]
 
@@ -134,10 +137,6 @@ class Rounding:
             self.model = self.fit.linearise(self.active)
             self.fit.descend(self.active, self.model, self.damping, self.fit.value())
         self.covariance = self.price * np.linalg.inv(damped(self.model.hessian, self.damping))
-
-    def _round_score(self, number: int, neuron: int) -> None:
-        self._round_weights(number, neuron, np.ones(1), np.zeros(1))
-        self._round_bias(number, neuron, 0.0)
 
     def _round_hidden(self, number: int, neuron: int) -> None:
         """Fixes a hidden neuron's weights and scale, then the bits that it keeps, then its bias."""

@@ -54,9 +54,8 @@ class Entrant(NamedTuple):
                 if problem.budget:  # a lower price would fill a generous budget with bits that gain nothing
                     price = max(price, goal.first_price(loss, len(network.theta)))
                 try:
-                    attempt = assess(
-                        Rounding(network, loss, problem, price, rng).run(), network, problem, rng
-                    )
+                    fixed = Rounding(network, loss, problem, price, rng).run()
+                    attempt = assess(fixed, network, problem, rng)
                 except InputError:  # its sums would pass 64 bits
                     price *= _OVERFLOW_STEP
                     continue

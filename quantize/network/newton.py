@@ -21,9 +21,7 @@ _CONVERGED = 3e-3  # a step that gains less than this share of the loss would be
 class Network:
     """Dense layers over unit coordinates with a ReLU between them. Each bias is its layer's last column."""
 
-    def __init__(
-        self, layers: Sequence[Floats], neurons: Sequence[Ints], features: Ints, gain: float = 1.0
-    ) -> None:
+    def __init__(self, layers: Sequence[Floats], neurons: Sequence[Ints], features: Ints) -> None:
         self.theta = np.concatenate([layer.ravel() for layer in layers])
         self._shapes = [layer.shape for layer in layers]
         self.layers = self.views(self.theta)
@@ -31,7 +29,7 @@ class Network:
         """For each hidden layer, where its neurons were in the float model."""
         self.features = features
         """The features that the first layer weighs."""
-        self.gain = gain
+        self.gain = 1.0
         """The scores are this multiple of the last layer's sums."""
         self.steps = [np.zeros(len(layer)) for layer in layers[:-1]]
         """What each hidden neuron is rounded down to a multiple of; 0 for not at all."""
@@ -46,7 +44,7 @@ class Network:
         return sum(layer.size - len(layer) for layer in self.layers)
 
     def copy(self) -> "Network":
-        return Network(self.layers, self.neurons, self.features, self.gain)
+        return Network(self.layers, self.neurons, self.features)
 
     def balance(self) -> None:
         """Gives every hidden neuron incoming weights of length 1, which leaves the scores as they are."""
@@ -125,18 +123,17 @@ class NewtonFit:
         ]
         chosen, curvatures = _sample(second.ravel(), np.clip(_MARGINS_PER_PARAMETER * len(active), *_MARGINS))
         points, columns = np.divmod(chosen, second.shape[1])
-        count = len(chosen)
-        unit = np.zeros((count, second.shape[1]))
-        unit[np.arange(count), columns] = np.sqrt(curvatures)
+        unit = np.zeros((len(points), second.shape[1]))
+        unit[np.arange(len(points)), columns] = np.sqrt(curvatures)
         values = [value[points] for value in values]
         slopes = network.back(values, _by_score(unit, None if reference is None else reference[points]))
 
-        jacobian = np.empty((len(active), count), dtype=np.float32)
+        jacobian = np.empty((len(active), len(points)), dtype=np.float32)
         start = 0
         for layer, slope, given in zip(network.layers, slopes, values, strict=False):
             inside = (start <= active) & (active < start + layer.size)
             neurons, sources = np.divmod(active[inside] - start, layer.shape[1])
-            padded = np.vstack([given.T, np.ones(count)]).astype(np.float32, order="C")
+            padded = np.vstack([given.T, np.ones(len(points))]).astype(np.float32, order="C")
             jacobian[inside] = slope.T.astype(np.float32, order="C")[neurons] * padded[sources]
             start += layer.size
         hessian = (jacobian @ jacobian.T).astype(np.float64)

@@ -29,7 +29,7 @@ def polish(start: Attempt, problem: Problem, rounds: int, seed: Sequence[int]) -
     """Returns the ever smaller circuits found along one run of simulated annealing."""
     assert isinstance(problem.goal, Faithful)
     rng, attempts, cells = np.random.default_rng(seed), [start], start.cells
-    points, rate = problem.goal.tightest(_POINTS), _ELASTICITY * cells
+    points, rate = np.argsort(-problem.goal.tightness)[:_POINTS], _ELASTICITY * cells
     with threadpool_limits(1):
         chain = _Chain(start.model, problem.goal, points)
         for warmth in np.linspace(1, 0, rounds if any(layer.terms for layer in chain.layers) else 0):

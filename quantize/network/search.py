@@ -27,7 +27,10 @@ _TASK = "Searching for a small circuit"
 
 def candidates(problem: Problem, progress: Progress) -> list[Attempt]:
     """Returns plain rounding, which is the fallback, and every circuit that the search tried."""
-    options, own = problem.options, _own_network(problem)
+    options, model, own = problem.options, problem.model, None
+    if model.family == "network":
+        layers = unit_layers(with_relus(model), problem.domain)
+        own = Network(layers, [np.arange(len(one)) for one in layers[:-1]], np.arange(len(model.features)))
     if own and options.bits:
         attempt = problem.assess(round_plainly(problem, options.bits))
         if problem.pricing.streamed_features:  # the smaller core will be built
@@ -37,7 +40,7 @@ def candidates(problem: Problem, progress: Progress) -> list[Attempt]:
     attempts, start = [], own
     if own and LEAST_CELLS * own.weights <= problem.cells_to_beat():
         plain = round_plainly(problem, plain_widths(problem)[-1])
-        attempts.append(problem.assess(plain) if problem.model.has_tanh else assess(plain, own, problem))
+        attempts.append(problem.assess(plain) if model.has_tanh else assess(plain, own, problem))
     elif own and len(own.theta) > _STUDENT_PARAMETERS:
         start = None  # it must lose so much that a fresh one is quicker and no worse
     # Only a network that is retrained for its label can meet a goal that 24 plain bits miss.
@@ -50,13 +53,6 @@ def candidates(problem: Problem, progress: Progress) -> list[Attempt]:
     # Tables of tanh need the serial core, which is far slower, so they serve only where nothing else does.
     parallel = [one for one in attempts if not one.serial]
     return parallel if problem.budget or any(one.verdict.met for one in parallel) else attempts
-
-
-def _own_network(problem: Problem) -> Network | None:
-    if problem.model.family != "network":
-        return None
-    layers, features = unit_layers(with_relus(problem.model), problem.domain), len(problem.model.features)
-    return Network(layers, [np.arange(len(one)) for one in layers[:-1]], np.arange(features))
 
 
 def _student(problem: Problem) -> tuple[int, int] | None:

@@ -5,12 +5,6 @@ from typing import NamedTuple
 
 _WORK = 2400  # at effort 1: 230 attempts for the 4-10-1 network, which take a quarter of a minute
 _OVERHEAD, _CUBIC_FROM = 30, 700  # in parameters: an attempt's fixed time, and where its Hessian tells
-
-
-def _attempts(parameters: int, effort: float) -> float:
-    return effort * _WORK / math.sqrt(parameters + _OVERHEAD) / (1 + parameters / _CUBIC_FROM)
-
-
 _LEAST_TO_HALVE, _LEAST_TO_SHARE = 80, 8  # attempts: for four rounds, and to be worth a second process
 _ROUNDS, _DEPTH, _PAIRS_PER_RESTART = 4, 3.5, 3  # sqrt(attempts) / _DEPTH pairs: breadth grows with depth
 
@@ -42,7 +36,7 @@ class WorkPlan(NamedTuple):
 
     @classmethod
     def of(cls, parameters: int, effort: float) -> "WorkPlan":
-        attempts = _attempts(parameters, effort)
+        attempts = effort * _WORK / math.sqrt(parameters + _OVERHEAD) / (1 + parameters / _CUBIC_FROM)
         restarts, rounds = _halving(attempts, effort)
         cuts = math.ceil(min(attempts, _MAX_CUTS / (1 + parameters / _SLOW_CUTS_FROM)))
         perturbations = int(attempts / _ATTEMPTS_PER_PERTURBATION)

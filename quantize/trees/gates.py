@@ -45,7 +45,7 @@ class Netlist:
         self._nets: dict[TreeGate | tuple[int, int], int] = {}
 
     def fits(self, gates: Iterable[TreeGate]) -> bool:
-        return len({net for gate in gates for net in gate.nets}) <= self.lut_inputs
+        return len(nets_of(gates)) <= self.lut_inputs
 
     def net(self, driver: TreeGate | tuple[int, int]) -> TreeGate:
         """Returns what a reader of `driver` sees: one net, or a constant."""

@@ -94,14 +94,11 @@ class Trimmer:
     """An ensemble being changed, with its scores and its loss at each of the goal's points."""
 
     def __init__(self, ensemble: RoundedTrees, goal: TrimGoal) -> None:
-        self.start, self.goal, self.trees = ensemble, goal, list(ensemble.trees)
+        self.goal, self.trees = goal, list(ensemble.trees)
+        self.ensemble = ensemble._replace(trees=self.trees)  # it follows every change to the trees
         self.everywhere = np.arange(len(goal.labels))
         self.sums = ensemble.sums(goal.codes)
         self.losses = goal.loss(ensemble.scores(self.sums), self.everywhere)
-
-    @property
-    def ensemble(self) -> RoundedTrees:
-        return self.start._replace(trees=tuple(self.trees))
 
     def tune_leaves(self, price: float) -> None:
         """Moves each leaf by a step where that helps, and drops a tree's top or low bit if `price` pays.
@@ -112,7 +109,7 @@ class Trimmer:
             leaves, leaf_of = tree.leaves.copy(), tree.leaf_of(self.goal.codes)
             for column, score in zip(leaves.T, tree.outputs, strict=True):
                 self._tune_column(column, score, leaf_of, price)
-            self.trees[number] = simplified(Tree(tree.splits, leaves, tree.outputs), self.start.grid)
+            self.trees[number] = simplified(Tree(tree.splits, leaves, tree.outputs), self.ensemble.grid)
 
     def _tune_column(self, column: Floats, score: int, leaf_of: Ints, price: float) -> None:
         def gains(moves: np.ndarray) -> np.ndarray:
@@ -160,10 +157,10 @@ class Trimmer:
                 shared -= Counter([int(split.limit)] if again else [])
                 if node not in reaching:
                     continue
-                points, end = reaching.pop(node), 1 << int(self.start.grid.bits[split.feature])
+                points, end = reaching.pop(node), 1 << int(self.ensemble.grid.bits[split.feature])
                 below, above = (_SPLIT_CELLS * (1 + sizes[child]) for child in split[2:])
-                dropped = {0: below, end: above}
-                limit = self._move_limit(tree, split, points, price, shared, dropped)
+                dropped = {0: -below, end: -above}  # a limit at either end saves a subtree's cells
+                limit = self._move_limit(tree, split, points, price, dict.fromkeys(shared, 0.0) | dropped)
                 splits[node] = split._replace(limit=limit)
                 higher = self.goal.codes[split.feature, points] >= limit
                 if limit > 0:
@@ -171,25 +168,20 @@ class Trimmer:
                 if limit < end:
                     reaching[split.above] = points[higher]
                 shared.update([] if limit in dropped else [limit])
-            self.trees[number] = simplified(Tree(tuple(splits), tree.leaves, tree.outputs), self.start.grid)
+            self.trees[number] = simplified(
+                Tree(tuple(splits), tree.leaves, tree.outputs), self.ensemble.grid
+            )
 
     def _move_limit(
-        self,
-        tree: Tree,
-        split: TreeSplit,
-        points: Ints,
-        price: float,
-        shared: Counter[int],
-        dropped: dict[int, float],
+        self, tree: Tree, split: TreeSplit, points: Ints, price: float, known: dict[int, float]
     ) -> int:
-        """Moves the limit of a split that `points` reach, and returns it. An end saves `dropped` cells."""
-        grid, codes, now = self.start.grid, self.goal.codes, int(split.limit)
+        """Moves the limit of a split that `points` reach, and returns it. Some limits' cells are `known`."""
+        grid, codes, now = self.ensemble.grid, self.goal.codes, int(split.limit)
         column = codes[split.feature]
         points = points[column[points].argsort()]
         ordered = column[points]
-        near = _near(now, ordered, max(dropped))
-        cells = {limit: grid.comparator_cells(split.feature, limit) for limit in near}
-        cells |= dict.fromkeys(shared, 0.0) | {limit: -saved for limit, saved in dropped.items()}
+        near = _near(now, ordered, 1 << int(grid.bits[split.feature]))
+        cells = {limit: grid.comparator_cells(split.feature, limit) for limit in near} | known
         limits, costs = np.array(list(cells)), price * np.array(list(cells.values()))
         middle, affordable = int(ordered.searchsorted(now)), np.ptp(costs)
         crossed = ordered.searchsorted(limits) - middle  # points that each limit passes; under 0 if it falls
@@ -215,7 +207,7 @@ class Trimmer:
         """Returns the losses at `points`, if those scores moved by so many steps."""
         sums = self.sums.take(points, axis=1)
         sums[scores] += moves
-        return self.goal.loss(self.start.scores(sums), points)
+        return self.goal.loss(self.ensemble.scores(sums), points)
 
     def _change(self, scores: list[int], points: Ints, moves: Floats) -> None:
         if len(points):

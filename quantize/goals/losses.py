@@ -28,9 +28,8 @@ def rivals(reference: Ints | None, shape: tuple[int, ...]) -> Floats:
 @dataclass(frozen=True, eq=False)
 class Loss(ABC):
     points: Floats
-    """Feature values."""
     unit_points: Floats
-    """The same in the domain's unit coordinates."""
+    """The same feature values, in the domain's unit coordinates."""
     reference: Ints | None
     weights: Floats
     """For each margin; 0 for a reference class's margin over itself."""

@@ -6,7 +6,6 @@ never decide a label, and puts spare inputs to work. Throughout, the price of a 
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -91,9 +90,8 @@ class Learner:
                 losses = [loss_of(values, points, one).losses() @ points.weights for one in gains]
                 gain = gains[int(np.argmin(losses))]
             values = self._move_pivots(graph, values, points, partial(loss_of, points=points, gain=gain))
-            rules = SweepRules(price, _TEMPERATURE * (1 - done))
-            if cells < plan.cells:
-                rules = replace(rules, growth=1)
+            growth = 1 if cells < plan.cells else SweepRules.growth
+            rules = SweepRules(price, _TEMPERATURE * (1 - done), growth=growth)
             Sweep(graph, levels, values, loss_of(values, points, gain), rules, plan.fan_in, self.rng).run()
             graph = tidy(graph)
             cells, before = argmax_tree(graph, self.scores).cells(), cells

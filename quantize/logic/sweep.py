@@ -8,8 +8,8 @@ import numpy as np
 
 from .graph import Gate, Graph
 from .losses import Picker, Singles, VoteLoss, ZeroOneLoss
-from .packed import Words, look_up, number, table_of
-from .wiring import Candidates, Sample
+from .packed import Words, look_up, table_of
+from .wiring import Candidates, Sample, address_of
 
 _REACH = 5  # levels below it that a node may read: a longer wire costs a register in each stage it crosses
 _OFFERED = 160  # signals of each level, drawn afresh for each sweep, so that a step's time has a bound
@@ -89,7 +89,7 @@ class Sweep:
         freed = self._detach(node)
         for inputs in dict.fromkeys(proposals):
             columns |= {n: pick(self.values[n]) for n in inputs if n not in columns}
-            address = number([columns[n] for n in inputs]) if inputs else np.zeros(len(stakes), np.uint8)
+            address = address_of([columns[n] for n in inputs], len(stakes))
             sums = np.bincount(address, stakes, minlength=1 << len(inputs)).astype(np.float64)
             self.graph.gates[node] = Gate(inputs, table_of(sums < 0))
             self._attach(node)

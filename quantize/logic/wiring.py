@@ -45,6 +45,10 @@ class Candidates(NamedTuple):
         return Candidates(self.signals[span], self.packed[:, span])
 
 
+def address_of(inputs: Sequence[Bytes], points: int) -> Bytes:
+    return number(inputs) if inputs else np.zeros(points, dtype=np.uint8)
+
+
 @cache
 def _addresses_without(inputs: int) -> Ints:
     """Returns, for each input of a table, the addresses at which it is 0."""
@@ -87,7 +91,7 @@ class Sample:
 
     def address(self, inputs: Sequence[int]) -> Bytes:
         self._columns |= {n: self._pick(self._values[n]) for n in inputs if n not in self._columns}
-        return number([self._columns[n] for n in inputs]) if inputs else np.zeros(len(self.signs), np.uint8)
+        return address_of([self._columns[n] for n in inputs], len(self.signs))
 
     def totals(self, inputs: Sequence[int], signs: np.ndarray) -> Floats:
         """Returns the stakes at each address, if the points' stakes had these signs."""

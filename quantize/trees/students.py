@@ -50,12 +50,18 @@ def students(problem: Problem, progress: Progress) -> list[RoundedTrees]:
     """Returns the Pareto front of the grown trees, by their accuracy on the held-out rows."""
     grid = CodeGrid.of(problem.domain, problem.target.lut_inputs)
     rng = np.random.default_rng([problem.options.seed, 5])
-    points, labels = _training_points(problem, rng)
+    chosen = rng.permutation(len(problem.rows))[: 2 * _POINTS // 3]
+    rows = problem.rows[chosen]
+    # Noisy copies with the float model's labels smooth the boundary.
+    copies = np.resize(rows, (_POINTS - len(rows), rows.shape[1]))
+    copies = Jitter(problem.domain, rows, rng).noisy(copies, _NOISE)
+    codes = grid.codes(np.vstack([rows, copies]))
+    labels = np.append(problem.labels[chosen], problem.model.predict(copies))
     recipes = _RECIPES[: max(round(len(_RECIPES) * problem.options.effort), 1)]
     found: list[tuple[float, float, RoundedTrees]] = []
     for done, recipe in enumerate(recipes):
         progress("Growing trees", done, len(recipes))
-        found += _rounds(problem, grid, grid.codes(points), labels, recipe, rng)
+        found += _rounds(problem, grid, codes, labels, recipe, rng)
     pareto: list[tuple[float, float, RoundedTrees]] = []
     for size, accuracy, ensemble in sorted(found, key=lambda one: one[0]):
         if not pareto or accuracy > pareto[-1][1]:
@@ -63,15 +69,6 @@ def students(problem: Problem, progress: Progress) -> list[RoundedTrees]:
                 pareto.pop()
             pareto.append((size, accuracy, ensemble))
     return [ensemble for *_, ensemble in pareto]
-
-
-def _training_points(problem: Problem, rng: np.random.Generator) -> tuple[Floats, Ints]:
-    """Returns rows with their labels, and noisy copies with the float model's, to smooth the boundary."""
-    chosen = rng.permutation(len(problem.rows))[: 2 * _POINTS // 3]
-    rows = problem.rows[chosen]
-    copies = np.resize(rows, (_POINTS - len(rows), rows.shape[1]))
-    copies = Jitter(problem.domain, rows, rng).noisy(copies, _NOISE)
-    return np.vstack([rows, copies]), np.append(problem.labels[chosen], problem.model.predict(copies))
 
 
 def _round_limits(codes: Ints) -> list[int]:

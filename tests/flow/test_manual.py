@@ -49,7 +49,7 @@ def test_the_readme(data_dir, tmp_path):
     report = read_json(tmp_path / "notes")
     assert (report["compare"]["rows"], report["compare"]["coverage"]) == (1372, 1)
     assert (report["compare"]["mismatches"], report["proof"]["proved"]) == (0, True)
-    assert report["hardware"]["test"]["accuracy"] > 0.99
+    assert report["hardware"]["test"]["accuracy"] >= 0.996  # 100%, or one row less on another processor
 
 
 @pytest.mark.acceptance

@@ -221,9 +221,11 @@ def test_every_row_of_each_family_takes_about_its_size_and_never_more(family, tm
     gatemint("quantize", tmp_path, "--goal", "smallest", "--family", family, "--effort", 0.3, "--no-strict")
     front = check_every_row(tmp_path)
     assert len(front) > 2 and {row["family"] for row in front} == {family}
+    # A graph's size is exact. Trees take 98% of theirs, and networks 86% or more, as the processor rounds.
+    least = {"logic": 1, "trees": 0.9, "network": 0.8}[family]
     for row in front[len(front) // 2], front[-1]:
         fixed = flow.quantize(tmp_path, pick=row["logic_cells"], strict=False).fixed_model
-        assert 0.8 * row["logic_cells"] <= count_cells(fixed) <= row["logic_cells"]
+        assert least * row["logic_cells"] <= count_cells(fixed) <= row["logic_cells"]
 
 
 @pytest.mark.acceptance
@@ -237,4 +239,5 @@ def test_every_row_of_real_files_takes_about_its_size(source, flags, data_dir, t
     for size in front[0]["logic_cells"], front[-1]["logic_cells"]:
         flow.export(flow.quantize(tmp_path, pick=size, strict=False), board="none", name="top")
         verilog = (tmp_path / "core.v").read_text(encoding="utf-8")
-        assert 0.7 * size <= measure({"core.v": verilog}, seeds=()).cells <= 1.03 * size
+        # They take from 83% to 98% of it, and the manual says that no circuit exceeds its budget.
+        assert 0.75 * size <= measure({"core.v": verilog}, seeds=()).cells <= size

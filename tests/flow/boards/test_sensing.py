@@ -178,7 +178,8 @@ def test_the_wands_gestures_score_on_the_board_as_they_do_in_predict(data_dir, t
         predicted += flow.predict(folder, file).labels.tolist()
     on_board = verdicts(folder, len(truth), play=played, unit="g", sample_rate=800)
     accuracies = [np.mean(np.array(labels) == truth) for labels in (predicted, on_board)]
-    assert accuracies[0] > 0.75 and abs(accuracies[0] - accuracies[1]) <= 0.03
+    # The manual gives 85.4% and 86.2%. Another processor's circuit may get three more files of 130 wrong.
+    assert min(accuracies) >= 0.83 and abs(accuracies[0] - accuracies[1]) <= 0.03
 
 
 @pytest.mark.acceptance

@@ -160,4 +160,5 @@ def test_a_large_imported_network_fits_a_budget_at_a_sample_a_clock(data_dir, tm
     assert (report["compare"]["mismatches"], report["proof"]["proved"]) == (0, True)
     test = flow.load(tmp_path).report["quantize"]["test"]
     print(report["quantize"]["family"], report["quantize"]["logic_cells"], test)
-    assert test["flips"] < 0.15 * test["points"]
+    # The manual gives 4.8%. Another processor finds another circuit, and the standard error is 0.34 points.
+    assert test["flips"] <= 0.055 * test["points"]

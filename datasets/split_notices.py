@@ -63,7 +63,7 @@ def split_warnings(table: Table, split: Split) -> list[Notice]:
 
 
 def few_originals(groups: Ints, split: Split, noun: str) -> list[Notice]:
-    """Warns if the test rows are many views of a few things, and so say less than their number suggests."""
+    """Returns a warning if the test rows are many views of a few things, and so say less than they seem."""
     count = len(np.unique(groups[split.test]))
     if not 0 < count < min(_FEWEST_ORIGINALS, len(split.test) / 2):
         return []

@@ -22,7 +22,7 @@ def feature_ranges(front: FrontEnd) -> Ranges:
 
 
 def train_examples(examples: Examples, options: TrainOptions, progress: Progress = silent) -> Training:
-    """Trains on the rows and their augmented copies, and measures the model on the rows alone."""
+    """Returns a model trained on the rows and their augmented copies, and measured on the rows alone."""
     if options.recipe:
         raise InputError(f"--recipe {options.recipe} is for tables, not for images or recordings")
     table, split, task = examples.table, examples.split, Task.of(examples.table)

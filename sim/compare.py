@@ -179,7 +179,7 @@ def compare(
 
 
 def _run(engine: Engine, core: Core, batches: Iterable[_Batch]) -> _Answers:
-    """Runs the batches at the full rate, up to the first in which the core fails to answer."""
+    """Returns the answers to the batches at the full rate, up to the first that the core fails to answer."""
     codes, expected, actual = [], [], []
     varied: tuple[np.ndarray, Ints] | None = None
     fault = None

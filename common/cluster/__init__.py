@@ -61,7 +61,7 @@ def _check_workers(client: Any, address: str) -> None:
 
 @contextmanager
 def _without_dask_s_log() -> Iterator[None]:
-    """Dask logs a traceback for each connection that breaks."""
+    """Silences Dask's log, which has a traceback for each connection that breaks."""
     log = logging.getLogger("distributed")
     loggers = {each: each.level for each in (log, log.getChild("client"))}
     for each in loggers:

@@ -121,7 +121,7 @@ def _without_sidecars(names: Sequence[Name], owners: Sequence[Name]) -> list[Nam
 
 
 def load_array(path: Path) -> np.ndarray:
-    """Maps a .npy file into memory. It never unpickles one."""
+    """Returns a .npy file mapped into memory. It never unpickles one."""
     try:
         return np.lib.format.open_memmap(path, mode="r")
     except OSError as error:

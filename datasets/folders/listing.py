@@ -64,7 +64,7 @@ class _Example(NamedTuple):
 
 
 def list_classes(root: Path, test: Path | None = None, arrays: Medium | None = None) -> Listing:
-    """Lists a folder to train on, with any folder of `test` files. `arrays` is as for `find_kind`.
+    """Returns the files to train on, with any folder of `test` files. `arrays` is as for `find_kind`.
 
     It may hold one class, or have classes that only its held-out parts have: see `check_classes`.
     """
@@ -120,7 +120,7 @@ def check_classes(listing: Listing) -> None:
 
 
 def list_files(path: Path, kind: Medium, classes: Sequence[str] = ()) -> Listing:
-    """Lists one file, or all of a kind in a folder, with the classes that their places or names give."""
+    """Returns one file, or all of a kind in a folder, with the classes that places or names give."""
     if not path.is_dir():
         return Listing(kind, path.parent, (path.name,), tuple(classes), None)
     places, notices = _places_of_kind(path, kind)

@@ -59,7 +59,7 @@ class SignalSums(LogSums):
         return cells, 1 + target.block_rams(SUM_WORDS, sum_bits)
 
     def compress(self, m: Module, total: Value, settings: Any) -> Value:
-        """A mean is shifted, and takes no logarithm."""
+        """Returns a total's logarithm, or for a mean the total shifted."""
         logarithm = super().compress(m, total, settings)
         if not len(settings.linear):
             return logarithm

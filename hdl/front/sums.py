@@ -24,7 +24,7 @@ class LogSums(FrontCircuit):
         super().__init__(spec)
 
     def compress(self, m: Module, total: Value, settings: Any) -> Value:
-        """Each clock settles one bit of the logarithm's shift, from the highest."""
+        """Returns the logarithm of `total`. Each clock settles one bit of its shift, from the highest."""
         shift: Value = Const(0, 0)
         for stage in reversed(range(self.compress_clocks)):
             by = 1 << stage

@@ -105,7 +105,7 @@ def _block_ram(m: Module, depth: int, address: Value, byte: Value, write: Value)
 
 
 def _spram(m: Module, depth: int, address: Value, byte: Value, write: Value) -> Value:
-    """Yosys infers these RAMs only for a memory with no initial value, which Amaranth cannot describe."""
+    """Returns a byte of SPRAM. Yosys infers one only with no initial value, which Amaranth cannot say."""
     upper, word, block = address[0], address[1:][:_SPRAM_ADDRESS_BITS], address[1 + _SPRAM_ADDRESS_BITS :]
     words = [Signal(16, name=f"spram{n}") for n in range(-(-depth >> 1 + _SPRAM_ADDRESS_BITS))]
     for number, output in enumerate(words):

@@ -51,7 +51,7 @@ class ViewFeed(Feed):
         return [self.filling(one) for one in codes.reshape(-1, self.height, self.width).astype(np.uint8)]
 
     def connect(self, m: Module, pixels: Any, core: ChainCore) -> Value:
-        """A result may leave only once the camera's whole frame has proved sound."""
+        """Adds the view, and returns whether the camera's whole frame was sound, so a result may leave."""
         cropped, sound = self._crop(m, pixels)
         seen = self._average(m, cropped) if self.factor > 1 else cropped
         m.d.comb += [

@@ -27,13 +27,13 @@ class BurstCore(SerialCore):
         return register(m, "lane", self.i.payload, self._lane)
 
     def _is_step(self, m: Module, step: Signal, number: int) -> Value:
-        """The flag is decoded a clock ahead. No row is so short as to end before it."""
+        """Returns whether `step` is `number`, decoded a clock ahead. No row ends before that step."""
         flag = Signal(name=f"step{number}")
         m.d.sync += flag.eq(step == number - 1)
         return flag
 
     def _is_last_step(self, m: Module, step: Signal, row: View, running: Signal) -> Value:
-        """This too is decoded a clock ahead, from a second counter that is one beyond `step`."""
+        """Returns whether this step ends the row, decoded a clock ahead from a second counter."""
         last, ahead = Signal(), Signal(len(step), init=1)
         going_on = running & ~last
         m.d.sync += [ahead.eq(Mux(going_on, ahead + 1, 1)), last.eq(going_on & (ahead == row.last_step))]

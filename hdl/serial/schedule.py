@@ -90,7 +90,7 @@ class _Scheduler:
         return values
 
     def _past_tables(self, values: Sequence[Job]) -> list[Job]:
-        """A table ends a job, so whatever follows one starts another."""
+        """Returns jobs that can take another operation: a table ends a job, so another job reads it."""
         return [self.read(self.store(job)) if job.table else job for job in values]
 
     def relu(self, op: Relu, values: Sequence[Job]) -> list[Job]:
@@ -122,7 +122,7 @@ class _Scheduler:
         return jobs
 
     def score(self, values: Sequence[Job]) -> list[Job]:
-        """A score is read from the accumulator, so it must be a plain sum."""
+        """Returns the jobs as scores. Those are read from the accumulator, so each becomes a plain sum."""
         sums = [self.read(self.store(job)) if job.shift or job.relu or job.table else job for job in values]
         return [replace(job, score=n) for n, job in enumerate(sums)]
 

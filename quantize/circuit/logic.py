@@ -51,7 +51,7 @@ def _support(column: np.ndarray) -> list[int]:
 
 
 def _decompose(builder: Builder, bits: Sequence[int], column: Ints) -> int:
-    """Builds a wide table: some inputs are reduced to one bit if possible, or else one selects a half."""
+    """Returns a wide table's net. Some inputs are reduced to one bit, or else one selects a half."""
 
     def chart(bound: Sequence[int]) -> Ints:
         """Returns the table with a row for each address of `bound`, and a column for each of the others."""

@@ -104,7 +104,7 @@ def candidates(problem: Problem, progress: Progress) -> list[Attempt]:
 
 
 def _without_idle_centres(layer: RbfLayer, output: DenseLayer, domain: Domain) -> tuple[RbfLayer, DenseLayer]:
-    """Drops the centres that no input comes near, or that nothing weighs, so that they set no scale."""
+    """Returns the model without centres that no input nears or nothing weighs, so they set no scale."""
     nearest = np.exp(-((domain.clamp(layer.centres) - layer.centres) ** 2) @ layer.gamma)
     moves = nearest * np.abs(output.weights).max(axis=0)
     if not (kept := moves > max(IDLE * moves.max(), VANISHED)).any():

@@ -113,7 +113,7 @@ class Learner:
         return self._shrink(graph, plan.cells, price)
 
     def _shrink(self, graph: Graph, cells: int, price: float) -> tuple[Graph, float]:
-        """Raises the price until the graph is within `cells`, or is a constant."""
+        """Raises the price until the graph is within `cells` or a constant, and returns graph and price."""
         while graph.cells() and (surplus := self._cells(graph) - cells) > 0:
             price *= _PRUNING_STEP
             if price > _HIGHEST_PRICE:

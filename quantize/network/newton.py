@@ -75,7 +75,7 @@ class Network:
         return slopes[::-1]
 
     def unpinned(self, settled: Sequence[Bools] | None = None) -> Bools:
-        """Marks all parameters but each unsettled neuron's extreme outgoing weights, which pin its scale."""
+        """Returns a mask of all but each unsettled neuron's extreme outgoing weights, which pin its scale."""
         free = np.ones(len(self.theta), dtype=bool)
         for number, (layer, mask) in enumerate(zip(self.layers[1:], self.views(free)[1:], strict=True)):
             columns = np.arange(layer.shape[1] - 1)

@@ -39,7 +39,7 @@ class Miter:
         self._inputs, self._outputs = Packing(model.inputs), Packing(model.outputs)
 
     def search(self, obstacle: NotProved) -> Counterexample | None:
-        """Tries corners and random codes, then codes aimed at the obstacle and at gates that never moved."""
+        """Returns a failing input among corners, random codes and codes aimed at the obstacle, or None."""
         rng = np.random.default_rng(0)
         codes = np.concatenate([corner_codes(self.model, rng), random_codes(self.model, _RANDOM_CODES, rng)])
         found, values = self._run(codes)

@@ -84,7 +84,7 @@ class ImageFront(HaarFront, FrameFront, frozen=True, tag="image"):
         )
 
     def totals(self, pixels: np.ndarray) -> Ints:
-        """Takes `pixels` of shape (results, samples, 1) or (results, height, width)."""
+        """Returns each feature's sum, for `pixels` of shape (results, samples, 1) or (results, y, x)."""
         x, y, width, height = self.region
         frames = pixels.reshape(len(pixels), self.height, self.width)[:, y : y + height, x : x + width]
         bands = dict(_bands(frames, self.levels))

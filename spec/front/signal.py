@@ -83,7 +83,7 @@ class SignalFront(HaarFront, WindowFront, frozen=True, tag="signal"):
         return np.where(is_mean, totals >> self.mean_shift, super().compress(totals))
 
     def keeping(self, indices: list[int]) -> "SignalFront":
-        """Also gives 0 bits to each channel that none of the kept features reads."""
+        """Returns the front end with only these features, and 0 bits for each channel that none reads."""
         features = tuple(self.features[index] for index in indices)
         read = {one.channel for one in features or self.features[:1]}
         inputs = tuple(

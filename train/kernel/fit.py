@@ -38,7 +38,7 @@ def _usual_budget(classes: int) -> int:
 
 
 def fit_rbf(problem: FitProblem, options: TrainOptions, progress: Progress) -> Fit:
-    """Solves the SVM, keeps its best support vectors within the budget, and refits their weights.
+    """Returns an RBF SVM with its best support vectors within the budget, and their weights refitted.
 
     Each is first averaged with its neighbours: a circuit holds them, and would give away training rows.
     """

@@ -68,7 +68,7 @@ def _limits(values: Floats) -> Floats:
 
 
 def fit_trees(problem: FitProblem, options: TrainOptions, progress: Progress) -> Fit:
-    """Keeps the rounds up to the one with the best validation loss."""
+    """Returns boosted trees, with the rounds up to the one that has the best validation loss."""
     assert options.trees and options.depth and options.rate and options.regularization is not None
     train, validation, task, loss = problem.train, problem.validation, problem.task, problem.task.loss
     check_weights(options.trees * task.scores * min(2**options.depth, len(train.x)))

@@ -133,7 +133,7 @@ def _self_agreement(signs: np.ndarray) -> float:
 
 
 def _aligned(signs: Sequence[np.ndarray]) -> Iterator[_Link]:
-    """Proposes recordings whose signs agree from their first samples on."""
+    """Yields the pairs of recordings whose signs agree from their first samples on."""
     rows = _unit_rows(_heads(signs))
     for start in range(0, len(rows), _BLOCK):
         # Only earlier recordings are looked at, so that the links of any number of copies reach the first.
@@ -143,7 +143,7 @@ def _aligned(signs: Sequence[np.ndarray]) -> Iterator[_Link]:
 
 
 def _sharing_words(signs: Sequence[np.ndarray]) -> Iterator[_Link]:
-    """Proposes recordings in which the same run of signs occurs, at the lag that most such runs show."""
+    """Yields the pairs in which the same run of signs occurs, at the lag that most such runs show."""
     lengths = np.array([len(one) for one in signs])
     files, starts = np.repeat(np.arange(len(signs)), lengths), np.cumsum(lengths) - lengths
     bits = int(np.clip(2 * np.log2(len(files)) - 8, *_WORD_BITS))
@@ -163,7 +163,7 @@ def _sharing_words(signs: Sequence[np.ndarray]) -> Iterator[_Link]:
 
 
 def _clustered(recordings: Sequence[Floats]) -> list[_Link]:
-    """Links recordings that are far closer to each other than to the rest, in waveform and in spectrum.
+    """Returns the pairs that are far closer to each other than to the rest, in waveform and spectrum.
 
     The spectrum ignores phase, so takes of one motion that only happen to be in step show no gap there.
     """

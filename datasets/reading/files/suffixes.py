@@ -109,6 +109,6 @@ def unread_type(path: PurePath) -> Unread | None:
 
 
 def why_unread(path: PurePath) -> str | None:
-    """Names the file's type and the way to convert it, if it is a known type that is not read."""
+    """Returns the file's type and how to convert it, or None unless it is a known type that is not read."""
     found = unread_type(path)
     return found and f"{suffix_of(path)} is {found.what}, which is not read as data: {found.remedy}"

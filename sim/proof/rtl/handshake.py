@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from ....common.progress import Progress
 from .design import Design
 from .logic import FALSE, STALE, TRUE, UNKNOWN, Bits, Logic, NotProved
-from .machine import Machine, State, Step, support
+from .machine import Machine, State, Cycle, support
 
 _CONTROL = ("s_axis_tready", "m_axis_tvalid")
 _ALL = (*_CONTROL, "m_axis_tdata")
@@ -23,7 +23,7 @@ def _inputs(
     return ports | {"s_axis_tdata": data} if data else ports
 
 
-def _expect(step: Step, when: str, *, ready: int | None = None, valid: int | None = None) -> None:
+def _expect(step: Cycle, when: str, *, ready: int | None = None, valid: int | None = None) -> None:
     for port, level in zip(_CONTROL, (ready, valid), strict=True):
         if level is not None and step.outputs[port] != (level,):
             raise NotProved(f"{port} is not always {'high' if level else 'low'} {when}")
@@ -45,7 +45,7 @@ def _after_reset(machine: Machine, logic: Logic, data: Bits = ()) -> State:
     return step.state
 
 
-def _result(step: Step, latency: int) -> Bits:
+def _result(step: Cycle, latency: int) -> Bits:
     _expect(step, f"{latency} clock(s) after a sample is accepted", valid=TRUE)
     bits = step.outputs["m_axis_tdata"]
     if unknown := [n for n, bit in enumerate(bits) if bit < 0]:
@@ -92,7 +92,7 @@ def _check_stalls(machine: Machine, data_bits: int) -> None:
     if flag & ~1 not in state or min(outputs["m_axis_tdata"]) < 0:
         raise NotProved("m_axis_tvalid and m_axis_tdata do not come from registers alone")
 
-    def run(valid: int, ready: int) -> tuple[State, Step]:
+    def run(valid: int, ready: int) -> tuple[State, Cycle]:
         before = [valid ^ (flag & 1) if bit == flag & ~1 else bit for bit in state]
         return before, machine.step(logic, before, _inputs(valid=offered, ready=ready, data=data))
 

@@ -15,7 +15,7 @@ _Gather = Callable[[Sequence[int]], Bits]
 _CONSTANTS = [FALSE, TRUE, UNKNOWN]
 
 
-class Step(NamedTuple):
+class Cycle(NamedTuple):
     outputs: dict[str, Bits]
     """The ports just before the clock's edge."""
     state: State
@@ -53,7 +53,7 @@ class Machine:
         self._next = self._gather(tuple(net for register in registers for net in register.operands[0]))
         self._outputs = {name: self._gather(nets) for name, nets in outputs.items()}
 
-    def step(self, logic: Logic, state: State, inputs: Mapping[str, Bits]) -> Step:
+    def step(self, logic: Logic, state: State, inputs: Mapping[str, Bits]) -> Cycle:
         """Runs one clock. An input that is left out is unknown."""
         values = _CONSTANTS.copy()
         for name, width in self._inputs.items():
@@ -68,7 +68,7 @@ class Machine:
         following = [*self._next(values), *state[self.register_bits :]]
         for memory, gathers in self._writes:
             self._write(logic, following, memory, *(gather(values) for gather in gathers))
-        return Step({name: gather(values) for name, gather in self._outputs.items()}, following)
+        return Cycle({name: gather(values) for name, gather in self._outputs.items()}, following)
 
     def _gather(self, nets: Nets) -> _Gather:
         places = [self._places.get(net, _CONSTANTS.index(UNKNOWN)) for net in nets]

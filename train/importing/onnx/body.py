@@ -190,7 +190,7 @@ def _cast(node: OnnxNode) -> Value:
 
 
 def _rearrange(node: OnnxNode) -> Value:
-    """Applies an operator that only moves elements, by running it on their positions."""
+    """Returns the result of an operator that only moves elements, by running it on their positions."""
     value, *rest = node.inputs
     if isinstance(value, np.ndarray):
         return _look_up(node)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from ....common.progress import Progress
 from .design import Design
 from .logic import FALSE, STALE, TRUE, UNKNOWN, Bits, Logic, NotProved
-from .machine import Machine, State, Cycle, support
+from .machine import Cycle, Machine, State, support
 
 _CONTROL = ("s_axis_tready", "m_axis_tvalid")
 _ALL = (*_CONTROL, "m_axis_tdata")

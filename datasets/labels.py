@@ -13,6 +13,7 @@ from ..common.arrays import Bools, Ints
 from ..common.errors import InputError
 from ..common.limits import MAX_CLASSES, check_limit
 from ..common.text import counted, fold, listed, quoted
+from ..spec.decision import Sign, decision_for
 from .reading.cell_text import as_number, is_gap, is_integer
 from .relations.groups import numbered
 
@@ -114,10 +115,15 @@ def find_class(label: str, classes: Sequence[str]) -> int | None:
     return None
 
 
+def has_positive(classes: Sequence[str]) -> bool:
+    """Whether these classes share one score, so that the second is the positive class."""
+    return decision_for(len(classes)) == Sign()
+
+
 def positive_is_first(classes: Sequence[str], positive: str) -> bool:
     """Whether `--positive` names the first of two classes, so that they must change places."""
     names = listed(map(quoted, classes))
-    if len(classes) != 2:
+    if not has_positive(classes):
         raise InputError(f"--positive needs two classes, but there are {len(classes)}: {names}")
     index = find_class(positive, classes)
     if index is None:

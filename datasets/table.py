@@ -16,6 +16,7 @@ from .labels import (
     Labels,
     LabelType,
     find_gaps,
+    has_positive,
     label_type,
     look_alikes,
     looks_continuous,
@@ -103,7 +104,7 @@ def describe(table: Table, noun: str = "row") -> str:
     classes = [f"{quoted(name)} ({count})" for name, count in zip(table.classes, counts, strict=True)]
     label = f"label {quoted(table.label_name)}" if table.label_name else "labels"
     text += f"; {label}: {listed(classes, 12)}"
-    return text + (f"; positive class {quoted(table.classes[1])}" if len(classes) == 2 else "")
+    return text + (f"; positive class {quoted(table.classes[1])}" if has_positive(classes) else "")
 
 
 def with_positive(table: Table, label: object) -> Table:

@@ -7,9 +7,11 @@ from typing import Annotated, Literal, get_args
 from ..common.errors import InputError
 from ..common.flag import Flag
 from ..train.options import RANGE_FLAG, checked_ranges
+from .circuit.target import ICE40, TARGETS, Target
 
 GoalName = Literal["faithful", "smallest"]
 FamilyName = Literal["auto", "network", "logic", "trees"]
+TargetName = Literal["ice40", "ecp5", "gowin", "xilinx"]
 MIN_BITS, MAX_BITS = 2, 24
 MIN_CELLS = 5  # the handshake, and a register on one input bit
 
@@ -26,11 +28,25 @@ class QuantizeOptions:
     max_accuracy_loss: Annotated[float, Flag("What smallest may give up; 0.01 is one point.", "X")] = 0.0
     effort: Annotated[float, Flag("Multiplies the number of steps in the search.", "X")] = 1.0
     seed: Annotated[int, Flag("For the search.", "N")] = 0
-    max_cells: Annotated[int | None, Flag("The most accurate label within so many iCE40 cells.", "N")] = None
+    max_cells: Annotated[
+        int | None, Flag("The most accurate label within so many cells of the target.", "N")
+    ] = None
     family: Annotated[
         FamilyName, Flag("What smallest and --max-cells may build.", "auto|network|logic|trees")
     ] = "auto"
     pick: Annotated[int | None, Flag("Take this size from the stored Pareto front.", "CELLS")] = None
+    target: Annotated[
+        TargetName | None,
+        Flag(
+            "The chip whose tables are learned and counted.  (default: the last named, or ice40)",
+            "|".join(TARGETS),
+        ),
+    ] = None
+
+    @property
+    def chip(self) -> Target:
+        """The target's tables and prices. The iCE40's stand where no target is named."""
+        return TARGETS[self.target] if self.target else ICE40
 
     @property
     def label_only(self) -> bool:
@@ -65,9 +81,12 @@ class QuantizeOptions:
             raise InputError("--max-accuracy-loss needs --goal smallest")
         if self.family not in get_args(FamilyName):
             raise InputError(f"--family must be auto, network, logic or trees, not {self.family!r}")
+        if self.target not in (None, *TARGETS):
+            raise InputError(f"--target must be one of {', '.join(TARGETS)}, not {self.target!r}")
         if self.max_cells is not None and self.max_cells < MIN_CELLS:
             raise InputError(
-                f"--max-cells {self.max_cells} is too small: no circuit has under {MIN_CELLS} cells"
+                f"--max-cells {self.max_cells} is too small: no circuit has under {MIN_CELLS} "
+                f"{self.chip.unit}s"
             )
         if self.max_cells and (self.bits or self.max_accuracy_loss):
             other = "--bits" if self.bits else "--max-accuracy-loss"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ...fpga.fitting.size import smallest_core_cells
 from ...hdl.front.cost import front_cost
 from ...hdl.serial.cost import estimate_serial
+from ...quantize.circuit.target import ICE40, Target
 from ...quantize.pricing import Pricing
 from ...spec.chain import Chain
 from ...spec.front.base import FrontEnd
@@ -29,5 +30,5 @@ class FrontEndPricing(TablePricing):
         return smallest_core_cells(Chain(self.front, model), self.target)
 
 
-def pricing_for(front: FrontEnd | None) -> Pricing:
-    return FrontEndPricing(front=front) if front else TablePricing()
+def pricing_for(front: FrontEnd | None, target: Target = ICE40) -> Pricing:
+    return FrontEndPricing(target, front=front) if front else TablePricing(target)

@@ -61,7 +61,9 @@ def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress)
 
     options = options or QuantizeOptions(seed=run.training.seed)
     ranges, (rows, labels, held_out) = _ranges(run, options), _fitting_rows(run)
-    options = dataclasses.replace(options, ranges=ranges)
+    options = dataclasses.replace(
+        options, ranges=ranges, target=options.target or run.settings.target or "ice40"
+    )
     earlier = _earlier_circuits(run, options) if options.max_cells else ()
     found = quantize(
         run.float_model,
@@ -70,7 +72,7 @@ def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress)
         _for_classifier(run, options),
         held_out=held_out,
         class_weights=run.training.class_weights,
-        pricing=pricing_for(run.front),
+        pricing=pricing_for(run.front, options.chip),
         earlier=earlier,
         progress=progress,
     )
@@ -79,19 +81,19 @@ def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress)
             "No new circuit within the budget beats one from the folder's last search, so that is taken."
         )
     _store(run, found, options)
-    run.remember(ranges=ranges)
+    run.remember(ranges=ranges, target=options.target)
 
 
 def _earlier_circuits(run: Run, options: QuantizeOptions) -> tuple[KeptCircuit, ...]:
-    """Returns the stored Pareto front, if its search had the same inputs and seed.
+    """Returns the stored Pareto front, if its search had the same inputs, seed and target.
 
     It competes within a budget, so that a size that was listed never buys a worse circuit than was listed.
     """
     with suppress(InputError):  # a damaged file must not stop the stage that writes it afresh
         if run.folder.has(CIRCUITS) and not run.folder.is_edited("model.json") and run.quantization:
             before = QuantizeOptions(**run.quantization.options)
-            inputs = (before.seed, before.raw_inputs, checked_ranges(before.ranges))
-            if inputs == (options.seed, options.raw_inputs, options.ranges):
+            inputs = (before.seed, before.raw_inputs, checked_ranges(before.ranges), before.chip)
+            if inputs == (options.seed, options.raw_inputs, options.ranges, options.chip):
                 return read_circuits(run.folder)
     return ()
 
@@ -113,7 +115,7 @@ def _pick_step(run: Run, asked: QuantizeOptions) -> None:
     options = dataclasses.replace(searched, goal="smallest", max_cells=None, pick=asked.pick)
     rows, labels, _ = _fitting_rows(run)
     prepared = PreparedRows(
-        run.float_model, rows, labels, _for_classifier(run, options), pricing_for(run.front)
+        run.float_model, rows, labels, _for_classifier(run, options), pricing_for(run.front, options.chip)
     )
     found = pick_circuit(prepared, record.search, read_circuits(run.folder))
     if searched.pick is None and (chosen := record.search.logic_cells) != asked.pick:
@@ -134,6 +136,11 @@ def _why_no_front(record: QuantizeRecord | None) -> str:
 
 def _refuse_other_search(run: Run, asked: QuantizeOptions, searched: QuantizeOptions) -> None:
     """Refuses any flag beside `--pick` that differs from what the search was given."""
+    if asked.target and asked.chip != searched.chip:
+        raise InputError(
+            f"--pick takes a circuit that was found for --target {searched.chip.name}: leave out --target "
+            f"{asked.target}, or search again without --pick"
+        )
     unasked = (searched, QuantizeOptions(), QuantizeOptions(seed=run.training.seed))
     flags = [
         flag(name)
@@ -200,6 +207,7 @@ def _store(run: Run, found: Quantization, options: QuantizeOptions) -> None:
         search=found.summary,
         test=measure_fidelity(model, fixed, test_rows, options.tolerance) if len(test_rows) else None,
         metrics=model.task.measure_parts(table, split, outputs.labels, ranking(model.head, outputs.values)),
+        target=options.target or "ice40",
     )
     run.retire("quantize")
     run.folder.write_document("quantize", "fixed.json", fixed)

@@ -12,6 +12,7 @@ from ...common.core_name import IDENTIFIER
 from ...common.notices import Notice
 from ...datasets.labels import LabelType
 from ...fpga.build_info import BoardOutline
+from ...quantize.options import TargetName
 from ...quantize.results import Fidelity, SearchSummary
 from ...train.fitting import History
 from ...train.metrics import Metrics
@@ -133,6 +134,9 @@ class QuantizeRecord(msgspec.Struct, frozen=True, kw_only=True):
     test: Fidelity | None
     """The fidelity on the test rows, if there are any."""
     metrics: PartMetrics
+    target: TargetName = "ice40"
+    depth: int | None = None
+    """The most lookup tables on a path through the classifier in one stage, if the parallel core has it."""
 
 
 class ExportRecord(msgspec.Struct, frozen=True, kw_only=True):
@@ -218,6 +222,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     wiring: Wiring = Wiring()
     sample_rate: float | None = None
     unit: str | None = None
+    target: TargetName | None = None
 
 
 class PageRecord(msgspec.Struct, frozen=True, kw_only=True):

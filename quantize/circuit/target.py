@@ -21,6 +21,11 @@ class Cost:
 class Target:
     """A family of chips. A logic cell is a lookup table or one bit of an adder, with a single output."""
 
+    name: str
+    """As `--target` takes it."""
+    title: str
+    unit: str = "cell"
+    """What messages call a logic cell."""
     ram_shapes: tuple[tuple[int, int], ...]
     """The depths and widths that one block RAM can take."""
     register_cells: int
@@ -36,6 +41,10 @@ class Target:
     carry_bit_ns: float = 0.15
     ram_address_ns: float = 0.6
     register_ns: float = 1.5
+
+    @property
+    def size_name(self) -> str:
+        return "logic cells" if self.unit == "cell" else f"{self.unit}s"
 
     def block_rams(self, depth: int, width: int) -> int:
         """Returns the blocks of a memory. Yosys lets the last rows of several columns share one."""
@@ -106,6 +115,23 @@ _RAM_4K = ((256, 16), (512, 8), (1024, 4), (2048, 2))
 _RAM_18K = ((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1))
 
 # The charges in cells are fitted to nextpnr's counts.
-ICE40 = Target(ram_shapes=_RAM_4K, register_cells=1, chain_cells=0, product_cells=2.9)
-ECP5 = Target(ram_shapes=_RAM_18K, register_cells=0, chain_cells=10, product_cells=5.5)
-GOWIN = Target(ram_shapes=_RAM_18K, register_cells=0, chain_cells=16, product_cells=6.0)
+ICE40 = Target(
+    name="ice40", title="iCE40", ram_shapes=_RAM_4K, register_cells=1, chain_cells=0, product_cells=2.9
+)
+ECP5 = Target(
+    name="ecp5", title="ECP5", ram_shapes=_RAM_18K, register_cells=0, chain_cells=10, product_cells=5.5
+)
+GOWIN = Target(
+    name="gowin", title="Gowin", ram_shapes=_RAM_18K, register_cells=0, chain_cells=16, product_cells=6.0
+)
+XILINX = Target(
+    name="xilinx",
+    title="Xilinx",
+    unit="LUT",
+    ram_shapes=_RAM_18K,
+    register_cells=0,
+    chain_cells=0,
+    product_cells=2.9,
+    lut_inputs=6,
+)
+TARGETS = {target.name: target for target in (ICE40, ECP5, GOWIN, XILINX)}

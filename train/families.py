@@ -10,7 +10,7 @@ from ..common.progress import Progress
 from .fitting import Fit, FitProblem
 from .kernel.fit import fit_rbf, rbf_defaults
 from .network.descent import descent_defaults, fit_mlp, fit_svm, mlp_defaults
-from .options import ModelKind, Shape, TrainOptions, flag
+from .options import Counts, ModelKind, TrainOptions, flag
 from .trees.boosting import fit_trees, tree_defaults
 
 
@@ -18,7 +18,7 @@ class ModelFamily(NamedTuple):
     fit: Callable[[FitProblem, TrainOptions, Progress], Fit]
     reads: tuple[str, ...]
     """The fields of `TrainOptions` that are its settings."""
-    defaults: Callable[[TrainOptions, Shape], TrainOptions]
+    defaults: Callable[[TrainOptions, Counts], TrainOptions]
     multiples: Mapping[str, tuple[float, ...]]
     """What tuning tries for a setting left open, as multiples of its default."""
     choices: Mapping[str, tuple[Any, ...]] = {}
@@ -58,12 +58,12 @@ FAMILIES: dict[ModelKind, ModelFamily] = {
 }
 
 
-def complete(options: TrainOptions, shape: Shape) -> TrainOptions:
+def complete(options: TrainOptions, counts: Counts) -> TrainOptions:
     """Returns `options` with a value for everything that its model reads."""
     model = options.model or "mlp"
     for name in options.given():
         if name not in FAMILIES[model].reads:
             suited = " or ".join(kind for kind, family in FAMILIES.items() if name in family.reads)
             raise InputError(f"{flag(name)} is for --model {suited}, not {model}")
-    defaults = FAMILIES[model].defaults(options, shape)
+    defaults = FAMILIES[model].defaults(options, counts)
     return msgspec.structs.replace(options, model=model, **(defaults.given() | options.given()))

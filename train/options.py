@@ -36,7 +36,7 @@ FOR_ANY_MODEL = ("seed", "class_weight", "threshold", "ranges")
 """The options that no one family owns, and that an imported model takes too."""
 
 
-class Shape(NamedTuple):
+class Counts(NamedTuple):
     """The counts that defaults depend on; `rows` are the training rows."""
 
     rows: int

@@ -17,7 +17,7 @@ from .families import FAMILIES, complete
 from .fitting import FitProblem, History, ScaledRows
 from .metrics import Metrics
 from .model import FloatModel
-from .options import Shape, TrainOptions
+from .options import Counts, TrainOptions
 from .rare_classes import fit_every_class
 from .recipes import RECIPES, apply_recipe
 from .scaling import Scaling
@@ -93,7 +93,7 @@ def fit_model(table: Table, split: Split, options: TrainOptions, progress: Progr
     varying, task = int(np.count_nonzero(scaling.gain)), Task(len(table.classes))
     if not varying:
         raise InputError(f"every feature of {table.source} is constant over the training rows")
-    options = complete(options, Shape(len(raw), varying, task.classes))
+    options = complete(options, Counts(len(raw), varying, task.classes))
     assert options.model
     rng = np.random.default_rng([options.seed, 1])  # a stream apart from the split's
     normal = (recipe.split(len(table))[1] if recipe else rng).standard_normal

@@ -21,7 +21,7 @@ from .families import FAMILIES, complete
 from .fitting import Performance, ScaledRows
 from .network.descent import DivergenceError
 from .notices import split_unit
-from .options import ClassWeight, ModelKind, Ranges, Shape, TrainOptions, flag
+from .options import ClassWeight, Counts, ModelKind, Ranges, TrainOptions, flag
 from .rare_classes import fit_every_class, has_rare_class
 from .task import Task
 from .trainer import Training, fit_model, train_model
@@ -169,8 +169,8 @@ def fold_splits(table: Table, split: Split, folds: int, seed: int) -> list[Split
 def candidates(grid: Grid, table: Table, *, rows: int, seed: int) -> list[TrainOptions]:
     """Returns every distinct combination in `grid`. `rows` counts the training rows."""
     kinds = grid.models or [kind for kind, one in FAMILIES.items() if one.usual or grid.trees or grid.depths]
-    shape = Shape(rows, len(table.features), len(table.classes))
-    defaults = {kind: complete(TrainOptions(model=kind), shape) for kind in kinds}
+    counts = Counts(rows, len(table.features), len(table.classes))
+    defaults = {kind: complete(TrainOptions(model=kind), counts) for kind in kinds}
     given = {_OPTIONS.get(axis, axis): values for axis, values in vars(grid).items() if axis != "models"}
     for name, values in given.items():
         if values and not any(name in FAMILIES[kind].reads for kind in kinds):
@@ -183,7 +183,7 @@ def candidates(grid: Grid, table: Table, *, rows: int, seed: int) -> list[TrainO
             raise InputError(f"the grid has more than {MAX_CANDIDATES} candidates, which is the limit")
         for values in product(*axes.values()):
             found.append(TrainOptions(model=kind, seed=seed, **dict(zip(axes, values, strict=True))))
-            complete(found[-1], shape)  # refuses a bad combination before any work is done
+            complete(found[-1], counts)  # refuses a bad combination before any work is done
     return list(dict.fromkeys(found))
 
 

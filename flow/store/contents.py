@@ -23,6 +23,7 @@ from ...spec.chain import Chain, Reference
 from ...spec.front.base import FrontEnd, Medium, WindowFront
 from ...spec.model import FixedModel
 from ...train.model import FloatModel
+from ...train.warping import Shape, Warps
 from .arrays import FRONT, ROWS, read_examples, read_rows
 from .disk import MANIFEST, digest
 from .documents import Upgrade
@@ -202,6 +203,12 @@ class Run:
     @property
     def split(self) -> Split:
         return self._rows[1]
+
+    @property
+    def warps(self) -> Warps | None:
+        """The warps that training chose, or None unless the model's features are the pixels of an image."""
+        options = self.training.options
+        return Warps(Shape(*options["shape"]), options.get("warp", 0.0)) if "shape" in options else None
 
     @property
     def own_input(self) -> Table | RawSamples:

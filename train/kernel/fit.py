@@ -12,7 +12,7 @@ from ...common.progress import Progress
 from ..fitting import Fit, FitProblem, History
 from ..losses import Hinge
 from ..model import DenseLayer, RbfLayer
-from ..options import Shape, TrainOptions
+from ..options import Counts, TrainOptions
 from .smo import Smo
 from .support_vectors import choose_columns, neighbourhoods, refit
 
@@ -23,13 +23,13 @@ _MAX_EPOCHS = 640  # 20 steps for each row; a problem that needs more is too wea
 _C = 10  # bounds the support vectors' weights; the circuit's exponential table grows with them
 
 
-def rbf_defaults(options: TrainOptions, shape: Shape) -> TrainOptions:
+def rbf_defaults(options: TrainOptions, counts: Counts) -> TrainOptions:
     if options.regularization == 0:
         raise InputError("--model rbf needs --regularization above 0")
     return TrainOptions(
-        regularization=1 / (_C * shape.rows),
-        gamma=2 / shape.features,
-        support_vectors=_usual_budget(shape.classes),
+        regularization=1 / (_C * counts.rows),
+        gamma=2 / counts.features,
+        support_vectors=_usual_budget(counts.classes),
     )
 
 

@@ -11,7 +11,7 @@ from ...common.errors import InputError
 from ...common.progress import Progress
 from ..fitting import Fit, FitProblem, History, HistoryEntry
 from ..losses import Hinge, LossFunction
-from ..options import Shape, TrainOptions
+from ..options import Counts, TrainOptions
 from .backprop import Perceptron
 
 _GROWTH = 2.0  # a model that costs this many times the untrained one has diverged
@@ -26,27 +26,27 @@ class DivergenceError(InputError):
     """Training made the model worse without bound; the message says what to change."""
 
 
-def descent_defaults(options: TrainOptions, shape: Shape) -> TrainOptions:
+def descent_defaults(options: TrainOptions, counts: Counts) -> TrainOptions:
     optimizer = options.optimizer or "adam"
     if optimizer == "full-batch":
         if options.batch_size is not None:
             raise InputError("--batch-size is for --optimizer adam or mini-batch, not full-batch")
         batch_size, epochs = None, 2000
     else:
-        batch_size = options.batch_size or min(max(shape.rows // _BATCHES, 64), 1024)
-        epochs = min(max(_UPDATES // math.ceil(shape.rows / batch_size), 20), 1000)
+        batch_size = options.batch_size or min(max(counts.rows // _BATCHES, 64), 1024)
+        epochs = min(max(_UPDATES // math.ceil(counts.rows / batch_size), 20), 1000)
     return TrainOptions(
         optimizer=optimizer,
         rate=_RATES[optimizer],
         epochs=epochs,
         batch_size=batch_size,
         patience=max((options.epochs or epochs) // 4, 10),
-        regularization=min(max(_PRIOR_ROWS / shape.rows, 1e-5), 1e-3),
+        regularization=min(max(_PRIOR_ROWS / counts.rows, 1e-5), 1e-3),
     )
 
 
-def mlp_defaults(options: TrainOptions, shape: Shape) -> TrainOptions:
-    return msgspec.structs.replace(descent_defaults(options, shape), hidden=(10,), init="he")
+def mlp_defaults(options: TrainOptions, counts: Counts) -> TrainOptions:
+    return msgspec.structs.replace(descent_defaults(options, counts), hidden=(10,), init="he")
 
 
 def fit_mlp(problem: FitProblem, options: TrainOptions, progress: Progress) -> Fit:

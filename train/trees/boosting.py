@@ -12,7 +12,7 @@ from ...common.progress import Progress
 from ..fitting import Fit, FitProblem, History
 from ..losses import CrossEntropy
 from ..model import DenseLayer
-from ..options import Shape, TrainOptions
+from ..options import Counts, TrainOptions
 from .growing import Growth, grow
 from .layer import Tree, TreeLayer
 
@@ -21,9 +21,9 @@ _SETTLED = 1e-3  # a row whose probability is this close to its target is left o
 _ROWS_A_TREE = 100_000  # more are sampled: they would hardly move a split
 
 
-def tree_defaults(options: TrainOptions, shape: Shape) -> TrainOptions:
+def tree_defaults(options: TrainOptions, counts: Counts) -> TrainOptions:
     """Returns few trees at a high rate, because each tree takes cells. The penalty is 1 on the total loss."""
-    return TrainOptions(trees=40, depth=4, rate=0.3, patience=10, regularization=1 / shape.rows)
+    return TrainOptions(trees=40, depth=4, rate=0.3, patience=10, regularization=1 / counts.rows)
 
 
 def boost(

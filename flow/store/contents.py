@@ -19,6 +19,7 @@ from ...datasets.split import Split
 from ...datasets.table import Table
 from ...features.examples import Examples, RawSamples
 from ...fpga.build_info import BuildInfo
+from ...quantize.circuit.target import ICE40, TARGETS, Target
 from ...spec.chain import Chain, Reference
 from ...spec.front.base import FrontEnd, Medium, WindowFront
 from ...spec.model import FixedModel
@@ -224,6 +225,12 @@ class Run:
         return self._record("quantize", QuantizeRecord, upgrade_quantization)
 
     @property
+    def target(self) -> Target:
+        """The chip that the model was quantized for, whose tables its core is made of."""
+        record = self.quantization
+        return TARGETS[record.target] if record else ICE40
+
+    @property
     def export(self) -> ExportRecord | None:
         return self._record("export", ExportRecord)
 
@@ -316,7 +323,7 @@ class Run:
         from ...fpga.fitting.cores import make_core
 
         export = self.require_export()
-        return make_core(self.reference, export.core, export.stages)
+        return make_core(self.reference, export.core, export.stages, self.target)
 
     @cached_property
     def _rows(self) -> tuple[Table, Split]:

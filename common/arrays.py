@@ -9,6 +9,14 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
+_BLOCK_VALUES = 1 << 21  # 16 MB of floats: little beside a large table, and enough to repay NumPy's overhead
+
+
+def row_blocks(rows: int, features: int) -> list[slice]:
+    """Returns slices that cover so many rows, for work whose temporary arrays must stay small."""
+    step = max(_BLOCK_VALUES // max(features, 1), 1)
+    return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
+
 
 def as_rows(rows: ArrayLike, features: int) -> Floats:
     """Returns `rows` as a finite array of shape (rows, features)."""

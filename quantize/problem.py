@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from ..common.errors import InputError
 from ..spec.model import FixedModel
+from ..train.warping import Warps
 from .circuit.lowering import can_unroll
 from .goals.goal import Goal, Verdict
+from .goals.rows import GoalRows
 from .pricing import Pricing
 
 _NEARER = 0.95  # a wider circuit that still misses the goal must cut the error ratio to this share
@@ -30,7 +32,15 @@ class Attempt(NamedTuple):
 class Problem:
     """What a search is given. It may fit `rows`, and use `held_rows` only to choose, or to stop."""
 
-    def __init__(self, goal: Goal, pricing: Pricing, rivals: tuple[Attempt, ...], budget: int | None) -> None:
+    def __init__(
+        self,
+        goal: Goal,
+        pricing: Pricing,
+        rivals: tuple[Attempt, ...],
+        budget: int | None,
+        unthinned: GoalRows | None = None,
+        warps: Warps | None = None,
+    ) -> None:
         self.goal, self.options, self.domain, self.stage = goal, goal.options, goal.domain, goal.stage
         self.model = goal.model
         """The teacher. Its threshold is in its bias, so a lone score of 0 or more is class 1."""
@@ -39,6 +49,12 @@ class Problem:
         self.held_rows, self.held_labels = given.values[held], given.labels[held]
         """Where none are held out, as for the goal `faithful`, these are `rows` again."""
         self.labelled, self.class_weights = given.labelled, given.class_weights
+        whole = given if unthinned is None else unthinned
+        self.all_rows, self.all_labels = whole.values[: whole.fitted], whole.labels[: whole.fitted]
+        """Every training row, where `rows` may be a sample. This can be the caller's array: only read it."""
+        self.all_class_weights = whole.class_weights
+        self.warps = warps
+        """How the rows may be warped into new ones of the same class, if they are images."""
         self.budget = budget
         """The cells for the classifier: `--max-cells`, less what is set aside for a front end."""
         self.rivals = rivals

@@ -9,19 +9,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from ..common.arrays import Ints, as_rows
+from ..common.arrays import Ints, as_rows, row_blocks
 from ..common.errors import InputError
 from ..common.notices import unfit, warning
 from ..common.progress import Progress, silent
 from ..datasets.split import assign_stratified
 from ..spec.model import FixedModel
 from ..train.model import DenseLayer, FloatModel
+from ..train.warping import Warps
 from . import choice
 from .choice import Sizer
 from .families import families_for
 from .goals.domain import Domain
 from .goals.faithful import Faithful
-from .goals.fidelity import measure_fidelity
+from .goals.fidelity import fidelity_over
 from .goals.goal import Goal
 from .goals.output_stage import OutputStage
 from .goals.rows import GoalRows
@@ -34,6 +35,8 @@ from .results import Fidelity, KeptCircuit, ParetoPoint, Quantization, SearchSum
 _FRESH_PROBES = 100_000
 _HELD_SHARE = 0.25  # as the validation rows are of the training and validation rows
 _MOST_ROWS = 32_000  # for a label-only search: they give an accuracy to a few tenths of a point
+_MOST_VALUES = 1 << 23  # rows times features, since a wide table's rows take long to judge and much memory
+_LEAST_ROWS = 4000  # however wide the table: they give an accuracy to about half a point
 _NEAR = 2  # an error ratio that a longer search usually removes
 _FEW_CELLS = 16  # a classifier this small reads few features, so it needs only part of a front end
 _WORTH_ANOTHER_SEARCH = 1.5  # times the classifier's budget, where the front end left that much unspent
@@ -50,7 +53,10 @@ class PreparedRows:
         options: QuantizeOptions,
         pricing: Pricing,
     ) -> None:
-        self.values = x = model.clamp(as_rows(rows, len(model.features)))
+        x = as_rows(rows, len(model.features))
+        # A run folder's rows are clamped already, and a copy of a large table is dear.
+        within = all(((low <= x[:, n]) & (x[:, n] <= high)).all() for n, low, high in model.bounds)
+        self.values = x = x if within else model.clamp(x)
         self.labels = model.predict(x) if labels is None else _as_labels(labels, len(x), len(model.classes))
         clamped = [bound.feature for bound in model.bounds]
         self.domain = Domain.of(model.features, x, options, self.labels, clamped, pricing.integer_features)
@@ -58,9 +64,12 @@ class PreparedRows:
 
     def fidelity(self, fixed: FixedModel) -> list[Fidelity]:
         """Returns the circuit's fidelity on the rows, and on fresh probes."""
-        fresh = self.domain.uniform(_FRESH_PROBES, np.random.default_rng([self.options.seed, 0]))
-        samples = self.domain.clamp(self.values), fresh
-        return [measure_fidelity(self.model, fixed, points, self.options.tolerance) for points in samples]
+        (count, features), rng = self.values.shape, np.random.default_rng([self.options.seed, 0])
+        rows = (self.domain.clamp(self.values[block]) for block in row_blocks(count, features))
+        fresh = (
+            self.domain.uniform(one.stop - one.start, rng) for one in row_blocks(_FRESH_PROBES, features)
+        )
+        return [fidelity_over(self.model, fixed, chunks, self.options.tolerance) for chunks in (rows, fresh)]
 
 
 def quantize(
@@ -71,6 +80,7 @@ def quantize(
     *,
     held_out: int | None = None,
     class_weights: Sequence[float] | None = None,
+    warps: Warps | None = None,
     pricing: Pricing | None = None,
     earlier: Sequence[KeptCircuit] = (),
     progress: Progress = silent,
@@ -80,17 +90,20 @@ def quantize(
     With `max_cells`, it is the most accurate within that budget. `rows` and `labels` (indices into the
     model's classes) are the training and then the `held_out` validation rows, never the test rows. Without
     `held_out`, a random quarter is held out. Without labels, the float model's own stand in. The circuits of
-    an `earlier` search compete with those that this one finds.
+    an `earlier` search compete with those that this one finds. With `warps` the rows are images, and a
+    search may learn from warped copies.
     """
-    options, pricing = options or QuantizeOptions(), pricing or Pricing()
+    options = options or QuantizeOptions()
+    pricing = pricing or Pricing(options.chip)
     options.check_searchable()
     families, sizer = families_for(model, options), Sizer(options, pricing)
-    budget = _first_budget(options.max_cells, len(model.features), sizer)
+    budget = _first_budget(options, len(model.features), sizer)
     prepared = PreparedRows(model, rows, labels, options, pricing)
     x, domain = prepared.values, prepared.domain
     stage, teacher = OutputStage.of(model, options), _without_threshold(prepared.model)
-    given = GoalRows(
-        domain.clamp(x), prepared.labels, np.ones(len(model.classes)), labelled=labels is not None
+    inside = domain.clamp(x) if domain.outside(x).any() else x
+    given = whole = GoalRows(
+        inside, prepared.labels, np.ones(len(model.classes)), labelled=labels is not None
     )
     attempts: list[Attempt] = []
 
@@ -99,15 +112,17 @@ def quantize(
 
     def search(budget: int | None) -> None:
         for family in families:
-            found = family.candidates(Problem(goal, pricing, tuple(fitting()), budget), progress)
+            found = family.candidates(
+                Problem(goal, pricing, tuple(fitting()), budget, whole, warps), progress
+            )
             attempts.extend(one._replace(family=family.public_name) for one in found)
 
     with threadpool_limits(1):  # the order of a threaded sum could change the result
         if options.label_only:
-            given = _hold_out(given, held_out, class_weights, options.seed)
-            if given.labelled:
-                given = given.weighted_to_match(teacher, moved=bool(stage.cut))
-            given = given.thinned(_MOST_ROWS, np.random.default_rng([options.seed, 5]))
+            whole = _hold_out(whole, held_out, class_weights, options.seed)
+            if whole.labelled:
+                whole = whole.weighted_to_match(teacher, moved=bool(stage.cut))
+            given = _thinned(whole, options.seed)
         goal = (Smallest if options.label_only else Faithful)(teacher, domain, given, stage, options)
         search(budget)
         # The share of a front end is known only once a circuit shows which features matter.
@@ -158,15 +173,15 @@ def dropped_features(fixed: FixedModel) -> tuple[str, ...]:
     return tuple(field.name for field in fixed.inputs if not field.bits)
 
 
-def _first_budget(max_cells: int | None, features: int, sizer: Sizer) -> int | None:
+def _first_budget(options: QuantizeOptions, features: int, sizer: Sizer) -> int | None:
     """Returns the classifier's share of `max_cells`: if possible, so much that it may read every feature."""
-    if max_cells is None:
+    if (max_cells := options.max_cells) is None:
         return None
     least = min(sizer.front_end((index,)) for index in range(features))
     if max_cells < least + MIN_CELLS:
         raise InputError(
             f"--max-cells {max_cells} is too small: with its front end, no circuit has under "
-            f"{least + MIN_CELLS} cells"
+            f"{least + MIN_CELLS} {options.chip.unit}s"
         )
     return max(max_cells - sizer.front_end(range(features)), min(max_cells - least, _FEW_CELLS))
 
@@ -209,6 +224,13 @@ def _hold_out(
     return rows if class_weights is None else rows.weighted(np.array(class_weights))
 
 
+def _thinned(rows: GoalRows, seed: int) -> GoalRows:
+    """Returns the rows that a label-only circuit is judged on: fewer, the wider the table."""
+    most = int(np.clip(_MOST_VALUES // rows.values.shape[1], _LEAST_ROWS, _MOST_ROWS))
+    held = min(most // 2, round(_HELD_SHARE * _MOST_ROWS))
+    return rows.thinned(most, np.random.default_rng([seed, 5]), held)
+
+
 def _effort_notice(
     attempts: Sequence[Attempt], best: Attempt, cells: int, options: QuantizeOptions
 ) -> Iterator[str]:
@@ -219,5 +241,5 @@ def _effort_notice(
     if hurried or any(2 * one.cells <= best.cells and one.verdict.error_ratio <= _NEAR for one in attempts):
         yield (
             f"--effort {options.effort:g} stopped the search early, so the circuit of about {cells} "
-            "cells may be several times larger than it need be; leave out --effort"
+            f"{options.chip.unit}s may be several times larger than it need be; leave out --effort"
         )

@@ -111,10 +111,20 @@ class FixedModel(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
         """Returns the input codes for rows of feature values, and how many values were clamped."""
         x = as_rows(rows, len(self.inputs))
         codes, clamped = np.empty(x.shape, dtype=np.int64), 0
-        for column, field in enumerate(self.inputs):
-            codes[:, column], count = field.encode(x[:, column])
+        for chunk in _chunks(len(x)):
+            columns, count = self._encode(x[chunk])
+            codes[chunk] = columns.T
             clamped += count
         return codes, clamped
+
+    def _encode(self, rows: Floats) -> tuple[Ints, int]:
+        """Returns the codes with shape (inputs, rows), and how many values were clamped."""
+        columns, clamped = np.zeros(rows.shape[::-1], dtype=np.int64), 0
+        for column, field in enumerate(self.inputs):
+            if field.bits:  # an unused feature's only code is 0
+                columns[column], count = field.encode(rows[:, column])
+                clamped += count
+        return columns, clamped
 
     def check_codes(self, codes: ArrayLike) -> np.ndarray:
         """Returns `codes` as an integer array of shape (rows, inputs), each within its field."""
@@ -129,13 +139,16 @@ class FixedModel(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
         """Returns the output codes for rows of input codes, with a column for each of `outputs`."""
         array = self.check_codes(codes)
         result = np.empty((len(array), len(self.outputs)), dtype=np.int64)
-        for start in range(0, len(array), _CHUNK_ROWS):
-            rows = slice(start, start + _CHUNK_ROWS)
-            scores = run_ops(self.ops, np.ascontiguousarray(array[rows].T, dtype=np.int64))
-            result[rows, 0] = self.decision_op.apply(scores.T)
-            if self.readout:
-                result[rows, 1:] = run_ops(self.readout.ops, scores).T
+        for chunk in _chunks(len(array)):
+            self._predict(np.ascontiguousarray(array[chunk].T, dtype=np.int64), result[chunk])
         return result
+
+    def _predict(self, columns: Ints, result: Ints) -> None:
+        """Fills `result` with the output codes, for input codes with shape (inputs, rows)."""
+        scores = run_ops(self.ops, columns)
+        result[:, 0] = self.decision_op.apply(scores.T)
+        if self.readout:
+            result[:, 1:] = run_ops(self.readout.ops, scores).T
 
     def labels(self, codes: ArrayLike) -> Ints:
         """Returns the index of a class for each row of input codes."""
@@ -143,8 +156,13 @@ class FixedModel(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
 
     def run(self, rows: ArrayLike) -> Outputs:
         """Returns the outputs for rows of feature values, and how many of those values were clamped."""
-        codes, clamped = self.encode(rows)
-        return Outputs(self.outputs, self.predict(codes), clamped)
+        x = as_rows(rows, len(self.inputs))
+        result, clamped = np.empty((len(x), len(self.outputs)), dtype=np.int64), 0
+        for chunk in _chunks(len(x)):
+            columns, count = self._encode(x[chunk])
+            self._predict(columns, result[chunk])
+            clamped += count
+        return Outputs(self.outputs, result, clamped)
 
     def read(self, codes: Ints) -> Outputs:
         """Returns output codes, such as `predict` or a circuit gives, as named outputs."""
@@ -153,6 +171,10 @@ class FixedModel(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
     def decode(self, outputs: Ints) -> Floats:
         """Returns the values that the output codes beside the label stand for."""
         return self.read(outputs).values
+
+
+def _chunks(rows: int) -> list[slice]:
+    return [slice(start, start + _CHUNK_ROWS) for start in range(0, rows, _CHUNK_ROWS)]
 
 
 def _propagate(given: tuple[Range, ...], ops: Sequence[Op]) -> tuple[tuple[Range, ...], ...]:

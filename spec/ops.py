@@ -5,6 +5,7 @@ return for any values within the given ranges.
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import msgspec
 import numpy as np
@@ -157,11 +158,16 @@ class TruthTable(_Op, frozen=True):
 
     def apply(self, x: Ints) -> Ints:
         values = list(x)
+
+        @cache
+        def bit_of(value: int, bit: int) -> np.ndarray:
+            return (values[value] >> bit).astype(np.uint8) & 1
+
         for node in self.nodes:
-            address = np.zeros(x.shape[1], dtype=np.int64)
-            for place, (value, bit) in enumerate(node.inputs):
-                address |= (values[value] >> bit & 1) << place
-            values.append(np.array(node.entries, dtype=np.int64)[address])
+            address = np.zeros(x.shape[1], dtype=np.uint8)  # a byte holds MAX_NODE_INPUTS bits
+            for source in reversed(node.inputs):
+                address = address + address + bit_of(*source)
+            values.append(np.array(node.entries, dtype=np.int64).take(address))
         return np.array([values[output] for output in self.outputs])
 
     def ranges(self, given: Sequence[Range]) -> tuple[Range, ...]:

@@ -7,10 +7,10 @@ from itertools import compress
 
 import numpy as np
 
-from ...common.arrays import Bools, Floats, Ints
+from ...common.arrays import Bools, Floats, Ints, row_blocks
 from ...common.errors import InputError
 from ...common.names import find_name
-from ...common.text import counted, quoted
+from ...common.text import counted, listed, quoted
 from ...datasets.outliers import feature_bounds
 from ...spec.formats import MAX_FRAC, MAX_INPUT_BITS, InputFormat, Range
 from ..options import QuantizeOptions
@@ -18,6 +18,7 @@ from ..options import QuantizeOptions
 IDLE = 2.0**-40
 """A neuron that moves the next layer by this share of what another does is below any circuit's last bit."""
 VANISHED = 2.0**-200  # as good as 0, and the product of a few such factors would underflow
+_FEATURES_NAMED = 8  # in the warnings, which a wide table would otherwise flood
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,23 +75,39 @@ class Domain:
     def clamp(self, rows: Floats) -> Floats:
         return np.clip(rows, self.low, self.high)
 
+    def outside(self, rows: Floats) -> Ints:
+        """Returns how many of each feature's values `clamp` would move."""
+        blocks = (rows[block] for block in row_blocks(*rows.shape))
+        return np.sum([((one < self.low) | (one > self.high)).sum(axis=0) for one in blocks], axis=0)
+
     def rounded(self, rows: Floats) -> Bools:
         """Returns whether each feature has fractions, which raw inputs lose."""
-        return (self.snap(rows) != rows).any(axis=0)
+        if not (self.raw or self.integers):
+            return np.zeros(len(self.features), dtype=bool)
+        blocks = (rows[block] for block in row_blocks(*rows.shape))
+        return np.any([(self.snap(one) != one).any(axis=0) for one in blocks], axis=0)
 
     def notices(self, rows: Floats) -> Iterator[str]:
         """Yields a warning for whatever the inputs cannot carry of the rows."""
-        outside = (self.clamp(rows) != rows).sum(axis=0)
+        outside = self.outside(rows)
         if count := outside[list(set(self.by_hand))].sum():
             yield f"{count} values lie outside --range; the goal was checked with them clamped to it"
-        for index in np.setdiff1d(np.flatnonzero(outside), self.by_hand).astype(np.int64):
+        clamped = np.setdiff1d(np.flatnonzero(outside), self.by_hand).astype(np.int64)
+        if len(clamped) > _FEATURES_NAMED:
+            worst = clamped[np.argsort(-outside[clamped], kind="stable")]
+            names = listed((quoted(self.features[index]) for index in worst), _FEATURES_NAMED)
+            yield (
+                f"{len(clamped)} features have {outside[clamped].sum():,} outliers, which the inputs "
+                f"clamp: {names}; to cover a feature's, give --range NAME=LOW:HIGH"
+            )
+        for index in clamped if len(clamped) <= _FEATURES_NAMED else ():
             name, column = self.features[index], rows[:, index]
             yield (
                 f"{quoted(name)} has {counted(outside[index], 'outlier')}, which the input clamps to "
                 f"{self.low[index]:.10g} to {self.high[index]:.10g}; to cover them, give "
                 f"--range {name}={float(column.min())!r}:{float(column.max())!r}"
             )
-        if names := ", ".join(map(repr, compress(self.features, self.rounded(rows)))):
+        if names := listed(map(repr, compress(self.features, self.rounded(rows))), _FEATURES_NAMED):
             yield f"--raw-inputs rounds to whole numbers, but these features have fractions: {names}"
 
     def field(self, index: int, bits: int) -> InputFormat:

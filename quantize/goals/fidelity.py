@@ -1,8 +1,10 @@
 """Measures how far a fixed-point model departs from its float model."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from ...common.arrays import Bools, Floats, Ints
+from ...common.arrays import Bools, Floats, Ints, row_blocks
 from ...spec.model import FixedModel
 from ...train.losses import Head, sigmoid, softmax
 from ...train.model import FloatModel
@@ -11,7 +13,6 @@ from ..results import Fidelity
 
 MARGIN_CLIP = 2.0
 CONFIDENT_MARGIN = 2.0
-_CHUNK_ROWS = 1 << 16
 
 
 def comparable(head: Head, scores: Floats) -> Floats:
@@ -50,9 +51,16 @@ def near_tie(model: FloatModel, scores: Floats, tolerance: float) -> Bools:
 
 
 def measure_fidelity(model: FloatModel, fixed: FixedModel, rows: Floats, tolerance: float) -> Fidelity:
-    counts, worst = np.zeros(4, dtype=np.int64), 0.0
-    for start in range(0, len(rows), _CHUNK_ROWS):
-        chunk = rows[start : start + _CHUNK_ROWS]
+    return fidelity_over(model, fixed, (rows[block] for block in row_blocks(*rows.shape)), tolerance)
+
+
+def fidelity_over(
+    model: FloatModel, fixed: FixedModel, chunks: Iterable[Floats], tolerance: float
+) -> Fidelity:
+    """Returns the fidelity on points that come a chunk at a time, and so need never be held together."""
+    points, counts, worst = 0, np.zeros(4, dtype=np.int64), 0.0
+    for chunk in chunks:
+        points += len(chunk)
         scores, outputs = model.scores(chunk), fixed.run(chunk)
         flipped, near = outputs.labels != model.decide(scores), near_tie(model, scores - model.cut, tolerance)
         confident = winning_margin(model.task, scores - model.cut) > CONFIDENT_MARGIN
@@ -60,4 +68,4 @@ def measure_fidelity(model: FloatModel, fixed: FixedModel, rows: Floats, toleran
         if (values := readout_values(model.head, fixed, outputs.codes)) is not None:
             worst = max(worst, float(np.abs(values - comparable(model.head, scores)).max()))
     flips, ties, tie_flips, confident_flips = counts.tolist()
-    return Fidelity(len(rows), flips, ties, tie_flips, confident_flips, worst if fixed.readout else None)
+    return Fidelity(points, flips, ties, tie_flips, confident_flips, worst if fixed.readout else None)

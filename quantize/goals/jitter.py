@@ -1,8 +1,10 @@
 """Makes up points near the rows, for a goal to probe and for a search to learn from."""
 
+from functools import cached_property
+
 import numpy as np
 
-from ...common.arrays import Floats, Ints
+from ...common.arrays import Floats, Ints, row_blocks
 from .domain import Domain
 
 _PROBE_NOISE = 0.03  # in standard deviations of each feature
@@ -12,9 +14,15 @@ class Jitter:
     def __init__(self, domain: Domain, rows: Floats, rng: np.random.Generator) -> None:
         self.domain, self.rows, self.rng = domain, rows, rng
 
+    @cached_property
+    def _deviations(self) -> Floats:
+        mean, blocks = self.rows.mean(axis=0), row_blocks(*self.rows.shape)
+        squares = [np.square(self.rows[block] - mean).sum(axis=0) for block in blocks]
+        return np.sqrt(np.sum(squares, axis=0) / len(self.rows))
+
     def noisy(self, points: Floats, deviations: float) -> Floats:
         """Returns `points` with Gaussian noise of so many of the rows' deviations, clamped to the domain."""
-        noise = deviations * self.rows.std(axis=0) * self.rng.standard_normal(points.shape)
+        noise = deviations * self._deviations * self.rng.standard_normal(points.shape)
         return self.domain.clamp(points + noise)
 
     def near(self, points: Floats) -> Floats:

@@ -37,14 +37,20 @@ class GoalRows:
         weights = self.class_weights * factors
         return replace(self, class_weights=weights / weights[self.labels].mean())
 
-    def thinned(self, most: int, rng: np.random.Generator) -> "GoalRows":
-        """Returns about `most` of the rows. Rare classes stay whole, and the weights make up for that."""
+    def thinned(self, most: int, rng: np.random.Generator, held_wanted: int = 0) -> "GoalRows":
+        """Returns about `most` of the rows. Rare classes stay whole, and the weights make up for that.
+
+        Held-out rows choose among circuits, so up to `held_wanted` stay, in the same mix of classes.
+        """
         if len(self) <= most:
             return self
         sizes = np.bincount(self.labels, minlength=len(self.class_weights))
         least = min(_LEAST_OF_CLASS, most / len(sizes))
         shares = np.clip(least / np.maximum(sizes, 1), most / len(self), 1)
-        kept = rng.random(len(self)) < shares[self.labels]
+        odds = shares[self.labels]
+        if self.held:
+            odds[self.fitted :] *= np.clip(held_wanted / odds[self.fitted :].sum(), 1, 1 / odds.max())
+        kept = rng.random(len(self)) < odds
         held = int(kept[self.fitted :].sum())
         thin = replace(self, values=self.values[kept], labels=self.labels[kept], held=held)
         return thin.weighted(1 / shares)

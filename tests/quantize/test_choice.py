@@ -120,6 +120,19 @@ def test_no_loss_holds_a_held_out_row_or_its_copy(monkeypatch):
     assert problem.goal.loss(30, {}, np.random.default_rng(0)).points[:, 0].max() < 0.5
 
 
+def test_a_family_gets_every_training_row_uncopied_although_the_goal_has_a_sample(monkeypatch):
+    monkeypatch.setattr(quantizer, "_MOST_ROWS", 300)
+    labels = (np.arange(len(ROWS)) % 10 == 0).astype(int)
+    monkeypatch.setattr(GoalRows, "weighted_to_match", lambda rows, *_, **__: rows)
+    problem = given_to_a_family(monkeypatch, MODEL, ROWS, labels, HELD)
+    assert len(problem.rows) < len(problem.all_rows) / 2
+    assert np.array_equal(problem.all_rows, ROWS[:-HELD])
+    assert np.shares_memory(problem.all_rows, ROWS)
+    assert np.array_equal(problem.all_labels, labels[:-HELD])
+    assert problem.all_class_weights.tolist() == [1, 1]
+    assert problem.class_weights[0] > 2 * problem.class_weights[1]
+
+
 def test_a_circuit_that_does_well_only_on_the_rows_that_it_fitted_misses_the_goal(monkeypatch):
     goal = given_to_a_family(monkeypatch, MODEL, ROWS, LABELS, HELD).goal
     scores = MODEL.scores(goal.points)
@@ -187,3 +200,11 @@ def test_thinning_keeps_a_rare_class_whole_and_its_share_of_the_weight():
     assert thin.labels.sum() == 100
     assert thin.held == (thin.values >= 75_000).sum()
     assert 100 * thin.class_weights[1] / len(thin) == pytest.approx(0.001, rel=0.1)
+
+
+def test_thinning_spares_the_held_out_rows_where_the_classes_keep_their_proportions():
+    rows = GoalRows(np.arange(60_000.0)[:, None], np.arange(60_000) % 3, np.ones(3), held=5000)
+    thin = rows.thinned(10_000, np.random.default_rng(0), held_wanted=5000)
+    assert thin.held == 5000
+    assert 8500 < thin.fitted < 10_000
+    assert thin.class_weights == pytest.approx(1)

@@ -1,9 +1,13 @@
 """What a family of circuits is given, and what it answers with."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+import numpy as np
+
+from ..common.arrays import Ints
 from ..common.errors import InputError
 from ..spec.model import FixedModel
 from ..train.warping import Warps
@@ -11,8 +15,12 @@ from .circuit.lowering import can_unroll
 from .goals.goal import Goal, Verdict
 from .goals.rows import GoalRows
 from .pricing import Pricing
+from .relevance import telling_features
 
 _NEARER = 0.95  # a wider circuit that still misses the goal must cut the error ratio to this share
+# A scout is far behind with this many times a rival's errors, and so many standard errors more. A full search
+# gains far less than that on a scout that had more cells to spend.
+_FAR_BEHIND, _BEHIND_ERRORS = 1.5, 2
 
 
 class Attempt(NamedTuple):
@@ -74,6 +82,27 @@ class Problem:
         """Returns the size past which no circuit can be chosen, given the rivals and these attempts."""
         met = (one.cells for one in (*attempts, *self.rivals) if one.verdict.met)
         return self.budget or min(met, default=math.inf)
+
+    def is_far_behind(self, accuracy: float) -> bool:
+        """Returns whether a rival that could be chosen far surpasses this accuracy on the held-out rows."""
+        limit = self.cells_to_beat()
+        choosable = (one for one in self.rivals if one.cells <= limit and (self.budget or one.verdict.met))
+        error = 1 - max((one.verdict.accuracy for one in choosable), default=0.0)
+        weights = self.class_weights[self.held_labels]
+        rows = weights.sum() ** 2 / np.square(weights).sum()  # as many rows of one weight would be as noisy
+        return bool(1 - accuracy > _FAR_BEHIND * error + _BEHIND_ERRORS * math.sqrt((1 - accuracy) / rows))
+
+    def features_to_read(self, most: int) -> Ints:
+        """Returns the indices of every feature or, if there are more, of the `most` that tell the most."""
+        if (count := len(self.model.features)) <= most:
+            return np.arange(count)
+        return telling_features(self.rows, self.labels, self.class_weights, most, self.options.seed)
+
+    def for_workers(self) -> "Problem":
+        """Returns the problem with `rows` in place of `all_rows`, which can be too many to send."""
+        light = copy.copy(self)
+        light.all_rows, light.all_labels, light.all_class_weights = self.rows, self.labels, self.class_weights
+        return light
 
     def first_to_meet(self, widths: Iterable[int], build: Callable[[int], FixedModel]) -> int:
         """Returns the first of `widths` whose circuit meets the goal, or else the last that came nearer."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...common.arrays import Floats, Ints
+from ...common.arrays import Floats, Ints, row_blocks
 from ...spec.formats import InputFormat
 from ..circuit.digits import trailing_zeros
 from ..goals.domain import Domain
@@ -55,10 +55,17 @@ class CodeGrid:
                 axes.append((first * 2.0**-frac, frac, bits))
         return cls(domain, lut_inputs, *map(np.array, zip(*axes, strict=True)))
 
-    def codes(self, points: Floats) -> Ints:
-        """Returns the points' codes, with shape (features, points)."""
-        steps = np.floor((points - self.origins) * 2.0**self.fracs)
-        return np.ascontiguousarray(steps.clip(0, (1 << self.bits) - 1).T, dtype=np.int64)
+    def codes(self, points: Floats, features: list[int] | slice = slice(None)) -> Ints:
+        """Returns the points' codes for these features, with shape (features, points)."""
+        origins, scales, tops = (
+            self.origins[features],
+            2.0 ** self.fracs[features],
+            (1 << self.bits[features]) - 1,
+        )
+        codes = np.empty((len(origins), len(points)), dtype=np.int64)
+        for block in row_blocks(*points.shape):
+            codes[:, block] = np.floor((points[block][:, features] - origins) * scales).clip(0, tops).T
+        return codes
 
     def limit(self, feature: int, value: float, ordered: Floats) -> int:
         """Returns the code from which `x >= value` holds. `ordered` has the feature's values, sorted.

@@ -76,9 +76,12 @@ def _seconds_of_day(text: str) -> float:
 
 def find_times(grid: CellGrid, read: Mapping[int, Floats], label: int | None, usable: Bools) -> Times | None:
     """Returns the first column of times, even if it is a feature. `read` has the columns at hand."""
-    for column in sorted(set(grid.used) - {label}):
+    columns = sorted(set(grid.used) - {label})
+    # All at once, since each reading is a pass over the file.
+    read = {**read, **grid.numbers([each for each in columns if each in grid.spellings and each not in read])}
+    for column in columns:
         if column in grid.spellings:
-            values = read[column] if column in read else grid.numbers([column])[column]
+            values = read[column]
             head = values[:_JUDGED_ROWS]
             if not _holds_times(grid.layout.names[column], head[~np.isnan(head)]):
                 continue

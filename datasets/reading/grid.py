@@ -34,6 +34,7 @@ from .numbers import Spelling, find_spellings
 
 _QUIET_ROWS = 16_000  # Fewer are read too quickly for a progress bar.
 _FEW_COLUMNS = 64
+_BLOCK_CELLS = 1 << 18  # stay in the processor's cache while they are turned from rows into columns
 _OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 
 
@@ -176,13 +177,33 @@ class CellGrid:
 
     def numbers(self, columns: Sequence[int]) -> dict[int, Floats]:
         """Returns each column's values, with NaN for a cell that is not a usable number."""
-        found = self._convert(columns, Spelling.quick_sql)
+        found = self._plain_numbers(columns) or self._convert(columns, Spelling.quick_sql)
         unfinished = [index for index in columns if np.isnan(found[index]).any()]
         for index, values in self._convert(unfinished, Spelling.thorough_sql).items():
             np.copyto(found[index], values, where=np.isnan(found[index]))
         for values in found.values():
             values[np.abs(values) > MAX_MAGNITUDE] = np.nan
         return found
+
+    def _plain_numbers(self, columns: Sequence[int]) -> dict[int, Floats] | None:
+        """Returns the values of many columns if every cell is a plain number, and otherwise None.
+
+        On a wide table NumPy is several times quicker than DuckDB, and holds the values only once.
+        """
+        spellings = (self.spellings.get(index, Spelling()) for index in columns)
+        if len(columns) <= _FEW_COLUMNS or any(one.boolean or one.decimal != "." for one in spellings):
+            return None
+        values, step = np.empty((len(columns), len(self))), _BLOCK_CELLS // self.width
+        with self._copy.open(encoding="utf-8", newline="\n") as copy:
+            for start in range(0, len(self), step):
+                try:
+                    block = np.loadtxt(
+                        islice(copy, step), delimiter=SEPARATOR, comments=None, usecols=columns
+                    )
+                except ValueError:
+                    return None
+                values[:, start : start + step] = block.reshape(-1, len(columns)).T
+        return dict(zip(columns, values, strict=True))
 
     def _convert(self, columns: Sequence[int], sql: Callable[[Spelling, str], str]) -> dict[int, Floats]:
         def value(spelling: Spelling, cell: str) -> str:

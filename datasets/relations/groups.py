@@ -5,6 +5,8 @@ from numpy.typing import ArrayLike
 
 from ...common.arrays import Floats, Ints
 
+_BLOCK_ROWS = 1 << 12  # so that the next column of a wide table is still in the processor's cache
+
 
 def numbered(keys: ArrayLike) -> Ints:
     """Returns the groups of equal keys."""
@@ -16,11 +18,13 @@ def repeat_groups(values: Floats) -> Ints:
     """Returns the groups of equal rows."""
     # Sorting one 64-bit hash a row is far quicker than sorting rows; a collision only joins two groups.
     keys = np.zeros(len(values), dtype=np.uint64)
-    for column in values.T:
-        keys ^= (column.astype(np.float64) + 0.0).view(np.uint64)  # adding 0 turns -0 into 0
-        for multiplier in (0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93):
-            keys ^= keys >> np.uint64(32)
-            keys *= np.uint64(multiplier)
+    for start in range(0, len(values), _BLOCK_ROWS):
+        block = keys[start : start + _BLOCK_ROWS]
+        for column in values[start : start + _BLOCK_ROWS].T:
+            block ^= (column.astype(np.float64) + 0.0).view(np.uint64)  # adding 0 turns -0 into 0
+            for multiplier in (0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93):
+                block ^= block >> np.uint64(32)
+                block *= np.uint64(multiplier)
     return numbered(keys)
 
 

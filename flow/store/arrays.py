@@ -7,7 +7,7 @@ import zipfile
 import msgspec
 import numpy as np
 
-from ...common.arrays import as_rows
+from ...common.arrays import Floats, as_rows
 from ...common.errors import InputError
 from ...datasets.split import Split
 from ...datasets.table import Table
@@ -24,6 +24,7 @@ EXAMPLES = "state/examples.npz"
 FRONT = "front.json"
 CIRCUITS = "state/circuits.json.gz"
 """For `quantize --pick`. Compressed, since a few dozen truth-table graphs take megabytes as text."""
+_BLOCK_CELLS = 1 << 16
 
 
 class _Circuits(msgspec.Struct, frozen=True):
@@ -31,9 +32,19 @@ class _Circuits(msgspec.Struct, frozen=True):
 
 
 def write_rows(folder: RunFolder, table: Table, split: Split) -> None:
-    arrays = {"values": table.values, **{part: getattr(split, part) for part in PARTS}}
+    arrays = {"values": _compact(table.values), **{part: getattr(split, part) for part in PARTS}}
     optional = {"labels": table.labels, "kept": table.kept}
     _write(folder, ROWS, arrays | {name: one for name, one in optional.items() if one is not None})
+
+
+def _compact(values: Floats) -> np.ndarray:
+    """Returns `values` in the smallest type that gives back every bit: for pixels, an eighth of the size."""
+    blocks = np.array_split(values, values.size // _BLOCK_CELLS + 1)
+    with np.errstate(invalid="ignore", over="ignore"):
+        for kind in (np.uint8, np.int16, np.float32):
+            if all(block.astype(kind).astype(values.dtype).tobytes() == block.tobytes() for block in blocks):
+                return values.astype(kind)
+    return values
 
 
 def read_rows(folder: RunFolder, model: FloatModel, data: DataRecord) -> tuple[Table, Split]:

@@ -254,3 +254,29 @@ def test_a_wide_table_of_mixed_spellings(tmp_path):
     for row in rows:
         row[5] = row[5].replace(".", ",")
     assert np.array_equal(read_table(save(tmp_path, text(rows, ";"))).values, values)
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        (" -2.5e1", -25),
+        ("\u22122", -2),
+        ("1_0", None),
+        ("+-1", None),
+        ("", None),
+        ("inf", None),
+        ("#1", None),
+    ],
+)
+def test_a_wide_table_reads_a_late_cell_as_a_narrow_one_does(tmp_path, cell, value):
+    values = np.random.default_rng(0).integers(0, 9, (3900, 70)).astype(float)
+    rows = [[*map(str, row), "ab"[n % 2]] for n, row in enumerate(values)]
+    rows[-1][40] = cell
+    path = tmp_path / "wide.csv"
+    path.write_text("".join(",".join(row) + "\n" for row in rows), encoding="utf-8")
+    if value is None:
+        with pytest.raises(InputError, match="line 3900, column 41"):
+            read_table(path)
+    else:
+        values[-1, 40] = value
+        assert np.array_equal(read_table(path).values, values)

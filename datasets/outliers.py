@@ -2,7 +2,8 @@
 
 At either end of a feature, values are outliers if a wide gap parts them from the rest, or if they form a tail
 many times longer than the bulk. Spans are taken over distinct values, so a column that is mostly one value is
-judged by its others. Values that mark a class are no outliers, however far out they lie.
+judged by its others. Values that mark a class are no outliers, however far out they lie. Nor are those on a
+scale that many features share: a pixel that is seldom lit may be as bright as any other.
 """
 
 import shlex
@@ -25,6 +26,9 @@ _FENCE = 0.5  # interquartile ranges past a quartile; a heavy tail is clamped th
 _TAIL = 32.0  # in spans between the fences; a shorter tail costs an input at most five bits
 _CLASS_SHARE = 0.1  # far values mark a class if this much of the class lies there,
 _CLASS_ODDS = 1000  # and it is so much commoner there than elsewhere that chance is this unlikely
+_FEWEST_ALIKE, _ALIKE_SHARE = 16, 0.25  # so many features, and this share of all, have one range by design
+_ALIKE = 0.1  # of that range: how near to one of its ends a feature's own end lies, if it is on that scale
+_BLOCK_FEATURES = 32  # are copied out of the rows at a time, since a lone column is slow to read
 _CELLS_NAMED = 12  # for each feature
 
 
@@ -45,7 +49,7 @@ class Clamped(NamedTuple):
 
 def feature_bounds(rows: Floats, labels: Ints | None = None) -> tuple[Floats, Floats]:
     """Returns each feature's least and greatest value but for outliers. `labels` protect a far class."""
-    extents = np.array([_extent(column, labels) for column in rows.T])
+    extents = _extents(rows, slice(None), labels)
     return extents[:, 0], extents[:, 1]
 
 
@@ -61,9 +65,12 @@ def clamp_outliers(
     }
     labels = None if table.labels is None else table.labels[fitting]
     values, bounds, notices = table.values, [], []
-    for feature, column in enumerate(table.values.T):
+    lowest, highest = values.min(axis=0), values.max(axis=0)
+    for feature, (low, high, floor, ceiling) in enumerate(_extents(values, fitting, labels).tolist()):
+        if low <= lowest[feature] and highest[feature] <= high:
+            continue
+        column = table.values[:, feature]
         fitted = column[fitting]
-        low, high, floor, ceiling = _extent(fitted, labels)
         below, above = fitted.min() < low, fitted.max() > high
         least, most = kept.get(feature, (low, high))
         low, high, floor, ceiling = min(low, least), max(high, most), min(floor, least), max(ceiling, most)
@@ -86,6 +93,37 @@ def _notice(name: str, column: Floats, rows: Ints, low: float, high: float) -> s
         f"{'was' if len(rows) == 1 else 'were'} clamped to the range {low:.10g} to {high:.10g}: {cells}. "
         f"Correct any sentinel or slip. To keep such values, train or import with --range {whole}"
     )
+
+
+def _extents(values: Floats, rows: Ints | slice, labels: Ints | None) -> Floats:
+    """Returns a row for each feature, with its `_extent` over `rows`, widened to any scale that it shares."""
+    starts = range(0, values.shape[1], _BLOCK_FEATURES)
+    blocks = (np.ascontiguousarray(values[rows, start : start + _BLOCK_FEATURES].T) for start in starts)
+    extents = np.array([_extent(column, labels) for block in blocks for column in block])
+    if (scale := _shared_scale(extents[:, 0], extents[:, 1])) is None:
+        return extents
+    bottom, top = scale
+    near = _ALIKE * (top - bottom)
+    lows, highs = extents[:, 0], extents[:, 1]
+    at_an_end = (lows < bottom + near) | (highs > top - near)
+    within, short = (lows > bottom - near) & (highs < top + near), (lows > bottom) | (highs < top)
+    for feature in np.flatnonzero(at_an_end & within & short):
+        low, high, floor, ceiling = extents[feature]
+        column = values[rows, feature]
+        on_scale = column[(column > bottom - near) & (column < top + near)]
+        low, high = on_scale.min(initial=low), on_scale.max(initial=high)
+        extents[feature] = low, high, min(floor, bottom - near), max(ceiling, top + near)
+    return extents
+
+
+def _shared_scale(lows: Floats, highs: Floats) -> tuple[float, float] | None:
+    """Returns the range that many features have, as pixels and the channels of one instrument do, or None."""
+    lows, highs = lows[lows < highs], highs[lows < highs]
+    if len(lows) < _FEWEST_ALIKE:
+        return None
+    bottom, top = float(np.quantile(lows, _ALIKE_SHARE / 2)), float(np.quantile(highs, 1 - _ALIKE_SHARE / 2))
+    alike = np.maximum(np.abs(lows - bottom), np.abs(highs - top)) < _ALIKE * (top - bottom)
+    return (bottom, top) if alike.sum() >= max(_FEWEST_ALIKE, _ALIKE_SHARE * len(lows)) else None
 
 
 def _extent(column: Floats, labels: Ints | None) -> tuple[float, float, float, float]:

@@ -130,3 +130,43 @@ def test_a_range_keeps_the_values_within_it():
     assert clamp_outliers(table, rows, {"x1": (0, 1e9)}).notices == ()
     with pytest.raises(InputError, match="--range names 'y'"):
         clamp_outliers(table, rows, {"y": (0, 1)})
+
+
+def pixels(background, ink):
+    """Returns 40 columns that span a whole scale, and one that is dimly lit but for one row."""
+    rng = np.random.default_rng(1)
+    lit = rng.integers(0, 256, (600, 40)) * (rng.random((600, 40)) < 0.4)
+    rare = with_cells(np.zeros(600), [250, *range(1, 20)])
+    return background + np.column_stack([lit, rare]) * (ink - background) / 255
+
+
+SCALES = pytest.mark.parametrize(("background", "ink"), [(0, 255), (255, 0), (-0.4, 2.8)])
+
+
+@SCALES
+@pytest.mark.parametrize("fitted", [slice(None), slice(1, None)], ids=["fitted", "tested"])
+def test_a_rare_bright_pixel_is_no_outlier(background, ink, fitted):
+    values = pixels(background, ink)
+    clamped = clamp_outliers(table_from_arrays(values, HALVES), np.arange(600)[fitted])
+    assert (clamped.bounds, clamped.notices) == ((), ())
+    assert np.array_equal(feature_bounds(values, HALVES), [values.min(axis=0), values.max(axis=0)])
+    assert np.ptp(bounds(values[:, -1])) < abs(ink - background) / 10  # as it would be among unlike columns
+
+
+@SCALES
+@pytest.mark.parametrize("column", [0, 40])
+@pytest.mark.parametrize("sentinel", [9999, -9999])
+def test_a_sentinel_among_pixels_is_an_outlier(background, ink, column, sentinel):
+    clean = pixels(background, ink)
+    values = clean.copy()
+    values[300, column] = sentinel
+    _, found, (notice,) = clamp_outliers(table_from_arrays(values, HALVES), np.arange(600))
+    assert [bound.feature for bound in found] == [column] and "has 1 outlier" in notice.text
+    assert np.array_equal(feature_bounds(values, HALVES), [clean.min(axis=0), clean.max(axis=0)])
+
+
+def test_a_column_is_judged_alone_among_unlike_ones_or_in_the_middle_of_their_scale():
+    unlike = pixels(0, 255) * np.append(1.3 ** np.arange(40), 1)
+    assert feature_bounds(unlike, HALVES)[1][-1] == 19
+    middling = np.column_stack([pixels(0, 255), with_cells(100 + NORMAL, [250])])
+    assert feature_bounds(middling, HALVES)[1][-1] < 105

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sized
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Annotated, Any
 
@@ -12,9 +13,9 @@ from ..common.limits import MAX_IMAGE_SIDE, MAX_WINDOW
 from .sampling import PER_G, Sampling
 
 
-def _size(text: str) -> tuple[int, int]:
+def parse_size(flag: str, text: str) -> tuple[int, int]:
     if not (sides := re.fullmatch(r"(\d{1,9})[x,](\d{1,9})", text, re.IGNORECASE)):
-        raise InputError(f"--resize takes a width and a height, as in 96x64, not {text!r}")
+        raise InputError(f"{flag} takes a width and a height, as in 96x64, not {text!r}")
     return int(sides[1]), int(sides[2])
 
 
@@ -28,7 +29,12 @@ _REGION = Flag(
     parse=lambda text: numbers("--region", text, int),
     stored=True,
 )
-_RESIZE = Flag("Scale and crop every image about its centre to this frame.", "WxH", parse=_size, stored=True)
+_RESIZE = Flag(
+    "Scale and crop every image about its centre to this frame.",
+    "WxH",
+    parse=partial(parse_size, "--resize"),
+    stored=True,
+)
 _BIT_DEPTH = Flag("The bits that 16-bit images use, where their pixels leave it in doubt.", "N")
 _IGNORE = Flag("A column to leave out.", "COLUMN", repeatable=True, stored=True)
 _KEEP = Flag("A column to use although it looks like an id.", "COLUMN", repeatable=True, stored=True)

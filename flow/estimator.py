@@ -28,7 +28,7 @@ from .stages.exporting import choose_board, export_step
 from .stages.options import ExportOptions, options_as_keywords
 from .stages.quantizing import quantize_step
 from .stages.result import Result, save
-from .stages.training import store_training
+from .stages.training import sized_for, store_training
 from .store.contents import Run
 from .store.folder import StrPath
 from .store.replacing import adopt
@@ -74,7 +74,7 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):
             table, classes=(*map(spell, classes),), labels=indices, label_type=label_type(classes)
         )
         run = Run.in_memory()
-        store_training(run, train_model(table, training, tested=False))
+        store_training(run, train_model(table, sized_for(training, quantizing), tested=False))
         quantize_step(run, quantizing, silent)
         self._run, self.classes_ = run, classes
         self.float_model_, self.fixed_model_ = run.float_model, run.fixed_model

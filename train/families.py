@@ -27,6 +27,10 @@ class ModelFamily(NamedTuple):
     """What an entry of its history counts."""
     usual: bool = True
     """Whether tuning tries it by default."""
+    single: bool = False
+    """Whether it fits a wide table in single precision, which halves the time and the memory."""
+    warps: bool = False
+    """Whether it trains on warped images."""
 
 
 _DESCENT = ("optimizer", "rate", "epochs", "batch_size", "patience", "regularization")
@@ -37,8 +41,10 @@ FAMILIES: dict[ModelKind, ModelFamily] = {
         mlp_defaults,
         {"rate": (1, 0.25), "regularization": (1, 0.1), "epochs": (1, 0.25)},
         {"hidden": ((4,), (10,))},
+        single=True,
+        warps=True,
     ),
-    "svm": ModelFamily(fit_svm, _DESCENT, descent_defaults, {"regularization": (10, 1, 0.1)}),
+    "svm": ModelFamily(fit_svm, _DESCENT, descent_defaults, {"regularization": (10, 1, 0.1)}, single=True),
     "rbf": ModelFamily(
         fit_rbf,
         ("regularization", "gamma", "support_vectors"),

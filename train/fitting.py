@@ -70,8 +70,8 @@ class History(msgspec.Struct, frozen=True):
 class FitProblem(NamedTuple):
     train: ScaledRows
     validation: ScaledRows
-    raw: Floats
-    """The training rows before `scaling`."""
+    raw: Callable[[Ints], Floats]
+    """Returns some of the training rows as they were before `scaling`."""
     scaling: Scaling
     task: Task
     rng: np.random.Generator

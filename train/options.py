@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from numbers import Integral, Real
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
@@ -13,6 +14,7 @@ from ..common.errors import InputError
 from ..common.flag import Flag, numbers
 from ..common.text import listed, quoted
 from ..datasets.labels import find_class, spell
+from ..datasets.options import parse_size
 
 ModelKind = Literal["mlp", "svm", "rbf", "trees"]
 Optimizer = Literal["adam", "full-batch", "mini-batch"]
@@ -28,11 +30,13 @@ _WHOLE_RANGES = {
     "depth": (1, 16),
 }
 MAX_HIDDEN_LAYERS = 16
+MAX_WARP = 8  # at which a matrix entry moves by about a half, and many images are folded flat
+WIDE = 64  # features; with more, a network needs shorter steps, and its arithmetic is what takes the time
 MAX_WEIGHT_RATIO = 1e9  # between two classes; no table has rows enough to need more
 
 ClassWeight = Literal["balanced"] | Mapping[str, float]
 Ranges = Mapping[str, tuple[float, float]]
-FOR_ANY_MODEL = ("seed", "class_weight", "threshold", "ranges")
+FOR_ANY_MODEL = ("seed", "class_weight", "threshold", "ranges", "shape", "warp")
 """The options that no one family owns, and that an imported model takes too."""
 
 
@@ -42,6 +46,10 @@ class Counts(NamedTuple):
     rows: int
     features: int
     classes: int
+
+    @property
+    def wide(self) -> bool:
+        return self.features > WIDE
 
 
 def layer_sizes(text: str) -> tuple[int, ...]:
@@ -101,6 +109,12 @@ _WEIGHT_FLAG = Flag(
     repeatable=True,
     parse=_parse_class_weight,
 )
+_SHAPE_FLAG = Flag(
+    "The table's features are the pixels of an image, row by row, so training may warp them.",
+    "WxH",
+    parse=partial(parse_size, "--shape"),
+)
+_WARP_FLAG = Flag("How strongly to warp those images; 0 for not at all.  (default: chosen by trial)", "X")
 
 
 class TrainOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -134,6 +148,8 @@ class TrainOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
         float | None, Flag("The probability, or SVM score, from which the label is positive.", "P")
     ] = None
     ranges: Annotated[Ranges | None, RANGE_FLAG] = None
+    shape: Annotated[tuple[int, int] | None, _SHAPE_FLAG] = None
+    warp: Annotated[float | None, _WARP_FLAG] = None
 
     def __post_init__(self) -> None:
         for name in self.__struct_fields__:
@@ -207,6 +223,15 @@ def _checked(name: str, value: Any) -> Any:
             return {spell(label): float(weight) for label, weight in weights.items()} or None
         case "ranges":
             return checked_ranges(value or {}) or None
+        case "shape":
+            sides = parse_size("--shape", value) if isinstance(value, str) else value
+            fits = isinstance(sides, tuple | list) and len(sides) == 2
+            fits = fits and all(isinstance(side, Integral) and int(side) > 0 for side in sides)
+            require(fits, "takes a width and a height of 1 pixel or more")
+            return int(sides[0]), int(sides[1])
+        case "warp":
+            require(_is_finite(value) and 0 <= value <= MAX_WARP, f"must be a number from 0 to {MAX_WARP}")
+            return float(value)
     return value
 
 

@@ -79,7 +79,7 @@ def apply_recipe(options: TrainOptions) -> tuple[TrainOptions, list[Notice]]:
         raise InputError(f"--recipe {options.recipe} trains --model {preset.model}, not {options.model}")
     notices = []
     changed = [name for name, value in options.given().items() if preset.given().get(name, value) != value]
-    changed += [name for name in ("class_weight", "threshold") if getattr(options, name) is not None]
+    changed += [name for name in ("class_weight", "threshold", "shape") if getattr(options, name) is not None]
     if changed:
         text = f"The recipe {options.recipe} was changed ({', '.join(changed)}), so its figures will differ."
         notices.append(note("recipe", text))

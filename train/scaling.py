@@ -4,8 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..common.arrays import Floats
+from ..common.arrays import Floats, Ints
 from .model import Layer
+
+_SPARSE = 0.05
+"""A feature is sparse if under this share of the rows differ from its usual value. Its deviation then says
+more of how rare the others are than of how far they lie, and would make each of them swamp its row."""
+_BLOCK_FEATURES = 64  # are measured at a time, so that a wide table is not copied whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +32,26 @@ class Scaling:
         shrunk = rows / unit
         deviation = np.where(varies, shrunk.std(axis=0) * unit, np.inf)
         return cls(shrunk.mean(axis=0) * unit, 1 / deviation)
+
+    @classmethod
+    def for_training(cls, values: Floats, rows: Ints, *, alike: bool = False) -> "Scaling":
+        """Returns the scaling of `values[rows]`, as by `fit`, but with less gain for a sparse feature.
+
+        If the features are `alike`, as are pixels that a warp mixes, all get the gain of the widest.
+        """
+        means, gains = [], []
+        for start in range(0, values.shape[1], _BLOCK_FEATURES):
+            block = values[rows, start : start + _BLOCK_FEATURES]
+            plain = cls.fit(block)
+            # A value that nearly all rows have is also the median of any large sample of them.
+            usual = np.quantile(block[:: len(block) // 1000 + 1], 0.5, axis=0, method="lower")
+            unusual = np.count_nonzero(block != usual, axis=0) / len(block)
+            means.append(plain.mean)
+            gains.append(plain.gain * np.sqrt(np.minimum(unusual / _SPARSE, 1)))
+        gain = np.concatenate(gains)
+        if alike and gain.any():
+            gain[gain > 0] = gain[gain > 0].min()
+        return cls(np.concatenate(means), gain)
 
     def apply(self, rows: Floats) -> Floats:
         return (rows - self.mean) * self.gain

@@ -13,14 +13,15 @@ from ..datasets.relations.finding import find_relations
 from ..datasets.split import Split, split_rows, with_relations
 from ..datasets.split_notices import split_warnings
 from ..datasets.table import Relations, Table
-from .families import FAMILIES, complete
-from .fitting import FitProblem, History, ScaledRows
+from .families import FAMILIES
+from .fitting import History
 from .metrics import Metrics
 from .model import FloatModel
-from .options import Counts, TrainOptions
+from .options import TrainOptions
+from .preparing import prepare
 from .rare_classes import fit_every_class
 from .recipes import RECIPES, apply_recipe
-from .scaling import Scaling
+from .strength import check_shape_fits, with_strength
 from .task import Task
 
 _FEW_OUTLIERS = 0.01
@@ -55,6 +56,7 @@ def train_model(
     """
     task = Task.of(table)
     options, notices = apply_recipe(options or TrainOptions())
+    check_shape_fits(table, options)
     if options.recipe and table.groups is not None:
         raise InputError(f"--recipe {options.recipe} has its own split, so it cannot keep a --group together")
     if options.recipe and table.parts is not None:
@@ -69,35 +71,28 @@ def train_model(
         first, last = (split.validation, split.test) if in_order else (split.test, split.validation)
         split = Split(np.concatenate([split.train, first]), last, split.test[:0])
     notices += split_warnings(table, split)
+    options = with_strength(table, split, options, progress)
     training = fit_every_class(lambda asked: fit_model(table, split, asked, progress), options)
     notices += task.warnings(table.classes, training.metrics, training.options, trained=True)
     return replace(training, notices=(*notices, *training.notices))
 
 
 def fit_model(table: Table, split: Split, options: TrainOptions, progress: Progress = silent) -> Training:
-    """Trains on `split.train`, and stops early by `split.validation`. The test rows are only measured."""
+    """Trains on `split.train`, and stops early by `split.validation`. The test rows are only measured.
+
+    With `options.shape`, a network trains on images warped by `options.warp`, or else by a chosen strength.
+    """
+    options = with_strength(table, split, options, progress)
     labels, given = table.labels, table.values
     assert labels is not None
     table, bounds, clamped = clamp_outliers(table, split.fitting, options.ranges)
     class_weights = options.class_weights(table.classes, labels[split.train])
     weights = None if class_weights is None else class_weights[labels]
-    changed = (table.values != given).any(axis=1)
+    changed = (table.values != given).any(axis=1) if clamped else np.zeros(len(table), dtype=np.bool_)
     if 0 < changed[split.fitting].mean() <= _FEW_OUTLIERS:
         weights = np.where(changed, 0.0, 1.0 if weights is None else weights)
-    raw, recipe = table.values[split.train], RECIPES.get(options.recipe or "")
-    scaling = recipe.scaling(table) if recipe else Scaling.fit(raw)
-    train, validation = (
-        ScaledRows.of(scaling.apply(table.values[n]), labels[n], None if weights is None else weights[n])
-        for n in (split.train, split.validation)
-    )
-    varying, task = int(np.count_nonzero(scaling.gain)), Task(len(table.classes))
-    if not varying:
-        raise InputError(f"every feature of {table.source} is constant over the training rows")
-    options = complete(options, Counts(len(raw), varying, task.classes))
+    problem, options = prepare(table, split, options, weights)
     assert options.model
-    rng = np.random.default_rng([options.seed, 1])  # a stream apart from the split's
-    normal = (recipe.split(len(table))[1] if recipe else rng).standard_normal
-    problem = FitProblem(train, validation, raw, scaling, task, rng, normal)
     # Threads change the order in which BLAS adds, and training magnifies the last bit.
     with threadpool_limits(1):
         fit = FAMILIES[options.model].fit(problem, options, progress)

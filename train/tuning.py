@@ -23,6 +23,7 @@ from .network.descent import DivergenceError
 from .notices import split_unit
 from .options import ClassWeight, Counts, ModelKind, Ranges, TrainOptions, flag
 from .rare_classes import fit_every_class, has_rare_class
+from .strength import with_strength
 from .task import Task
 from .trainer import Training, fit_model, train_model
 
@@ -88,6 +89,8 @@ def cross_validate(
     seed: int = 0,
     class_weight: ClassWeight | None = None,
     ranges: Ranges | None = None,
+    shape: tuple[int, int] | None = None,
+    warp: float | None = None,
     progress: Progress = silent,
 ) -> Selection:
     """Ranks the grid's candidates on the training and validation rows of `split_rows(table, seed)`.
@@ -96,13 +99,14 @@ def cross_validate(
     """
     from joblib import Parallel, delayed
 
-    shared = TrainOptions(seed=seed, class_weight=class_weight, ranges=ranges)
+    shared = TrainOptions(seed=seed, class_weight=class_weight, ranges=ranges, shape=shape, warp=warp)
     seed = shared.seed  # checked, and a plain int
     task, table = Task.of(table), with_relations(table)
     split = split_rows(table, seed)
     task.check_split(table, split)
     splits = fold_splits(table, split, folds, seed)
-    found = candidates(grid or Grid(), table, rows=len(split.train), seed=seed)
+    found = candidates(grid or Grid(), table, rows=len(split.train), seed=seed, shape=shared.shape)
+    shared = with_strength(table, split, shared, progress)
     # Ranked by plain accuracy, the candidate that gives up a rare class would win.
     shared, weighing = _with_needed_weights(table, split, shared, found[0])
     options = [msgspec.structs.replace(each, **shared.for_any_model()) for each in found]
@@ -166,11 +170,13 @@ def fold_splits(table: Table, split: Split, folds: int, seed: int) -> list[Split
     return splits
 
 
-def candidates(grid: Grid, table: Table, *, rows: int, seed: int) -> list[TrainOptions]:
+def candidates(
+    grid: Grid, table: Table, *, rows: int, seed: int, shape: tuple[int, int] | None = None
+) -> list[TrainOptions]:
     """Returns every distinct combination in `grid`. `rows` counts the training rows."""
     kinds = grid.models or [kind for kind, one in FAMILIES.items() if one.usual or grid.trees or grid.depths]
     counts = Counts(rows, len(table.features), len(table.classes))
-    defaults = {kind: complete(TrainOptions(model=kind), counts) for kind in kinds}
+    defaults = {kind: complete(TrainOptions(model=kind, shape=shape), counts) for kind in kinds}
     given = {_OPTIONS.get(axis, axis): values for axis, values in vars(grid).items() if axis != "models"}
     for name, values in given.items():
         if values and not any(name in FAMILIES[kind].reads for kind in kinds):
@@ -197,6 +203,10 @@ def describe(options: TrainOptions) -> str:
     elif weights := options.class_weight:
         words += [f"--class-weight {shlex.quote(f'{label}={w}')}" for label, w in weights.items()]
     words += [f"--range {shlex.quote(f'{name}={a}:{b}')}" for name, (a, b) in (options.ranges or {}).items()]
+    if options.shape:
+        words.append("--shape {}x{}".format(*options.shape))
+    if options.warp is not None:
+        words.append(f"--warp {options.warp:g}")
     return " ".join(words)
 
 
@@ -204,7 +214,7 @@ def _open_axis(default: TrainOptions, name: str) -> tuple[Any, ...]:
     assert default.model
     family = FAMILIES[default.model]
     if name in family.choices:
-        return family.choices[name]
+        return tuple(dict.fromkeys([*family.choices[name], getattr(default, name)]))
     values = [getattr(default, name) * multiple for multiple in family.multiples.get(name, (1,))]
     whole = isinstance(getattr(default, name), int)
     # Short decimals, so that a candidate can be typed again exactly as it is shown.

@@ -54,7 +54,10 @@ def read_table(
     return with_positive(read_for_training(path, options, progress), positive)
 
 
-def read_for_training(path: str | PathLike[str], options: TableOptions, progress: Progress = silent) -> Table:
+def read_for_training(
+    path: str | PathLike[str], options: TableOptions, progress: Progress = silent, *, pixels: bool = False
+) -> Table:
+    """Returns a labelled table. If its features are `pixels`, a constant one keeps its place in the image."""
     with open_grid(path, options, progress) as grid:
         target, columns, kept = chosen_columns(grid)
         if target is None:
@@ -64,7 +67,7 @@ def read_for_training(path: str | PathLike[str], options: TableOptions, progress
         rows = find_rows(grid, values, target)
         check_trainable(grid, target, rows, values)
         for index, reason in useless_columns(grid, values, rows).items():
-            if index not in kept:
+            if index not in kept and not (pixels and reason == "constant"):
                 reasons[index] = reason
                 del values[index]
         notices = left_out_notices(grid, reasons)

@@ -77,7 +77,7 @@ def training_data(
         return FrontData(*medium.gather(listing, reading, options, progress), reading.sampling)
     refuse_other_media("a table", reading, "signal")  # which it is, with --window
     if path:
-        table = read_for_training(path, reading, progress)
+        table = read_for_training(path, reading, progress, pixels=options.shape is not None)
     else:
         table = with_positive(chosen_columns(source, labels, reading), reading.positive)
     table = ready_to_split(table, reading, progress)

@@ -18,13 +18,13 @@ from ...train.importing.origin import origin_of
 from ...train.importing.trees.zeros import refuse_absent_zeros
 from ...train.model import FloatModel
 from ...train.options import ClassWeight, Ranges, TrainOptions
+from ...train.strength import with_strength
 from ..sources.media import refuse_other_media
 from ..sources.tables import Source, TableOptions, as_path, chosen_columns, ready_to_split
 from ..store.contents import Run
 from ..store.folder import StrPath
-from ..store.replacing import settings_for
 from .result import Result, save
-from .training import DEFAULT_OUT, announce, store_model, used_settings, with_remembered_ranges
+from .training import DEFAULT_OUT, announce, store_model, used_settings, with_remembered
 
 
 def import_model(
@@ -39,11 +39,15 @@ def import_model(
     class_weight: ClassWeight | None = None,
     threshold: float | None = None,
     ranges: Ranges | None = None,
+    shape: tuple[int, int] | None = None,
+    warp: float | None = None,
     progress: Progress = silent,
 ) -> Result:
     """Takes a trained model, as it is or from an ONNX, XGBoost or LightGBM file. `data` gives the ranges."""
     run = Run.begin(out)
-    options = TrainOptions(seed=seed, class_weight=class_weight, threshold=threshold, ranges=ranges)
+    options = TrainOptions(
+        seed=seed, class_weight=class_weight, threshold=threshold, ranges=ranges, shape=shape, warp=warp
+    )
     import_step(run, model, data, labels, reading or TableOptions(), standardize, options, progress)
     return save(run)
 
@@ -64,7 +68,7 @@ def import_step(
     if options != TrainOptions(**options.for_any_model()):
         raise InputError(
             "an imported model is already trained, so it takes no training option but --seed, "
-            "--class-weight, --threshold and --range"
+            "--class-weight, --threshold, --range, --shape and --warp"
         )
     if data is None:
         raise InputError("an imported model needs --data TABLE, whose rows give the input ranges")
@@ -74,7 +78,7 @@ def import_step(
         raise InputError(f"expected a path or a FloatModel, not a {type(model).__name__}: see from_sklearn")
     origin = origin_of(model)
     table = _table_for(model, data, labels, reading, progress)
-    options = with_remembered_ranges(options, settings_for(run, table))
+    options = with_remembered(options, run, table)
     bound = bind_model(
         model,
         table,
@@ -95,6 +99,7 @@ def import_step(
     metrics = model.measure(table, bound.split)
     truth = model.predict(rows) if table.labels is None else table.labels[fitting]
     weights = options.class_weights(table.classes, truth)
+    options = with_strength(table, bound.split, options, progress)
     notices = (*bound.notices, *model.task.warnings(table.classes, metrics, options, trained=False))
     store_model(
         run,

@@ -31,7 +31,7 @@ from .options import BuildOptions, CompareOptions, ExportOptions, options_as_key
 from .publishing import PAGE, find_pair, page_step
 from .quantizing import quantize_step
 from .result import Result, check_strictly, save
-from .training import DEFAULT_OUT, read_step, train_step
+from .training import DEFAULT_OUT, read_step, sized_for, train_step
 
 _NO_BITSTREAM = "and --board none builds none: name a board"
 
@@ -108,7 +108,9 @@ def run(
                 import_step(work, model, data, labels, reading, standardize, training, progress)
             else:
                 assert not isinstance(source, FloatModel)
-                train_step(work, *read_step(work, source, labels, reading, training, progress), progress)
+                given, training = read_step(work, source, labels, reading, training, progress)
+                train_step(work, given, sized_for(training, quantizing), progress)
+                del given  # the run has its own copy of the rows
             work.folder.checkpoint()
             if plan := make_plan(work.settings):
                 plan = accept_plan(work, plan)

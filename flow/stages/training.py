@@ -19,6 +19,7 @@ from ...datasets.table import Table, describe
 from ...quantize.options import QuantizeOptions
 from ...train.importing.binding import Binding
 from ...train.model import FloatModel
+from ...train.network.descent import HIDDEN
 from ...train.options import ClassWeight, Ranges, TrainOptions, checked_ranges
 from ...train.trainer import Training, train_model
 from ...train.tuning import Grid, Selection, cross_validate
@@ -28,7 +29,7 @@ from ..store.arrays import EXAMPLES, FRONT, write_examples
 from ..store.contents import Run
 from ..store.folder import StrPath
 from ..store.records import DataRecord, Settings, TrainRecord, TrialRecord, record_of
-from ..store.replacing import replace_model, settings_for
+from ..store.replacing import replace_model, settings_for, shape_for
 from .options import options_as_keywords
 from .result import Result, save
 
@@ -67,17 +68,27 @@ def tune(
     seed: int = 0,
     class_weight: ClassWeight | None = None,
     ranges: Ranges | None = None,
+    shape: tuple[int, int] | None = None,
+    warp: float | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Result:
     """Cross-validates each combination of the choices, and keeps the best model. None tries a usual few."""
     run = Run.begin(out, source=table)
-    shared = TrainOptions(seed=seed, class_weight=class_weight, ranges=ranges)
+    shared = TrainOptions(seed=seed, class_weight=class_weight, ranges=ranges, shape=shape, warp=warp)
     with use_scheduler(scheduler):
         given, shared = read_step(run, table, labels, reading or TableOptions(), shared, progress)
         rows, spans = (given, shared.ranges) if isinstance(given, Table) else _features_to_tune(given)
         selection = cross_validate(
-            rows, grid, folds=folds, seed=seed, class_weight=class_weight, ranges=spans, progress=progress
+            rows,
+            grid,
+            folds=folds,
+            seed=seed,
+            class_weight=class_weight,
+            ranges=spans,
+            shape=shared.shape,
+            warp=shared.warp,
+            progress=progress,
         )
         for notice in selection.notices:
             log.warning("%s", notice)
@@ -105,20 +116,49 @@ def read_step(
     options: TrainOptions,
     progress: Progress,
 ) -> tuple[Table | FrontData, TrainOptions]:
-    """Returns the data to train on, and `options` with the ranges that the folder keeps for this source."""
+    """Returns the data to train on, and `options` with what the folder keeps for this source."""
     path = as_path(source, labels)
+    if reading.window or (path and Path(path).is_dir()):
+        _refuse_shape(
+            options, "recordings" if reading.window else "a folder, whose files give their own size"
+        )
+    elif path and not options.shape and (shape := shape_for(run, Path(path).name)):
+        # Its constant pixels must be kept before it is known to be the same table.
+        table = training_data(
+            source, labels, reading, msgspec.structs.replace(options, shape=shape), progress
+        )
+        if isinstance(table, Table) and shape_for(run, table):
+            announce(table)
+            return table, with_remembered(options, run, table)
     if path and (reading.window or Path(path).is_dir()):
         told = settings_for(run, None)
         reading = replace(
             reading, sample_rate=reading.sample_rate or told.sample_rate, unit=reading.unit or told.unit
         )
-        options = with_remembered_ranges(options, told)
+        options = _with_remembered_ranges(options, told)
     given = training_data(source, labels, reading, options, progress)
     if isinstance(given, Table):
         announce(given)
-        return given, with_remembered_ranges(options, settings_for(run, given))
+        return given, with_remembered(options, run, given)
     announce(given.examples.table, ROW_NOUNS[given.examples.front.medium])
     return given, options
+
+
+def _refuse_shape(options: TrainOptions, source: str) -> None:
+    if options.shape or options.warp is not None:
+        given = "--shape" if options.shape else "--warp"
+        raise InputError(f"{given} is for a table with an image in each row, and does not apply to {source}")
+
+
+def sized_for(options: TrainOptions, quantizing: QuantizeOptions | None) -> TrainOptions:
+    """Returns `options` with the small default network, if the circuit is to be a copy of it.
+
+    The wider one that images get would fit no small board.
+    """
+    is_default = options.hidden is None and options.model in (None, "mlp")
+    if not (options.shape and is_default) or (quantizing and quantizing.retrains):
+        return options
+    return msgspec.structs.replace(options, hidden=HIDDEN)
 
 
 def announce(table: Table, noun: str = "row") -> None:
@@ -128,7 +168,15 @@ def announce(table: Table, noun: str = "row") -> None:
         log.warning("%s", notice)
 
 
-def with_remembered_ranges(options: TrainOptions, told: Settings) -> TrainOptions:
+def with_remembered(options: TrainOptions, run: Run, table: Table) -> TrainOptions:
+    """Returns `options` with the ranges and the shape that the run keeps for `table`, where it has none."""
+    if not options.shape and (shape := shape_for(run, table)):
+        log.info("Keeping the folder's --shape %dx%d.", *shape)
+        options = msgspec.structs.replace(options, shape=shape)
+    return _with_remembered_ranges(options, settings_for(run, table))
+
+
+def _with_remembered_ranges(options: TrainOptions, told: Settings) -> TrainOptions:
     """Returns `options` with the remembered range of each feature that it gives no range for."""
     given = options.ranges or {}
     kept = {name: span for name, span in told.ranges.items() if fold(name) not in map(fold, given)}
@@ -217,6 +265,8 @@ def store_model(run: Run, made: Training | Binding, noun: str = "row", **fields:
     prescribed = f"the rows were split as the recipe {recipe} prescribes"
     method = prescribed if recipe else describe_split(table, made.split, noun)
     log.info("%s.", method[0].upper() + method[1:])
+    if (warp := fields["options"].get("warp")) is not None and fields["options"].get("shape"):
+        log.info(f"The images are warped at strength {warp:g}." if warp else "The images are not warped.")
     for notice in made.notices:
         log.warning("%s", notice)
     counts = None

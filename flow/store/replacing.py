@@ -13,6 +13,7 @@ from ...common.text import printable
 from ...datasets.split import Split
 from ...datasets.table import Table
 from ...train.model import FloatModel
+from ...train.warping import Shape
 from .arrays import write_rows
 from .contents import Run
 from .disk import digest
@@ -55,6 +56,18 @@ def settings_for(run: Run, table: Table | None) -> Settings:
             kept = {name: span for name, span in ranges if not table or called(table.features, name)}
             return msgspec.structs.replace(run.settings, ranges=kept)
     return Settings()
+
+
+def shape_for(run: Run, source: Table | str) -> Shape | None:
+    """Returns the `--shape` that the run keeps for this table, or may keep for a table of this name."""
+    with suppress(InputError):
+        if run.training.front or not run.warps:
+            return None
+        if isinstance(source, str):
+            return run.warps.shape if printable(source) == run.training.data.source else None
+        if source.features == run.float_model.features and _has_source(run, source):
+            return run.warps.shape
+    return None
 
 
 def _has_source(run: Run, table: Table | None) -> bool:

@@ -74,11 +74,11 @@ def fit_rbf(problem: FitProblem, options: TrainOptions, progress: Progress) -> F
     support = np.flatnonzero(weights.any(axis=0))
     whole = len(support) <= budget and len(used) == len(train.x)
     if whole and budget > _usual_budget(task.classes):  # the user has asked for the SVM itself
-        raw, weights = problem.raw[support], weights[:, support]
+        raw, weights = problem.raw(support), weights[:, support]
     else:
         groups = neighbourhoods(x, labels, support)
         centres, raw = (
-            np.array([rows[group].mean(axis=0) for group in groups]) for rows in (x, problem.raw[used])
+            np.array([rows[group].mean(axis=0) for group in groups]) for rows in (x, problem.raw(used))
         )
         if len(support) > budget:
             text = (

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ...common.arrays import Floats
 from ...common.limits import check_weights
@@ -12,17 +13,18 @@ from ..model import DenseLayer
 from ..options import Init
 
 _CHUNK_ROWS = 1 << 12  # keeps a small network's values in the processor's cache
+NEGLIGIBLE = 1e-15  # beside any weight or slope, and its square is still a normal number in single precision
 
 
 class Perceptron:
     """A network whose `weights` and `biases` are views into `parameters`, so that a step is one operation."""
 
-    def __init__(self, sizes: Sequence[int]) -> None:
+    def __init__(self, sizes: Sequence[int], dtype: DTypeLike = np.float64) -> None:
         """Starts at all zeros. `sizes` counts the features, each hidden layer's neurons, and the scores."""
         self.sizes = tuple(sizes)
         self.weight_count = sum(inputs * outputs for inputs, outputs in pairwise(sizes))
         check_weights(self.weight_count)
-        self.parameters = np.zeros(self.weight_count + sum(sizes[1:]))
+        self.parameters: Floats = np.zeros(self.weight_count + sum(sizes[1:]), dtype)
         self.weights, self.biases = self._views(self.parameters)
         self._gradient = np.zeros_like(self.parameters)
         self._weight_slopes, self._bias_slopes = self._views(self._gradient)
@@ -68,6 +70,9 @@ class Perceptron:
         slope = loss.slope(values.pop(), targets) / len(x)
         if weights is not None:
             slope *= weights[:, None]
+        if x.dtype == np.float32:
+            # The slopes of a row that is surely right are subnormal, which slows a product many times over.
+            slope = np.where(np.abs(slope) < NEGLIGIBLE, 0, slope).astype(np.float32)
         for layer in reversed(range(len(self.weights))):
             np.matmul(slope.T, values[layer], out=self._weight_slopes[layer])
             slope.sum(axis=0, out=self._bias_slopes[layer])

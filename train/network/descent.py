@@ -5,14 +5,16 @@ from collections.abc import Iterator
 
 import msgspec
 import numpy as np
+from numpy.typing import DTypeLike
 
-from ...common.arrays import Floats
+from ...common.arrays import Floats, Ints
 from ...common.errors import InputError
 from ...common.progress import Progress
 from ..fitting import Fit, FitProblem, History, HistoryEntry
 from ..losses import Hinge, LossFunction
-from ..options import Counts, TrainOptions
-from .backprop import Perceptron
+from ..options import WIDE, Counts, TrainOptions
+from ..warping import Shape, warp
+from .backprop import NEGLIGIBLE, Perceptron
 
 _GROWTH = 2.0  # a model that costs this many times the untrained one has diverged
 _ON_MARGIN = 1e-2  # descent leaves the rows that pin the margin this close to it, on either side
@@ -20,6 +22,13 @@ _RATES = {"adam": 0.02, "mini-batch": 0.1, "full-batch": 0.5}  # the less noisy 
 _BATCHES = 40  # in an epoch, so that a long table takes no more updates than a short one
 _UPDATES = 6000  # enough for a small network to settle, in about a second
 _PRIOR_ROWS = 5  # the penalty weighs as much as this many rows, so it fades as the table grows
+_MOST_ROWS, _MOST_WIDE_ROWS = 1024, 256  # in a batch; a wide row costs more than the update that it shares
+_WARPED_ROWS = 128  # share one warp: fewer would not repay its cost, and more would make a batch lopsided
+_WARPED_SHARE = 0.9  # of the epochs; in the rest, a network too small for the warps settles on the images
+_FLUSH_STEPS = 32  # too few for a negligible weight to decay until its square is subnormal
+HIDDEN = (10,)
+"""The default hidden layers, small enough that a faithful copy fits the smallest board."""
+_HIDDEN_FOR_IMAGES = (64,)  # as accurate as the best small circuits, which it teaches and is the yardstick of
 
 
 class DivergenceError(InputError):
@@ -33,11 +42,15 @@ def descent_defaults(options: TrainOptions, counts: Counts) -> TrainOptions:
             raise InputError("--batch-size is for --optimizer adam or mini-batch, not full-batch")
         batch_size, epochs = None, 2000
     else:
-        batch_size = options.batch_size or min(max(counts.rows // _BATCHES, 64), 1024)
+        most = _MOST_WIDE_ROWS if counts.wide else _MOST_ROWS
+        batch_size = options.batch_size or min(max(counts.rows // _BATCHES, 64), most)
         epochs = min(max(_UPDATES // math.ceil(counts.rows / batch_size), 20), 1000)
+    rate = _RATES[optimizer]
+    if counts.wide:  # a step moves a neuron's sum through every one of its weights
+        rate = float(f"{rate * math.sqrt(WIDE / counts.features):.2g}")
     return TrainOptions(
         optimizer=optimizer,
-        rate=_RATES[optimizer],
+        rate=rate,
         epochs=epochs,
         batch_size=batch_size,
         patience=max((options.epochs or epochs) // 4, 10),
@@ -46,19 +59,22 @@ def descent_defaults(options: TrainOptions, counts: Counts) -> TrainOptions:
 
 
 def mlp_defaults(options: TrainOptions, counts: Counts) -> TrainOptions:
-    return msgspec.structs.replace(descent_defaults(options, counts), hidden=(10,), init="he")
+    hidden = _HIDDEN_FOR_IMAGES if options.shape and counts.wide else HIDDEN
+    return msgspec.structs.replace(descent_defaults(options, counts), hidden=hidden, init="he")
 
 
 def fit_mlp(problem: FitProblem, options: TrainOptions, progress: Progress) -> Fit:
     assert options.hidden is not None and options.init
-    network = Perceptron([problem.train.x.shape[1], *options.hidden, problem.task.scores])
+    x = problem.train.x
+    network = Perceptron([x.shape[1], *options.hidden, problem.task.scores], x.dtype)
     network.initialise(options.init, problem.normal)
     return _descend(network, problem.task.loss, problem, options, progress)
 
 
 def fit_svm(problem: FitProblem, options: TrainOptions, progress: Progress) -> Fit:
-    network = Perceptron([problem.train.x.shape[1], problem.task.scores])
-    fit = _descend(network, Hinge(), problem, options, progress)
+    network = Perceptron([problem.train.x.shape[1], problem.task.scores], problem.train.x.dtype)
+    # A plane cannot follow an image that moves, so warps would only blur what it learns.
+    fit = _descend(network, Hinge(), problem, msgspec.structs.replace(options, warp=None), progress)
     margins = (2 * problem.task.targets(problem.train.labels) - 1) * network.scores(problem.train.x)
     return fit._replace(support=np.flatnonzero(margins.min(axis=1) <= 1 + _ON_MARGIN).tolist())
 
@@ -66,8 +82,10 @@ def fit_svm(problem: FitProblem, options: TrainOptions, progress: Progress) -> F
 class Adam:
     """Kingma and Ba's rule, with their constants."""
 
-    def __init__(self, size: int) -> None:
-        self._mean, self._square, self._steps = np.zeros(size), np.zeros(size), 0
+    def __init__(self, size: int, dtype: DTypeLike = np.float64) -> None:
+        self._mean: Floats = np.zeros(size, dtype)
+        self._square: Floats = np.zeros(size, dtype)
+        self._steps = 0
 
     def step(self, gradient: Floats, rate: float, done: float) -> Floats:
         """Returns the step to subtract, when the share `done` of the training is over."""
@@ -78,6 +96,11 @@ class Adam:
         direction = self._mean / (1 - 0.9**self._steps) / (spread + 1e-8)
         # Adam's steps do not shrink near a minimum, so its rate falls along half a cosine.
         return rate * math.cos(done * math.pi / 2) ** 2 * direction
+
+    def flush(self, parameters: Floats) -> None:
+        """Zeroes what has all but vanished, or an unused weight would decay into slow, subnormal numbers."""
+        for values in (parameters, self._mean):
+            values[np.abs(values) < NEGLIGIBLE] = 0
 
 
 def _descend(
@@ -115,22 +138,41 @@ def _epochs(
     """Updates `network`, and yields the number of epochs done: 0 at first, and then after each."""
     assert options.rate and options.epochs and options.regularization is not None
     train, targets = problem.train, problem.task.targets(problem.train.labels)
-    adam = Adam(len(network.parameters)) if options.optimizer == "adam" else None
-    batches = math.ceil(len(targets) / options.batch_size) if options.batch_size else 1
+    adam = Adam(len(network.parameters), train.x.dtype) if options.optimizer == "adam" else None
+    count = len(targets)
+    batches = math.ceil(count / options.batch_size) if options.batch_size else 1
     yield 0
     for epoch in range(options.epochs):
-        shuffled, y = train, targets
-        if batches > 1:
-            order = problem.rng.permutation(len(y))
-            shuffled, y = train.take(order), y[order]
+        order = problem.rng.permutation(count) if batches > 1 else np.arange(count)
+        warped = options.warp and epoch < _WARPED_SHARE * options.epochs
         for batch in range(batches):
             # Even batches: a last one of a row or two would jolt the model just before it is judged.
-            rows = slice(batch * len(y) // batches, (batch + 1) * len(y) // batches)
-            weights = None if shuffled.weights is None else shuffled.weights[rows]
-            gradient = network.gradient(shuffled.x[rows], y[rows], loss, options.regularization, weights)
+            rows = order[batch * count // batches : (batch + 1) * count // batches]
+            if warped:
+                x = _warped_rows(problem, rows, options)
+            else:
+                x = train.x.take(rows, axis=0) if batches > 1 else train.x
+            weights = None if train.weights is None else train.weights[rows]
+            gradient = network.gradient(x, targets.take(rows, axis=0), loss, options.regularization, weights)
             done = (epoch + batch / batches) / options.epochs
             network.parameters -= adam.step(gradient, options.rate, done) if adam else options.rate * gradient
+            if adam and x.dtype == np.float32 and batch % _FLUSH_STEPS == 0:
+                adam.flush(network.parameters)
         yield epoch + 1
+
+
+def _warped_rows(problem: FitProblem, rows: Ints, options: TrainOptions) -> Floats:
+    """Returns some training rows, newly warped and then scaled."""
+    assert options.shape and options.warp
+    scaling, dtype = problem.scaling, problem.train.x.dtype
+    columns = np.empty((len(scaling.mean), len(rows)), dtype)
+    for start in range(0, len(rows), _WARPED_ROWS):
+        block = slice(start, start + _WARPED_ROWS)
+        images = problem.raw(rows[block]).astype(np.float32).T.copy()
+        columns[:, block] = warp(images, Shape(*options.shape), options.warp, problem.rng)
+    columns -= scaling.mean.astype(dtype)[:, None]
+    columns *= scaling.gain.astype(dtype)[:, None]
+    return columns.T
 
 
 def _diverged(options: TrainOptions, symptom: str) -> DivergenceError:

@@ -5,8 +5,10 @@ from importlib import resources
 
 import jinja2
 import msgspec
+import numpy as np
 
 from ...common.text import counted, percent
+from ...quantize.relevance import telling_features
 from ...train.families import FAMILIES
 from ..store.contents import Run
 from ..store.records import PARTS
@@ -21,7 +23,14 @@ from .plots.search import draw_search
 from .plots.style import Plot, house_style
 from .try_it import TryIt, try_it
 
-_MOST_CELLS_A_ROW = 100  # with more, the page would be too large if each listed row could be tried
+
+def default_pair(run: Run) -> tuple[int, ...]:
+    """Returns the first two features or, of a wide table, the two that best tell the classes apart."""
+    model = run.float_model
+    if len(model.features) <= sections.MOST_FEATURES:
+        return tuple(range(min(len(model.features), 2)))
+    values = rows.training_sample(run)
+    return tuple(telling_features(values, model.predict(values), np.ones(len(model.classes)), 2, 0).tolist())
 
 
 def render_page(run: Run, pair: tuple[int, ...]) -> tuple[bytes, dict[str, bytes]]:
@@ -52,7 +61,7 @@ def render_page(run: Run, pair: tuple[int, ...]) -> tuple[bytes, dict[str, bytes
         parts=PARTS,
         figures=figures,
         answers=answers,
-        rows_can_be_tried=fixed and not run.front and len(fixed.inputs) <= _MOST_CELLS_A_ROW,
+        rows_can_be_tried=fixed and not run.front and len(fixed.inputs) <= sections.MOST_FEATURES,
         fixed=fixed,
         try_it=fixed and _try_it(run),
     )
@@ -77,11 +86,11 @@ def _draw_figures(run: Run, answers: rows.Answers) -> dict[str, Plot]:
         plots |= draw_history(history, step, families.has_margins(model))
     if quantization := run.quantization:
         search, fixed, error_name = quantization.search, run.fixed_model, families.error_name(model)
-        if usage := draw_input_usage(fixed):
+        if usage := draw_input_usage(fixed, None if run.front or not run.warps else run.warps.shape):
             plots["inputs"] = usage
         else:
             plots["network"] = draw_network(fixed, classification.score_titles(model))
         if fixed.readout:
             plots["agreement"] = draw_agreement(answers, error_name, search.tolerance)
-        plots |= draw_search(search, summary.accuracy_name(run), error_name)
+        plots |= draw_search(search, run.target, summary.accuracy_name(run), error_name)
     return plots

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...common.arrays import Floats, Ints
+from ...common.arrays import Floats, Ints, row_blocks
 from ...datasets.table import Table
 from ...quantize.goals.fidelity import comparable, readout_values
 from ..store.contents import Run
@@ -15,7 +15,7 @@ from .media import MEDIA
 _WORST_ROWS = 8
 _LISTED_ROWS = 200
 _EXAMPLES = 10
-_CHUNK_ROWS = 1 << 16
+_SAMPLE_VALUES = 1 << 22  # rows times features: ample for a median, and quick to copy
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +61,7 @@ def answer_rows(run: Run) -> Answers:
     model, table = run.float_model, run.table
     fixed = run.fixed_model if run.quantization else None
     labels, values = np.empty((2, len(table)), dtype=np.int64), np.zeros((2, len(table)))
-    for start in range(0, len(table), _CHUNK_ROWS):
-        rows = slice(start, start + _CHUNK_ROWS)
+    for rows in row_blocks(*table.values.shape):
         scores = model.scores(table.values[rows])
         labels[:, rows] = model.decide(scores)
         if fixed is None:
@@ -84,6 +83,12 @@ def answer_rows(run: Run) -> Answers:
         wrong=order[(truth != labels[1])[order]],
         flipped=order[(labels[0] != labels[1])[order]],
     )
+
+
+def training_sample(run: Run) -> Floats:
+    """Returns the training rows' values or, of a large table, those of evenly spaced rows."""
+    rows, values = run.split.train, run.table.values
+    return values[rows[:: len(rows) * values.shape[1] // _SAMPLE_VALUES + 1]]
 
 
 def row_numbers(table: Table) -> Ints:

@@ -24,6 +24,10 @@ from ..store.contents import Run
 from ..store.records import ProofRecord, TrialRecord
 from .families import error_name
 
+MOST_FEATURES = 100
+"""With more, a table is wide: the page would be too long if it listed them, or each listed row's values."""
+_NAMES_LISTED = 40
+
 
 def readable(value: float, span: float) -> str:
     """Returns `value` in enough digits to place it within a thousandth of `span`."""
@@ -117,7 +121,13 @@ def dropped(search: SearchSummary) -> list[str]:
     groups = {"Features dropped": search.dropped_features}
     for number, layer in enumerate(search.dropped_neurons, 1):
         groups[f"Neurons dropped from hidden layer {number}"] = tuple(map(str, layer))
-    return [f"{title}: {listed(names, 40)}." for title, names in groups.items() if names]
+    return [f"{title}: {_some(names)}." for title, names in groups.items() if names]
+
+
+def _some(names: Sequence[str]) -> str:
+    return (
+        listed(names, _NAMES_LISTED) if len(names) <= _NAMES_LISTED else f"{len(names):,} ({listed(names)})"
+    )
 
 
 def trial_table(trials: Sequence[TrialRecord]) -> tuple[Sequence[str], list[tuple[str, ...]]]:
@@ -199,11 +209,11 @@ def pareto_note(run: Run) -> str:
         alone = ", and its sizes leave out the front end" if run.front else ""
         return f"An earlier release found this Pareto front{alone}. To pick from it, quantize again."
     form = "with the front end that it needs" if run.front else "in one stage"
-    note = f"A size is the estimate of the core's iCE40 logic cells, {form}."
+    note = f"A size is the estimate of the core's {run.target.title} {run.target.size_name}, {form}."
     if not any(row.chosen for row in pareto_rows(run)):
         note += (
-            f" The chosen circuit, of {run.quantization.search.logic_cells:,} cells, is not listed: the "
-            "search judges on all its rows, and a smaller circuit does better on these."
+            f" The chosen circuit, of {run.quantization.search.logic_cells:,} {run.target.unit}s, is not "
+            "listed: the search judges on all its rows, and a smaller circuit does better on these."
         )
     return note
 

@@ -24,9 +24,10 @@ def report(
 
 def page_step(run: Run, pair: tuple[int, ...], progress: Progress) -> None:
     progress("Drawing the report", 0, 0)
-    from ..reporting.page import render_page
+    from ..reporting.page import default_pair, render_page
 
     run.folder.retire("report")
+    pair = pair or default_pair(run)
     page, plots = render_page(run, pair)
     for name, image in plots.items():
         run.folder.write("report", f"plots/{name}.svg", image)
@@ -36,9 +37,9 @@ def page_step(run: Run, pair: tuple[int, ...], progress: Progress) -> None:
 
 
 def find_pair(features: Sequence[str], pair: str | Sequence[str | int] | None) -> tuple[int, ...]:
-    """Returns the indices of the two features named, or of the first two."""
+    """Returns the indices of the two features named, or none if the page is to choose."""
     if pair is None:
-        return tuple(range(min(len(features), 2)))
+        return ()
     given = pair.split(",") if isinstance(pair, str) else pair
     indices = tuple(find_name(features, name, "--pair") for name in given)
     if len(indices) != 2 or indices[0] == indices[1]:

@@ -12,7 +12,7 @@ from ....common.text import counted, listed
 from ...store.contents import Run
 from ..families import has_margins
 from ..plots.style import BAD, INK, MOST_POINTS, SOFT, Plot, finish, new_axes, series_colour, short
-from ..rows import Answers, row_numbers
+from ..rows import Answers, row_numbers, training_sample
 from ..sections import readable
 from . import positive_class
 
@@ -34,7 +34,7 @@ _Legend = dict[str, Any]
 
 def draw_boundary(run: Run, pair: tuple[int, ...], answers: Answers) -> Plot:
     model, table = run.float_model, run.table
-    held = np.median(table.values[run.split.train], axis=0)
+    held = np.median(training_sample(run), axis=0)
     figure, axes = new_axes(width=4.9, height=4.6 if len(model.classes) <= 3 else 5.1)
     legend: _Legend = {}
     if len(pair) == 2:

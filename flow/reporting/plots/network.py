@@ -6,15 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
-from ....common.arrays import Floats
+from ....common.arrays import Floats, Ints
 from ....spec.formats import Range
 from ....spec.model import FixedModel
 from ....spec.ops import Dense, Requantize, Threshold, TruthTable
-from ..sections import bit_widths, op_view
+from ....train.warping import Shape
+from ..sections import MOST_FEATURES, bit_widths, op_view
 from .style import ACCENT, SOFT, WARM, Plot, finish, new_axes, short
 
 _MOST_NODES = 16
@@ -110,8 +112,11 @@ def _draw_edges(axes: Axes, x: int, before: Floats, after: Floats, weights: Floa
     axes.add_collection(LineCollection(lines, colors=colours, linewidths=0.5 if faint else 1, alpha=0.6))
 
 
-def draw_input_usage(model: FixedModel) -> Plot | None:
-    """Returns None for a circuit that does not begin with comparisons or truth tables."""
+def draw_input_usage(model: FixedModel, shape: Shape | None = None) -> Plot | None:
+    """Returns None for a circuit that does not begin with comparisons or truth tables.
+
+    With a `shape`, the features are the pixels of an image, and are drawn as one.
+    """
     op, inputs = next(iter(model.ops), None), model.inputs
     uses: list[tuple[int, float]]  # a feature and a position along the axis, for each time that one is read
     if isinstance(op, Threshold):
@@ -124,6 +129,9 @@ def draw_input_usage(model: FixedModel) -> Plot | None:
         caption = "Each dot is a bit that feeds the truth tables: the larger, the more tables read it."
     else:
         return None
+    readers = np.bincount([feature for feature, _ in uses], minlength=len(inputs))
+    if shape or (np.count_nonzero(readers) > _MOST_FEATURES and len(inputs) > MOST_FEATURES):
+        return _draw_readers(readers, "comparators" if isinstance(op, Threshold) else "table inputs", shape)
     places, readers = np.unique(np.reshape(uses, (-1, 2)), axis=0, return_counts=True)
     read = np.unique(places[:, 0]).astype(int)
     features = read[:_MOST_FEATURES]
@@ -139,3 +147,23 @@ def draw_input_usage(model: FixedModel) -> Plot | None:
     axes.grid(axis="y")
     more = f" The first {len(features)} of {len(read)} features are drawn." * (len(read) > len(features))
     return finish(figure, "What the circuit reads", caption + more)
+
+
+def _draw_readers(readers: Ints, noun: str, shape: Shape | None) -> Plot:
+    """Draws how many `readers` each feature has, where the features are too many to name."""
+    figure, axes = new_axes(width=4.9, height=3.9 if shape else 3.0)
+    whole = MaxNLocator(5, integer=True)
+    if shape:
+        colours = LinearSegmentedColormap.from_list("", ["#bfe2db", ACCENT, "#04302a"])
+        pixels = np.ma.masked_equal(readers.reshape(shape.height, shape.width), 0)
+        image = axes.imshow(pixels, cmap=colours, vmin=1, vmax=readers.max(initial=2), interpolation="none")
+        figure.colorbar(image, label=noun, ticks=whole)
+        axes.set(xlabel="column", ylabel="row")
+    else:
+        axes.stairs(readers, np.arange(len(readers) + 1) + 0.5, fill=True, color=ACCENT)
+        axes.set(xlabel="number of the feature", ylabel=noun, xlim=(0, len(readers) + 1))
+        axes.yaxis.set_major_locator(whole)
+        axes.grid(axis="y")
+    read = f"{np.count_nonzero(readers):,} of the {len(readers):,} {'pixels' if shape else 'features'}"
+    caption = f"The circuit reads {read}. Each is drawn by the number of {noun} that it feeds."
+    return finish(figure, "What the circuit reads", caption)

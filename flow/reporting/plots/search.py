@@ -7,20 +7,23 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
+from ....quantize.circuit.target import Target
 from ....quantize.results import SearchSummary
 from ..families import CIRCUIT_FAMILIES
 from .style import ACCENT, INK, SOFT, WARM, Plot, finish, new_axes
 
 
-def draw_search(search: SearchSummary, accuracy_name: str, error_name: str) -> dict[str, Plot]:
-    plots = {"front": _draw_pareto_front(search, accuracy_name)} if search.front else {}
+def draw_search(
+    search: SearchSummary, target: Target, accuracy_name: str, error_name: str
+) -> dict[str, Plot]:
+    plots = {"front": _draw_pareto_front(search, target, accuracy_name)} if search.front else {}
     if search.candidates:
-        figure, axes = _scatter(search, "accuracy")
+        figure, axes = _scatter(search, target, "accuracy")
         _accuracy_axis(axes, [one.accuracy for one in search.candidates], accuracy_name)
         caption = "The circuits that the search considered, as it judged them (never on the test rows)."
         plots["search"] = finish(figure, "Size against accuracy", caption)
         if all(one.max_error is not None for one in search.candidates):
-            figure, axes = _scatter(search, "max_error")
+            figure, axes = _scatter(search, target, "max_error")
             axes.axhline(search.tolerance, color=SOFT, linestyle="--", linewidth=1)
             axes.set(ylabel=f"largest {error_name} error", ylim=(0, None))
             caption = "The same circuits. One under the tolerance line can still miss the goal on its labels"
@@ -28,7 +31,7 @@ def draw_search(search: SearchSummary, accuracy_name: str, error_name: str) -> d
     return plots
 
 
-def _draw_pareto_front(search: SearchSummary, quantity: str) -> Plot:
+def _draw_pareto_front(search: SearchSummary, target: Target, quantity: str) -> Plot:
     figure, axes = new_axes(height=3.8)
     cells, accuracies = [one.logic_cells for one in search.front], [one.accuracy for one in search.front]
     axes.step(cells, accuracies, where="post", color=SOFT, linewidth=0.8)
@@ -45,14 +48,15 @@ def _draw_pareto_front(search: SearchSummary, quantity: str) -> Plot:
     if search.float_accuracy is not None:
         accuracies.append(search.float_accuracy)
         axes.axhline(search.float_accuracy, color=SOFT, linestyle="--", linewidth=1, label="float model")
-    _cells_axis(axes, cells)
+    _cells_axis(axes, cells, target)
     _accuracy_axis(axes, accuracies, quantity)
     figure.legend(loc="outside upper center", ncols=3)
     caption = "The circuits that nothing both smaller and more accurate beats, on rows that they did not fit"
-    return finish(figure, "The Pareto front of accuracy against cells", f"{caption} (never the test rows).")
+    title = f"The Pareto front of accuracy against {target.unit}s"
+    return finish(figure, title, f"{caption} (never the test rows).")
 
 
-def _scatter(search: SearchSummary, field: str) -> tuple[Figure, Axes]:
+def _scatter(search: SearchSummary, target: Target, field: str) -> tuple[Figure, Axes]:
     figure, axes = new_axes()
     candidates = search.candidates
     for name, group, marker, colour, size in (
@@ -63,12 +67,12 @@ def _scatter(search: SearchSummary, field: str) -> tuple[Figure, Axes]:
         if group:
             cells, heights = [one.logic_cells for one in group], [getattr(one, field) for one in group]
             axes.scatter(cells, heights, s=size, marker=marker, color=colour, label=name)
-    _cells_axis(axes, [one.logic_cells for one in candidates])
+    _cells_axis(axes, [one.logic_cells for one in candidates], target)
     figure.legend(loc="outside upper center", ncols=3)
     return figure, axes
 
 
-def _cells_axis(axes: Axes, cells: Sequence[int]) -> None:
+def _cells_axis(axes: Axes, cells: Sequence[int], target: Target) -> None:
     if max(cells) > 10 * min(cells) > 0:
         axes.set_xscale("log")
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if max(cells) < 200 * min(cells) else (1,)))
@@ -76,7 +80,7 @@ def _cells_axis(axes: Axes, cells: Sequence[int]) -> None:
     else:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    axes.set_xlabel("estimated logic cells")
+    axes.set_xlabel(f"estimated {target.size_name}")
     axes.grid()
 
 

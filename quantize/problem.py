@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from .pricing import Pricing
 from .relevance import telling_features
 
 _NEARER = 0.95  # a wider circuit that still misses the goal must cut the error ratio to this share
+_SLOW_TO_JUDGE = 1 << 22  # points times features, past which a quick test of each width saves seconds
 # A scout is far behind with this many times a rival's errors, and so many standard errors more. A full search
 # gains far less than that on a scout that had more cells to spend.
 _FAR_BEHIND, _BEHIND_ERRORS = 1.5, 2
@@ -104,8 +106,13 @@ class Problem:
         light.all_rows, light.all_labels, light.all_class_weights = self.rows, self.labels, self.class_weights
         return light
 
-    def first_to_meet(self, widths: Iterable[int], build: Callable[[int], FixedModel]) -> int:
+    def first_to_meet(self, widths: Sequence[int], build: Callable[[int], FixedModel]) -> int:
         """Returns the first of `widths` whose circuit meets the goal, or else the last that came nearer."""
+        if self.goal.points.size > _SLOW_TO_JUDGE:
+            with suppress(InputError):  # the loop below deals with sums that would pass 64 bits
+                for width in widths:
+                    if not self.goal.surely_misses(fixed := build(width)) and self.goal.judge(fixed).met:
+                        return width
         best, least = None, float("inf")
         for width in widths:
             try:

@@ -102,9 +102,7 @@ def quantize(
     x, domain = prepared.values, prepared.domain
     stage, teacher = OutputStage.of(model, options), _without_threshold(prepared.model)
     inside = domain.clamp(x) if domain.outside(x).any() else x
-    given = whole = GoalRows(
-        inside, prepared.labels, np.ones(len(model.classes)), labelled=labels is not None
-    )
+    whole = GoalRows(inside, prepared.labels, np.ones(len(model.classes)), labelled=labels is not None)
     attempts: list[Attempt] = []
 
     def fitting() -> list[Attempt]:
@@ -122,8 +120,9 @@ def quantize(
             whole = _hold_out(whole, held_out, class_weights, options.seed)
             if whole.labelled:
                 whole = whole.weighted_to_match(teacher, moved=bool(stage.cut))
-            given = _thinned(whole, options.seed)
-        goal = (Smallest if options.label_only else Faithful)(teacher, domain, given, stage, options)
+            goal: Goal = Smallest(teacher, domain, _thinned(whole, options.seed), stage, options)
+        else:
+            goal = Faithful(teacher, domain, whole, stage, options)
         search(budget)
         # The share of a front end is known only once a circuit shows which features matter.
         leader = max(filter(choice.is_useful, fitting()), key=lambda one: one.verdict.accuracy, default=None)
@@ -133,7 +132,7 @@ def quantize(
                 search(room)
     attempts += [_judged(one, goal, sizer) for one in earlier if options.family in ("auto", one.family)]
     if options.max_cells:
-        # One lucky row of a heavy class must not decide.
+        given = goal.rows  # one lucky row of a heavy class must not decide
         tie = float(np.ptp(given.class_weights[given.labels])) / (given.held or len(given))
         chosen = choice.most_accurate(attempts, options.max_cells, tie, sizer)
     else:

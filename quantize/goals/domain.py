@@ -70,7 +70,9 @@ class Domain:
         return np.frexp(self.high - self.low)[1].astype(np.int64) - 1
 
     def to_unit(self, rows: Floats) -> Floats:
-        return (rows - self.centre) * 2.0**-self.exponents
+        unit = rows - self.centre
+        unit *= 2.0**-self.exponents
+        return unit
 
     def clamp(self, rows: Floats) -> Floats:
         return np.clip(rows, self.low, self.high)

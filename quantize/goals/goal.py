@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -59,10 +59,15 @@ class Goal(ABC):
         values = self.rows.values
         self.points = np.vstack([values, Jitter(self.domain, values, rng).near(values[self.origins])])
         self._prepare(rng)
+        self.rows = replace(self.rows, values=self.points[: len(values)])  # so that no second copy is kept
 
     def judge(self, fixed: FixedModel) -> Verdict:
         outputs = fixed.run(self.points)
         return self._verdict(outputs.labels, readout_values(self.model.head, fixed, outputs.codes))
+
+    def surely_misses(self, fixed: FixedModel) -> bool:
+        """Returns whether a test much quicker than `judge` already shows that the circuit misses the goal."""
+        return False
 
     def preview(self, scores: Floats) -> Verdict:
         """Returns the verdict on a real-valued model, given its scores at the points."""

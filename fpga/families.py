@@ -40,8 +40,8 @@ class Family:
 
     No family uses its multipliers, because no engine could check them once they are placed.
     """
-    logic_bels: tuple[str, ...]
-    """nextpnr's names for logic cells. Any after the first share the first one's sites."""
+    logic_bel: str
+    """nextpnr's name for a logic cell. Each bit of an adder takes one too."""
     ram_bel: str
     pulled_up: dict[str, Any]
     """The attributes of a 3.3 V pin with a pull-up."""
@@ -61,7 +61,7 @@ FAMILIES = {
         packer="icepack",
         suffix=".bin",
         synthesis="synth_ice40 -top top",
-        logic_bels=("ICESTORM_LC",),
+        logic_bel="ICESTORM_LC",
         ram_bel="ICESTORM_RAM",
         pulled_up={"IO_STANDARD": "SB_LVCMOS", "PULLUP": 1},
         floating={"IO_STANDARD": "SB_LVCMOS"},
@@ -75,7 +75,7 @@ FAMILIES = {
         packer="ecppack",
         suffix=".bit",
         synthesis="synth_ecp5 -nodsp -top top",
-        logic_bels=("TRELLIS_COMB",),
+        logic_bel="TRELLIS_COMB",
         ram_bel="DP16KD",
         pulled_up={"IO_TYPE": "LVCMOS33", "PULLMODE": "UP"},
         floating={"IO_TYPE": "LVCMOS33", "PULLMODE": "NONE"},
@@ -91,7 +91,7 @@ FAMILIES = {
         packer="gowin_pack",
         suffix=".fs",
         synthesis="synth_gowin -nodsp -top top -json top.syn.json",
-        logic_bels=("LUT4", "ALU"),
+        logic_bel="LUT4",
         ram_bel="BSRAM",
         pulled_up={"IO_TYPE": "LVCMOS33", "PULL_MODE": "UP"},
         floating={"IO_TYPE": "LVCMOS33", "PULL_MODE": "NONE"},

@@ -132,8 +132,8 @@ def _place_and_route(board: Board, args: list[str], folder: Path, progress: Prog
 def _count(board: Board, counts: dict[str, tuple[int, int]]) -> tuple[Resources, Resources]:
     """Returns what is used and what is available, from those two counts of each kind of cell."""
     family = FAMILIES[board.family]
-    rams, *logic = (counts.get(bel, (0, 0)) for bel in (family.ram_bel, *family.logic_bels))
-    return Resources(sum(used for used, _ in logic), rams[0]), Resources(logic[0][1], rams[1])
+    logic, rams = (counts.get(bel, (0, 0)) for bel in (family.logic_bel, family.ram_bel))
+    return Resources(logic[0], rams[0]), Resources(logic[1], rams[1])
 
 
 def _check_timing(board: Board, report: dict[str, Any]) -> float:

@@ -33,15 +33,7 @@ class KeepBuffers:
 
     def __init__(self, m: Module, platform: Any, circuit: Circuit, target: Target) -> None:
         self._m, self._platform = m, platform
-
-        def read_by(*kinds: Kind) -> set[int]:
-            return {bit for cell in circuit.cells if cell.kind in kinds for x in cell.operands for bit in x}
-
-        # Logic makes a net as its complement where adders and RAMs, or else registers, want only that.
-        firm = read_by(Kind.ADD, Kind.TABLE)
-        wanted = {bit >> 1 for bit in firm | read_by(Kind.REGISTER) if bit & 1 and bit ^ 1 not in firm}
-        made = nets_of([cell.result for cell in circuit.cells if cell.kind in (Kind.ADD, *LOGIC)])
-        self._complemented = wanted & made
+        self._complemented = circuit.complemented_nets(Kind.ADD, *LOGIC)
         self._leave_tables = nets_of([x for c in circuit.cells if c.kind is not Kind.LUT for x in c.operands])
         many_adders = circuit.count(Kind.ADD) > _MANY_ADDER_BITS
         self._deep = many_adders and target.megahertz(circuit) < _DEEP_STAGE_MHZ

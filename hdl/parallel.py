@@ -8,11 +8,13 @@ from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal, Value
 
 from ..quantize.circuit.cells import ONE, ZERO, Bits, Cell, Kind
 from ..quantize.circuit.cost import cheapest_circuit
-from ..quantize.circuit.target import ICE40, Target
+from ..quantize.circuit.target import ICE40, XILINX, Target
 from ..spec.model import FixedModel
 from .core import Core
 from .keep_buffers import KeepBuffers
 from .rom import add_rom
+
+_PLAIN_REGISTERS = {"keep": 1, "shreg_extract": "no"}
 
 
 class ParallelCore(Core):
@@ -47,6 +49,8 @@ class ParallelCore(Core):
             bits[0] for cell in self.circuit.cells if cell.kind is Kind.ADD for bits in cell.operands
         }
         buffers = KeepBuffers(m, platform, self.circuit, self._target)
+        # Xilinx's tools would build a row of registers from a lookup table, where the registers are free.
+        register_attrs = _PLAIN_REGISTERS if self._target == XILINX else {}
         updates = [valid.eq(Cat(self.i.valid, valid[:-1]))]
         for number, cell in enumerate(self.circuit.cells):
             name, width = f"{cell.kind.name.lower()}{number}", len(cell.result)
@@ -54,7 +58,7 @@ class ParallelCore(Core):
             if cell.kind is Kind.INPUT:
                 result = self.input_field(cell.constant).as_unsigned()
             elif cell.kind is Kind.REGISTER:
-                result = Signal(width, name=name, reset_less=True)
+                result = Signal(width, name=name, reset_less=True, attrs=register_attrs)
                 updates.append(result.eq(nets.read(cell.operands[0])))
             elif cell.kind is Kind.TABLE:
                 port = add_rom(m, name, width, cell.entries, block_ram=True)

@@ -123,7 +123,7 @@ def _show_pareto_front(run: Run) -> None:
         "bold",
     )
     quantity, width = accuracy_name(run), max(len(one.title) for one in CIRCUIT_FAMILIES.values())
-    say(f" {'family':{width}}  {'cells':>7}  {quantity}", "bold")
+    say(f" {'family':{width}}  {run.target.unit + 's':>7}  {quantity}", "bold")
     for one in sections.pareto_rows(run, run.folder.path):
         figures = f"{one.logic_cells:7,}  {percent(one.accuracy):>{len(quantity)}}"
         line = f" {CIRCUIT_FAMILIES[one.family].title:{width}}  {figures}  {'chosen' * one.chosen:6}"

@@ -44,6 +44,8 @@ def report_document(run: Run) -> dict[str, Any]:
         "notices": [notice.text for notice in quantization.search.notices],
         "front": [row._asdict() for row in pareto_rows(run)],
         "test": quantization.test,
+        "target": quantization.target,
+        "depth": quantization.depth,
     }
     document = {
         "warnings": [notice.text for notice in find_warnings(run)],
@@ -116,11 +118,11 @@ def describe_circuit(run: Run) -> str:
     teacher = describe_model(run.float_model)
     learned_from = "" if teacher == describe_result(run) else f" The float model: {teacher}."
     if cells := run.quantization.options.get("pick"):
-        picked = f"The circuit of {counted(cells, 'cell')} was picked from the Pareto front"
+        picked = f"The circuit of {counted(cells, run.target.unit)} was picked from the Pareto front"
         return f"{picked}; it gives only the label.{learned_from}"
     goal = "the smallest circuit that keeps the accuracy"
     if search.max_cells:
-        goal = f"the most accurate circuit within {counted(search.max_cells, 'cell')}"
+        goal = f"the most accurate circuit within {counted(search.max_cells, run.target.unit)}"
     tried = {one.family for one in search.candidates} | {one.family for one in search.front}
     rivals = " and ".join(
         family.title for name, family in CIRCUIT_FAMILIES.items() if name in tried - {search.family}
@@ -233,6 +235,7 @@ def _size_and_speed(run: Run) -> list[Finding]:
     cells = f"of {build.capacity.logic_cells:,} on {build.board}, with the "
     cells += f"{build.sensor}'s reader; " if build.sensor else f"{build.link.upper()} link; "
     cells += f"{build.block_rams} of {build.capacity.block_rams} block RAMs"
+    cells += _depth(run) if build.family == run.target.name else ""
     clock = f"at most; the board's clock is {build.clock_hz / 1e6:g} MHz"
     return [
         Finding("Logic cells", f"{build.logic_cells:,}", cells),
@@ -250,14 +253,23 @@ def _estimate(run: Run) -> Finding:
         return _missing("Logic cells", "build")
     scope = "with its front end" if run.front else "alone"
     if export and (export.core == "serial" or can_unroll(run.fixed_model)):  # fixed.json may have been edited
-        cells = core_cells(run.reference, export.core, export.stages)
+        cells = core_cells(run.reference, export.core, export.stages, run.target)
         form = f"the {export.core} core {scope}, as exported"
     else:
         # Behind a front end, release 0.2.0 recorded the size of the classifier alone.
         recorded = None if run.front else quantization.search.logic_cells
-        cells = recorded or smallest_core_cells(run.reference)
+        cells = recorded or smallest_core_cells(run.reference, run.target)
         form = f"the core {scope}, in its smallest form"
-    return Finding("Logic cells", f"about {cells:,}", f"estimated for the iCE40: {form}")
+    title, detail = run.target.size_name, f"estimated for the {run.target.title}: {form}{_depth(run)}"
+    return Finding(title[0].upper() + title[1:], f"about {cells:,}", detail)
+
+
+def _depth(run: Run) -> str:
+    """Returns the clause on the depth of the classifier's parallel core, unless the serial core is used."""
+    depth = run.quantization.depth if run.quantization else None
+    if not depth or (run.export and run.export.core == "serial"):
+        return ""
+    return f"; {counted(depth, 'lookup table')} deep in one stage"
 
 
 def _latency(run: Run) -> Finding:

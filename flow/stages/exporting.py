@@ -59,7 +59,12 @@ def export_step(run: Run, board: "Board | None", asked: ExportOptions, progress:
     asked = replace(asked, name=None if name == MODULE else name)
     progress("Choosing the core", 0, 0)
     choice = choose_core(
-        run.reference, board, core=asked.core, stages=asked.stages, max_cells=cell_budget(run)
+        run.reference,
+        board,
+        core=asked.core,
+        stages=asked.stages,
+        max_cells=cell_budget(run),
+        target=run.target,
     )
     progress("Choosing the core", 1, 1)
     store_core(run, export_record(choice, board.name if board else None, asked), progress)
@@ -117,7 +122,7 @@ def store_core(run: Run, record: ExportRecord, progress: Progress) -> None:
     progress("Writing the core", 0, 0)
     run.retire("export")
     run.write_record("export", record)
-    core = make_core(run.reference, record.core, record.stages)
+    core = make_core(run.reference, record.core, record.stages, run.target)
     run.folder.write("export", "core.v", core_verilog(core, record.name).encode())
     run.folder.write("export", "core.h", core_header(core, record.name).encode())
     run.folder.write_document(
@@ -143,9 +148,14 @@ def export(folder: StrPath, *, options: ExportOptions, progress: Progress = sile
 
 
 def size(folder: StrPath, *, target: str | None = None, progress: Progress = silent) -> Size:
-    """Synthesises core.v by itself, by default for the family of its board. Nothing is written."""
+    """Synthesises core.v by itself, and writes nothing.
+
+    By default it counts for the target of `quantize`, and where that is iCE40 for the family of the board.
+    """
     run = Run.open(folder)
     run.require_export()
+    if target is None and run.target.name != "ice40":
+        target = run.target.name
     if target is None:
         if ":" in (run.settings.board or "") and run.settings.outline is None:
             raise InputError(f"the family of {run.settings.board} was not recorded: give --target")

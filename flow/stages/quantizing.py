@@ -12,8 +12,10 @@ from ...common.names import called, find_name
 from ...common.progress import Progress, silent
 from ...common.text import command, quoted
 from ...features.examples import with_copies
+from ...fpga.build_info import NO_BOARD
+from ...quantize.circuit.cost import lut_depth
 from ...quantize.goals.fidelity import measure_fidelity
-from ...quantize.options import QuantizeOptions
+from ...quantize.options import QuantizeOptions, TargetName
 from ...quantize.results import KeptCircuit, Quantization
 from ...train.metrics import ranking
 from ...train.options import Ranges, checked_ranges, flag
@@ -61,9 +63,7 @@ def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress)
 
     options = options or QuantizeOptions(seed=run.training.seed)
     ranges, (rows, labels, held_out) = _ranges(run, options), _fitting_rows(run)
-    options = dataclasses.replace(
-        options, ranges=ranges, target=options.target or run.settings.target or "ice40"
-    )
+    options = dataclasses.replace(options, ranges=ranges, target=keep_target(run, options))
     earlier = _earlier_circuits(run, options) if options.max_cells else ()
     found = quantize(
         run.float_model,
@@ -74,6 +74,7 @@ def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress)
         class_weights=run.training.class_weights,
         pricing=pricing_for(run.front, options.chip),
         earlier=earlier,
+        warps=run.warps,
         progress=progress,
     )
     if any(one.model is found.model for one in earlier):
@@ -81,7 +82,22 @@ def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress)
             "No new circuit within the budget beats one from the folder's last search, so that is taken."
         )
     _store(run, found, options)
-    run.remember(ranges=ranges, target=options.target)
+    run.remember(ranges=ranges)
+
+
+def keep_target(run: Run, options: QuantizeOptions | None) -> TargetName:
+    """Returns the target that is named, or else the folder's last, and keeps it for later commands.
+
+    No board has a Xilinx chip, so naming that target sets the board to none, until the next target is named.
+    """
+    last = run.settings.target or "ice40"
+    target = (options.target if options else None) or last
+    if target == "xilinx" != last:
+        run.remember(board=NO_BOARD, outline=None)
+    elif last == "xilinx" != target and run.settings.board == NO_BOARD:
+        run.remember(board=None)
+    run.remember(target=target)
+    return target
 
 
 def _earlier_circuits(run: Run, options: QuantizeOptions) -> tuple[KeptCircuit, ...]:
@@ -208,6 +224,7 @@ def _store(run: Run, found: Quantization, options: QuantizeOptions) -> None:
         test=measure_fidelity(model, fixed, test_rows, options.tolerance) if len(test_rows) else None,
         metrics=model.task.measure_parts(table, split, outputs.labels, ranking(model.head, outputs.values)),
         target=options.target or "ice40",
+        depth=lut_depth(fixed, options.chip),
     )
     run.retire("quantize")
     run.folder.write_document("quantize", "fixed.json", fixed)

@@ -93,7 +93,9 @@ def _choice(request: Request, board: Board | None, plan: Plan, preface: str = ""
     reason = f"Using {_core_name(core)}: {preface}{_reason(plan)}{unused}."
     if board is None or request.max_cells:
         budget = f", against a budget of {request.max_cells}" if request.max_cells else ""
-        reason += f" The core alone takes about {cells} iCE40 logic cells{budget}."
+        reason += (
+            f" The core alone takes about {cells} {request.target.title} {request.target.size_name}{budget}."
+        )
     return CoreChoice(core, plan.stages, reason, cells)
 
 
@@ -139,7 +141,10 @@ def _advice(request: Request, board: Board, failed: Plan) -> str:
         if is_larger and request.estimate(other, failed.kind, failed.stages).fits:
             options.append(f"--board {other.name}")
             break
-    shrink = f"{_SHRINK}; --max-cells {room_for_core(request.reference, board)} leaves room for the link"
+    flags = f"--max-cells {room_for_core(request.reference, board)}"
+    if request.target.name not in ("ice40", board.family):
+        flags = f"--target {board.family} {flags}"
+    shrink = f"{_SHRINK}; {flags} leaves room for the link"
     if options:
         return f"It should fit with {', or with '.join(options)}. Otherwise, {shrink}."
     return f"No larger board holds it: {shrink}."

@@ -28,7 +28,7 @@ _MAPPINGS = {
         FAMILIES["gowin"].synthesis, {r"LUT\d|ALU": 1}, {"DFF.*": 1}, {"(SP|SDP|DP|p?ROM)(X9)?B?": 1}
     ),
     "xilinx": _Mapping(
-        "synth_xilinx -flatten -noiopad -noclkbuf -nodsp -top top",
+        "synth_xilinx -flatten -noiopad -noclkbuf -nodsp -nowidelut -top top",
         {r"LUT\d|INV": 1},
         {"FD.E": 1},
         {"RAMB18E1": 1, "RAMB36E1": 2},

@@ -93,6 +93,16 @@ class Circuit:
         """Returns how many bits the cells of these kinds make."""
         return sum(len(cell.result) for cell in self.cells if cell.kind in kinds)
 
+    def complemented_nets(self, *makers: Kind) -> set[int]:
+        """Returns the nets of such cells that adders and RAMs, or else registers, want only complemented."""
+
+        def read_by(*kinds: Kind) -> set[int]:
+            return {bit for cell in self.cells if cell.kind in kinds for x in cell.operands for bit in x}
+
+        firm = read_by(Kind.ADD, Kind.TABLE)
+        wanted = {bit >> 1 for bit in firm | read_by(Kind.REGISTER) if bit & 1 and bit ^ 1 not in firm}
+        return wanted & nets_of([cell.result for cell in self.cells if cell.kind in makers])
+
 
 @dataclass
 class Builder:

@@ -16,7 +16,8 @@ from ...spec.ops import Dense, Lookup, Relu, Requantize, Square, Threshold, Trut
 from .adder_graph import Style
 from .cells import Circuit, Kind
 from .digits import count_digits
-from .lowering import unroll
+from .flattening import flatten
+from .lowering import can_unroll, unroll
 from .pipeline import pipeline
 from .target import ICE40, Cost, Target
 
@@ -56,7 +57,7 @@ def budget_cells(model: FixedModel, stages: int | None = 1, target: Target = ICE
     carries = sum(
         add.result[-1] in registered and len({bits[-1] for bits in add.operands}) == 1 for add in adders
     )
-    return target.price(circuit).logic_cells + ceil(margin) + carries
+    return target.price(circuit).logic_cells + ceil(margin) + target.register_cells * carries
 
 
 def stated_cells(model: FixedModel, stages: int | None = 1, target: Target = ICE40) -> int:
@@ -85,6 +86,16 @@ def quick_cells(model: FixedModel, target: Target = ICE40) -> int:
     return target.price(pipeline(circuit, 1, target)).logic_cells
 
 
+def lut_depth(model: FixedModel, target: Target = ICE40) -> int | None:
+    """Returns the most lookup tables on a path through the parallel core in one stage.
+
+    It is None for a model that this core cannot compute, or whose layers are too wide to unroll in seconds.
+    """
+    if not can_unroll(model) or _work(model).pairs > _MANY_PAIRS:
+        return None
+    return target.depth(cheapest_circuit(model, 1, target))
+
+
 def least_cells(model: FixedModel) -> int:
     """Returns an instant lower bound on the parallel core's size, to rule it out for a large model."""
     work = _work(model)
@@ -105,7 +116,9 @@ def _cheapest_circuit(model: FixedModel, stages: int | None, target: Target) -> 
     styles, terms = [style for style in _STYLES if style.balanced or stages is not None], _work(model).terms
     if not 0 < terms <= _MANY_TERMS:
         styles = [Style(share=True, balanced=stages != 1, by_sign=False)]
-    distinct = dict.fromkeys(unroll(model, style, target) for style in styles)
+    distinct = [*dict.fromkeys(unroll(model, style, target) for style in styles)]
+    if flat := flatten(model, distinct[0], target.lut_inputs):
+        distinct.append(flat)
     circuits = (pipeline(circuit, stages, target) for circuit in distinct)
     return min(circuits, key=lambda circuit: target.price(circuit).logic_cells)
 

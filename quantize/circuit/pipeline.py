@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 
 from .cells import LOGIC, Bits, Cell, Circuit, Kind, nets_of
 from .retiming import DifferenceProgram
-from .target import Target
+from .target import ICE40, Target
 
 _DEFAULT_STAGE_NS = 4.2  # a 12-bit adder and its ReLU, or three lookup tables
 # Signals that skip levels make registers dear in a graph of tables. Past this growth, stages are longer.
@@ -16,18 +16,18 @@ _MAX_GROWTH, _LONG_STAGE_LUTS = 1.44, 4
 def pipeline(circuit: Circuit, stages: int | None, target: Target) -> Circuit:
     """Puts `stages` registers on every path, the last at the outputs. None gives about one adder a stage."""
     if stages == 1:
-        return _insert_registers(circuit, [0] * len(circuit.cells), 1)
+        return _insert_registers(circuit, [0] * len(circuit.cells), 1, target)
     schedule = _Schedule(circuit, target)
     # Moving cells singly knows what a ReLU saves beside its adder, but gets stuck in a graph of tables.
     tables = circuit.count(Kind.LUT)
     place = schedule.retime if tables else schedule.move_singly
     if stages:
-        return _insert_registers(circuit, place(stages, schedule.shortest_period(stages)), stages)
+        return _insert_registers(circuit, place(stages, schedule.shortest_period(stages)), stages, target)
     most = _MAX_GROWTH * target.price(pipeline(circuit, 1, target)).logic_cells if tables else None
     for nanoseconds in (_DEFAULT_STAGE_NS, _LONG_STAGE_LUTS * target.lut_ns):
         period = max([nanoseconds, *schedule.delays])
         stages = max(schedule.earliest(period), default=0) + 1
-        cut = _insert_registers(circuit, place(stages, period), stages)
+        cut = _insert_registers(circuit, place(stages, period), stages, target)
         if most is None or target.price(cut).logic_cells <= most:
             break
     return cut
@@ -167,8 +167,12 @@ class _Schedule:
         return len(cell.result) * all(at[source] != at[n] for source in self.before[n])
 
 
-def _insert_registers(circuit: Circuit, at: Sequence[int], stages: int) -> Circuit:
-    """Delays each net to the stages that read it. A register holds the polarity that its readers want."""
+def _insert_registers(circuit: Circuit, at: Sequence[int], stages: int, target: Target = ICE40) -> Circuit:
+    """Delays each net to the stages that read it. A register holds the polarity that its readers want.
+
+    Where a register has no table of its own to invert in, all of a net's registers hold the same polarity.
+    """
+    own_tables = bool(target.register_cells)
     made = {
         bit >> 1: stage + (cell.kind is Kind.TABLE)
         for cell, stage in zip(circuit.cells, at, strict=True)
@@ -181,7 +185,7 @@ def _insert_registers(circuit: Circuit, at: Sequence[int], stages: int) -> Circu
         for bit in (bit for bits in operands for bit in bits if bit > 1):
             last[bit >> 1] = max(last[bit >> 1], stage)
             if kind not in LOGIC:
-                votes[bit >> 1, stage] += 1 if bit & 1 else -1
+                votes[bit >> 1, stage * own_tables] += 1 if bit & 1 else -1
 
     held = {(net, stage): 2 * net for net, stage in made.items()}  # the bit that equals a net at a stage
     nets = max(made, default=0) + 1
@@ -198,7 +202,7 @@ def _insert_registers(circuit: Circuit, at: Sequence[int], stages: int) -> Circu
             crossing = [bit >> 1 for bit in cell.result if made[bit >> 1] <= stage < last[bit >> 1]]
             if not crossing:
                 continue
-            flips = [int(votes[net, stage + 1] > 0) for net in crossing]
+            flips = [int(votes[net, (stage + 1) * own_tables] > 0) for net in crossing]
             result = tuple(range(2 * nets, 2 * (nets + len(crossing)), 2))
             nets += len(crossing)
             operand = tuple(held[net, stage] ^ flip for net, flip in zip(crossing, flips, strict=True))

@@ -108,3 +108,57 @@ def tree_ensemble(seed, *, trees=24, classes=3):
         1 * (np.arange(trees) % classes == np.arange(classes)[:, None]), rng.integers(0, 4, classes)
     )
     return FixedModel(_inputs([7] * 5), _classes(classes), (limits, leaves, sums))
+
+
+def wide_graph(seed, *, features=40, hidden=24, voters=7, classes=3, fan_in=6):
+    """As the search gives for pixels: one-bit inputs, two levels of random tables, counters and an argmax."""
+    rng, nodes = np.random.default_rng(seed), []
+
+    def node(inputs, function):
+        levels = ([address >> n & 1 for n in range(len(inputs))] for address in range(1 << len(inputs)))
+        nodes.append(Node(tuple(inputs), tuple(int(function(*bits)) for bits in levels)))
+        return features + len(nodes) - 1, 0
+
+    def learned(pool):
+        return node(
+            [pool[n] for n in rng.choice(len(pool), fan_in, replace=False)], lambda *_: rng.integers(2)
+        )
+
+    def count(votes):
+        columns = [votes, *([] for _ in range(len(votes).bit_length() + 1))]
+        for place, column in enumerate(columns[:-2]):
+            while len(column) > 1:
+                taken = [column.pop(0) for _ in range(min(len(column), fan_in))]
+                for n in range(len(taken).bit_length()):
+                    columns[place + n].append(node(taken, lambda *bits, n=n: sum(bits) >> n & 1))
+        return [column[0] for column in columns[:-2]]
+
+    def match(first, second):
+        (a, a_index), (b, b_index), wins = first, second, zero
+        for x, y in zip(a, b, strict=True):
+            wins = node([wins, x, y], lambda below, x, y: y + below > x)
+        pairs = zip(a + a_index, b + b_index, strict=True)
+        bits = [node([wins, x, y], lambda wins, x, y: y if wins else x) for x, y in pairs]
+        return bits[: len(a)], bits[len(a) :]
+
+    pixels = [(feature, 0) for feature in range(features)]
+    first = [learned(pixels) for _ in range(hidden)]
+    zero, one, field = node([], lambda: 0), node([], lambda: 1), []
+    for label in range(classes):
+        index = [one if label >> n & 1 else zero for n in range((classes - 1).bit_length())]
+        field.append((count([learned(first + pixels[::4]) for _ in range(voters)]), index))
+    while len(field) > 1:
+        winners = [match(*pair) for pair in zip(field[::2], field[1::2], strict=False)]
+        field = winners + field[2 * len(winners) :]
+    label, _ = node(field[0][1], lambda *bits: min(sum(b << n for n, b in enumerate(bits)), classes - 1))
+    graph = TruthTable(tuple(nodes), (label,))
+    return FixedModel(_inputs([1] * features), _classes(classes), (graph,), decision="index")
+
+
+def narrow_network(seed, *, widths=(2, 0, 3, 2), classes=6):
+    """As `smallest` gives where little can be learned: a label from sums of a few bits, some signed."""
+    rng, scores = np.random.default_rng(seed), 1 if classes == 2 else classes
+    inputs = tuple(InputFormat(f"x{n}", bits, n in (1, 2), 0.0, 0) for n, bits in enumerate(widths))
+    weights = rng.choice([-7, -5, -3, 3, 5, 7], (scores, len(widths)))
+    middle = [(field.range.low + field.range.high) / 2 for field in inputs]
+    return FixedModel(inputs, _classes(classes), (Dense.of(weights, np.rint(-weights @ middle).astype(int)),))

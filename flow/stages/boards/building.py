@@ -161,6 +161,7 @@ def build_step(run: Run, plan: BuildPlan, progress: Progress) -> None:
         core=asked.core,
         stages=asked.stages,
         max_cells=cell_budget(run),
+        target=run.target,
         io_config=io_config,
         progress=progress,
     )

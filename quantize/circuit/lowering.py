@@ -16,6 +16,8 @@ from .sums import Sums
 from .target import ICE40, Target
 
 _MAX_ADDRESS_BITS = 16
+BLOCK_RAM_BITS = 4096
+"""The size of an iCE40's block RAM, the smallest of any target."""
 
 
 class _Value(NamedTuple):
@@ -138,13 +140,19 @@ def _look_up(builder: Builder, op: Lookup, word: Word, span: Range) -> Word:
     needed = Range(min(span.low, -1), span.high).bits
     width = min(Range(min(op.first, -1), op.domain.high).bits, needed)
     address, top = word.extended(width - 1), word.extended(needed)[width - 1 :]
-    if len(set(top)) > 1:
-        (beyond,) = builder.cell(Kind.DIFFER, (top,), 1)
-        address = builder.select(beyond, (top[-1] ^ 1,) * len(address), address)
-    half = 1 << width - 1
-    entries = tuple(entry(value) for value in (*range(half), *range(-half, 0)))
     (result,) = op.ranges([span])
-    return Word.of_bits(builder.cell(Kind.TABLE, ((*address, top[-1]),), result.bits, 0, entries), result)
+    half = 1 << width - 1
+    values = [*range(half), *range(-half, 0)]
+    if len(set(top)) == 1:
+        address = (*address, top[-1])
+    else:
+        (beyond,) = builder.cell(Kind.DIFFER, (top,), 1)
+        if 2 * len(values) * result.bits <= BLOCK_RAM_BITS:  # the RAM's spare half clamps for nothing
+            address, values = (*address, top[-1], beyond), [*values, *[half - 1] * half, *[-half] * half]
+        else:
+            address = (*builder.select(beyond, (top[-1] ^ 1,) * len(address), address), top[-1])
+    entries = tuple(map(entry, values))
+    return Word.of_bits(builder.cell(Kind.TABLE, (address,), result.bits, 0, entries), result)
 
 
 def _argmax_tree(builder: Builder, scores: Sequence[_Value]) -> Word:

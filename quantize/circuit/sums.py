@@ -1,15 +1,14 @@
-"""Turns a dense layer's adder graph into circuit cells, and finds the cheapest place for each bias."""
+"""Turns a dense layer's adder graph into circuit cells, with each bias where its plan puts it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...spec.formats import Range
 from .adder_graph import AdderGraph
-from .cells import Builder, Word
+from .biases import BiasPlan, BiasPlanner, Place, operands_of
+from .cells import ONE, ZERO, Builder, Word
 from .digits import trailing_zeros
 from .sharing import Term
-
-_MAX_CARRIES = 7  # every subset of them is tried
 
 
 class _Held(NamedTuple):
@@ -23,26 +22,6 @@ class _Held(NamedTuple):
         return self if sign == self.sign else _Held(~self.word, sign, -self.offset - 1)
 
 
-class _Place(NamedTuple):
-    """A word in one output's tree. Adding 1 to it adds `sign << shift` to the output."""
-
-    node: int
-    shift: int
-    sign: int
-    held_as: int
-    """The sign that the word is held in there."""
-    waits: bool
-    """It is ready before the word that it is added to."""
-
-
-class _Bias(NamedTuple):
-    carries: frozenset[int]
-    """The adders whose carry-in is 1."""
-    place: _Place | None
-    constant: int
-    """What a constant adder at `place` must still add to the output."""
-
-
 class Sums:
     def __init__(self, builder: Builder, graph: AdderGraph, sources: Sequence[Word], pipelined: bool) -> None:
         self.builder, self.graph, self.pipelined = builder, graph, pipelined
@@ -50,82 +29,66 @@ class Sums:
         for node in range(len(sources), graph.first_private):
             pair, sign = graph.pairs[node], graph.polarities[node]
             low, high = self.shared[pair.low].signed(sign), self.shared[pair.high].signed(sign * pair.sign)
-            self.shared.append(self._add(node, low, high, carry=False))
+            self.shared.append(self._add(node, low, high))
 
     def output(self, root: Term | None, bias: int) -> Word:
         """Returns the word for one of the graph's `roots`, with its bias added."""
         if root is None:
             return Word.of(bias)
-        top = _Place(root.node, 0, 1, root.sign, waits=False)
-        plan = self._plan_bias(top, (bias >> root.shift) - self._offset(top))
-        word = self._build(top, plan).word
+        planner = BiasPlanner(self.graph, root, pipelined=self.pipelined)
+        word = self._build(planner.top, planner.plan(bias)).word
         return Word(Word.of(bias).extended(root.shift) + word.bits, word.fill)
 
     def _range(self, node: int, sign: int, offset: int) -> Range:
         low, high = sorted(sign * end + offset for end in self.graph.ranges[node])
         return Range(low, high)
 
-    def _operands(self, place: _Place) -> tuple[_Place, ...]:
-        if place.node < self.graph.first_private:
-            return ()
-        pair, polarity = self.graph.pairs[place.node], self.graph.polarities[place.node]
-        sign = place.sign * place.held_as * polarity
-        lag = self.graph.depths[pair.high] - self.graph.depths[pair.low]
-        return (
-            _Place(pair.low, place.shift, sign, polarity, lag > 0),
-            _Place(pair.high, place.shift + pair.gap, sign, polarity * pair.sign, lag < 0),
-        )
-
-    def _offset(self, place: _Place) -> int:
-        """Returns what complements alone add to the word at `place`."""
-        if not (operands := self._operands(place)):
-            return self.shared[place.node].signed(place.held_as).offset
-        low, high = operands
-        offset = self._offset(low) + (self._offset(high) << high.shift - low.shift)
-        return offset if place.held_as == low.held_as else -offset - 1
-
-    def _plan_bias(self, top: _Place, constant: int) -> _Bias:
-        """Returns the carry-ins, which are free, that leave the cheapest constant to add: at best, none."""
-        places = [top]
-        carries = []
-        for place in places:
-            if operands := self._operands(place):
-                places += operands
-                carries.append((operands[1].shift, operands[1].sign, place.node))
-        rests: dict[int, frozenset[int]] = {constant: frozenset()}
-        for shift, sign, node in sorted(carries)[:_MAX_CARRIES]:
-            rests = {rest - (sign << shift): used | {node} for rest, used in rests.items()} | rests
-        if 0 in rests:
-            return _Bias(rests[0], None, 0)
-        rest = max(rests, key=lambda value: (trailing_zeros(value), -abs(value)))
-
-        def cells(place: _Place) -> int:
-            span = self._range(place.node, place.held_as, 0)
-            step = place.sign * (rest >> place.shift)
-            width = Range(span.low + step, span.high + step).bits
-            growth = 0 if place is top else max(width - span.bits, 0)  # the next adder is wider by this
-            if self.pipelined:
-                return growth + (0 if place.waits else width)
-            return growth + width - trailing_zeros(step)
-
-        usable = (place for place in places if place.shift <= trailing_zeros(rest))
-        return _Bias(rests[rest], min(usable, key=cells), rest)
-
-    def _build(self, place: _Place, plan: _Bias) -> _Held:
-        if operands := self._operands(place):
+    def _build(self, place: Place, plan: BiasPlan) -> _Held:
+        if operands := operands_of(self.graph, place):
             low, high = (self._build(operand, plan) for operand in operands)
-            held = self._add(place.node, low, high, carry=place.node in plan.carries).signed(place.held_as)
+            held = self._add(place.node, low, high, dict(plan.fills).get(place.node, 0)).signed(place.held_as)
         else:
             held = self.shared[place.node].signed(place.held_as)
         if place != plan.place:
             return held
         step = place.sign * (plan.constant >> place.shift)
-        span = self._range(place.node, held.sign, held.offset + step)
-        return _Held(self.builder.add(held.word, Word.of(step), span), held.sign, held.offset + step)
+        word = self._add_constant(held.word, self._range(place.node, held.sign, held.offset), step)
+        return _Held(word, held.sign, held.offset + step)
 
-    def _add(self, node: int, low: _Held, high: _Held, *, carry: bool) -> _Held:
+    def _add(self, node: int, low: _Held, high: _Held, fill: int = 0) -> _Held:
+        """Returns a node's sum, plus `fill`: the carry if it is `1 << gap`, or else bits below `high`."""
         gap = self.graph.pairs[node].gap
-        offset = low.offset + (high.offset + carry << gap)
+        offset = low.offset + (high.offset << gap) + fill
+        shifted = Word(Word.of(fill).extended(gap) + high.word.bits, high.word.fill)
         span = self._range(node, low.sign, offset)
-        word = self.builder.add(low.word, high.word << gap, span, gap if carry else None)
-        return _Held(word, low.sign, offset)
+        return _Held(self.builder.add(low.word, shifted, span, gap if fill >> gap else None), low.sign, offset)
+
+    def _add_constant(self, word: Word, span: Range, constant: int) -> Word:
+        """Returns `word + constant`, by an adder that reaches at most one bit past the word, or by none."""
+        signed = word.fill not in (ZERO, ONE)
+        width = len(word.bits) + signed
+        if trailing_zeros(constant) >= width - 1:
+            return _add_at_top(word, constant)
+        near = constant
+        if Range(span.low + constant, span.high + constant).bits > width + 1:
+            half = signed << width - 1
+            near = (constant + half) % (1 << width) - half
+        word = self.builder.add(word, Word.of(near), Range(span.low + near, span.high + near))
+        return word if near == constant else _add_at_top(word, constant - near)
+
+
+def _add_at_top(word: Word, constant: int) -> Word:
+    """Returns `word + constant`, where the constant is 0 below the word's top bit.
+
+    From there up the sum has one of two values, so each bit is a constant, the top bit or its complement.
+    """
+    if word.fill not in (ZERO, ONE):
+        kept, top, values = word.bits, word.fill, (0, -1)
+    elif word.bits:
+        kept, top, values = word.bits[:-1], word.bits[-1], (-2 * word.fill, 1 - 2 * word.fill)
+    else:
+        return Word.of(constant - word.fill)
+    clear, set_ = (Word.of(value + (constant >> len(kept))) for value in values)
+    width = max(len(clear.bits), len(set_.bits)) + 1
+    bits = [a if a == b else top ^ a for a, b in zip(clear.extended(width), set_.extended(width), strict=True)]
+    return Word((*kept, *bits[:-1]), bits[-1])

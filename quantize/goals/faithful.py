@@ -8,7 +8,7 @@ from ...common.arrays import Bools, Floats, Ints
 from ...common.text import counted
 from ...spec.decision import decide
 from ...spec.model import FixedModel
-from .fidelity import CONFIDENT_MARGIN, MARGIN_CLIP, comparable, near_tie, winning_margin
+from .fidelity import CONFIDENT_MARGIN, MARGIN_CLIP, comparable, near_tie, readout_values, winning_margin
 from .goal import JITTERED, Goal, Verdict
 from .losses import BandLoss, Loss, margins_of, rivals
 
@@ -24,6 +24,7 @@ _POINTS_PER_PARAMETER, _LOSS_POINTS = 20, (2000, 8000)  # enough not to overfit,
 _TIE_SHARE = 0.4  # the least of its band that a row near a tie keeps
 _JUMP_SHARE = 0.02  # of each kind of probe may fail where the model jumps, since rounding moves the jump
 _STEEP = 1e5  # scores that span this many tolerances use up most of the 24 bits
+_QUICK_STRIDE = 16  # every so many points show most misses, in a small part of the time
 _NO_LIMIT = 1e3  # the width of a band that is open on one side
 
 
@@ -62,6 +63,15 @@ class Faithful(Goal):
             flips=int(flipped[rows].sum()),
             hard_points=tuple(worst[ratios[worst] > _HARD_SHARE * min(ratios.max(), _HARD_CAP)].tolist()),
         )
+
+    def surely_misses(self, fixed: FixedModel) -> bool:
+        if self.model.family == "trees":  # some of their probes may fail
+            return False
+        some = slice(None, None, _QUICK_STRIDE)
+        outputs = fixed.run(self.points[some])
+        values = readout_values(self.head, fixed, outputs.codes)
+        assert values is not None
+        return bool(self._compare(outputs.labels, values, some)[0].max() > 1)
 
     def error_ratios_at(self, chosen: Ints, scores: Floats) -> Floats:
         """Returns the error ratio at the `chosen` points, given a circuit's scores there."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from ...common.arrays import Ints
 from ..goals.goal import Verdict
 from ..problem import Problem
 from .newton import Network
@@ -16,6 +17,9 @@ from .pruning import fresh, perturb, prune, refit
 LEAST_CELLS, MOST_CELLS = 4, 12
 """Cells for each weight of a label-only network: with fewer it is rounded to ruin, and more gain nothing."""
 CELLS_PER_WEIGHT = (7, 5.5, 9, 4.5, 11)  # few fine weights or many coarse ones: the ways to spend a budget
+# The sizes that a scout tries, as shares of the most weights that could be chosen. The larger make up for
+# its haste, and the smaller can do better where the larger overfit.
+_SCOUTED = (0.25, 2)
 _RETRIES = 3  # refits of a network that nearly meets the goal; each can take about 1 off the error ratio
 
 
@@ -29,19 +33,40 @@ class Pruned(NamedTuple):
     """Whether it still meets the goal, and only the limit on cuts stopped the pruning."""
 
 
+class Student(NamedTuple):
+    """A network that is yet to be fitted from nothing."""
+
+    hidden: int
+    features: Ints
+
+
 def pruning_path(
-    start: Network | int, problem: Problem, cuts: int, perturbations: int, seed: Sequence[int]
+    start: Network | Student, problem: Problem, cuts: int, perturbations: int, seed: Sequence[int]
 ) -> list[Pruned]:
-    """Returns the prunings of `start`, or of a fresh network with so many hidden neurons, smallest first."""
+    """Returns the prunings of `start`, smallest first."""
     pruner = _Pruner(problem, np.random.default_rng(seed))
     with threadpool_limits(1):
-        network = pruner.fresh(start) if isinstance(start, int) else start.copy()
-        if problem.model.has_tanh and not isinstance(start, int):  # its ReLUs start only near the teacher
-            pruner.refit(network)
+        network = pruner.first(start)
         path = list(pruner.descend(network, cuts, perturbations))
         if problem.options.label_only and network.neurons:
-            path += pruner.descend(pruner.fresh(0), cuts, perturbations)
+            path += pruner.descend(pruner.first(Student(0, start.features)), cuts, perturbations)
     return sorted(path, key=lambda pruned: pruned.network.weights)
+
+
+def is_outclassed(start: Network | Student, problem: Problem, seed: Sequence[int]) -> bool:
+    """Returns whether a hasty pruning path is far behind a rival at every size near the largest useful."""
+    if not problem.rivals or (limit := problem.cells_to_beat()) == math.inf:
+        return False
+    pruner, most = _Pruner(problem, np.random.default_rng(seed)), limit / LEAST_CELLS
+    scouted = False
+    for one in pruner.descend(pruner.first(start), -1, 0):
+        if one.network.weights <= _SCOUTED[1] * most:
+            if not problem.is_far_behind(one.verdict.accuracy):
+                return False
+            if scouted and one.network.weights <= _SCOUTED[0] * most:
+                break
+            scouted = True
+    return scouted
 
 
 def pareto_sample(networks: Iterable[Pruned], count: int) -> list[Pruned]:
@@ -55,7 +80,7 @@ def pareto_sample(networks: Iterable[Pruned], count: int) -> list[Pruned]:
     return [pareto[n] for n in np.unique(nearest)]
 
 
-def contenders(path: Sequence[Pruned], start: Network | int, problem: Problem) -> list[Pruned]:
+def contenders(path: Sequence[Pruned], start: Network | Student, problem: Problem) -> list[Pruned]:
     """Returns the networks of a path whose circuits could be chosen, the likeliest first."""
     able = [one for one in path if LEAST_CELLS * one.network.weights <= problem.cells_to_beat()]
     if budget := problem.budget:
@@ -81,10 +106,15 @@ class _Pruner:
         self.unit = problem.domain.to_unit(self.goal.points)
         self.hard: Counter[int] = Counter()
 
-    def fresh(self, hidden: int) -> Network:
-        scores, features = self.problem.model.task.scores, len(self.problem.model.features)
-        loss = self.goal.loss(features * max(hidden, 1), self.hard, self.rng)
-        return fresh(features, hidden, scores, loss, self.rng)
+    def first(self, start: Network | Student) -> Network:
+        """Returns the network that a path begins with."""
+        if isinstance(start, Student):
+            loss = self.goal.loss(len(start.features) * max(start.hidden, 1), self.hard, self.rng)
+            return fresh(start.features, start.hidden, self.problem.model.task.scores, loss, self.rng)
+        network = start.copy()
+        if self.problem.model.has_tanh:  # its ReLUs start only near the teacher
+            self.refit(network)
+        return network
 
     def refit(self, network: Network) -> None:
         refit(network, self.goal.loss(len(network.theta), self.hard, self.rng), self.rng)

@@ -10,6 +10,7 @@ from ..problem import Attempt, Problem
 from .assembly import DyadicLayer, activations, assemble, unit_frame, unit_layers
 
 _LEAST_BITS = 4
+_MOST_VALUES = 1 << 23  # of the rows, which only set each neuron's precision and the mean of its error
 _MOST_TANH_FRAC = 9  # its table then fills ten of an iCE40's block RAMs, and twice as many with each bit more
 
 
@@ -32,7 +33,8 @@ def round_plainly(problem: Problem, bits: int) -> FixedModel:
     input_fracs, origin = unit_frame(domain, inputs)
     layers = unit_layers(model, domain)
     layers[0][:, -1] += layers[0][:, :-1] @ origin
-    values, fracs = domain.to_unit(problem.rows) - origin, input_fracs
+    rows = problem.rows[:: problem.rows.size // _MOST_VALUES + 1]
+    values, fracs = domain.to_unit(rows) - origin, input_fracs
     rounded = []
     for layer, tanh in zip(layers, [*activations(model), False], strict=True):
         last = layer is layers[-1]

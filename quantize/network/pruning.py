@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...common.arrays import Floats
+from ...common.arrays import Floats, Ints
 from ..goals.losses import Loss
 from .newton import Network, NewtonFit, damped
 
@@ -68,15 +68,15 @@ def perturb(network: Network, loss: Loss, rng: np.random.Generator) -> Network:
     return min(network, changed, key=lambda candidate: refit(candidate, loss, rng))
 
 
-def fresh(features: int, hidden: int, scores: int, loss: Loss, rng: np.random.Generator) -> Network:
-    """Returns a network fitted from nothing, with one layer of `hidden` neurons or, for 0, none."""
-    layers = [np.zeros((scores, features + 1))]
+def fresh(features: Ints, hidden: int, scores: int, loss: Loss, rng: np.random.Generator) -> Network:
+    """Returns a network over `features`, fitted from nothing, with a layer of `hidden` neurons or none."""
+    layers = [np.zeros((scores, len(features) + 1))]
     if hidden:
-        unit = loss.unit_points
-        weights = rng.standard_normal((hidden, features)) / np.maximum(unit.std(axis=0), 0.1)
+        unit = loss.unit_points.take(features, axis=1)
+        weights = rng.standard_normal((hidden, len(features))) / np.maximum(unit.std(axis=0), 0.1)
         bias = -(weights * unit[rng.integers(len(unit), size=hidden)]).sum(axis=1)  # each bends at a row
         layers = [np.column_stack([weights, bias]), _FRESH_OUTPUT * rng.standard_normal((scores, hidden + 1))]
-    network = Network(layers, [np.full(hidden, -1)] if hidden else [], np.arange(features))
+    network = Network(layers, [np.full(hidden, -1)] if hidden else [], features)
     for _ in range(_FRESH_FITS):
         refit(network, loss, rng, _FRESH_STEPS)
     return network

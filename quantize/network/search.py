@@ -14,7 +14,7 @@ from ..problem import Attempt, Problem
 from .assembly import unit_layers, with_relus
 from .entrants import Entrant, assess
 from .newton import MAX_ACTIVE, Network
-from .paths import LEAST_CELLS, contenders, pareto_sample, pruning_path
+from .paths import LEAST_CELLS, Student, contenders, is_outclassed, pareto_sample, pruning_path
 from .plain import plain_widths, round_plainly
 from .polish import polish
 from .truncation import truncates
@@ -22,6 +22,7 @@ from .work import WorkPlan
 
 _MAX_SEARCHED = 6000  # parameters; more only suit the serial core, where signed digits save nothing
 _STUDENT_NEURONS, _STUDENT_PARAMETERS = 12, 400  # a fresh network's size, where no budget gives one
+_WIDE, _STUDENT_FEATURES = 128, 64  # of more features it reads only these: a fit takes their cube in time
 _TASK = "Searching for a small circuit"
 
 
@@ -55,17 +56,21 @@ def candidates(problem: Problem, progress: Progress) -> list[Attempt]:
     return parallel if problem.budget or any(one.verdict.met for one in parallel) else attempts
 
 
-def _student(problem: Problem) -> tuple[int, int] | None:
-    """Returns the hidden neurons and the parameters of a fresh network, or None for too many features."""
-    each, budget = len(problem.model.features) + 1 + problem.model.task.scores, problem.budget
+def _student(problem: Problem) -> tuple[Student, int] | None:
+    """Returns a fresh network and the number of its parameters, or None for too many classes."""
+    features = problem.features_to_read(_STUDENT_FEATURES if len(problem.model.features) > _WIDE else _WIDE)
+    each, budget = len(features) + 1 + problem.model.task.scores, problem.budget
     wanted = budget // LEAST_CELLS if budget else min(_STUDENT_NEURONS * each, _STUDENT_PARAMETERS)
     hidden = int(np.clip(min(wanted, MAX_ACTIVE) // each, 4, 2 * _STUDENT_NEURONS))
-    return (hidden, hidden * each) if hidden * each <= _MAX_SEARCHED else None
+    return (Student(hidden, features), hidden * each) if hidden * each <= _MAX_SEARCHED else None
 
 
-def _search(start: Network | int, parameters: int, problem: Problem, progress: Progress) -> list[Attempt]:
+def _search(start: Network | Student, parameters: int, problem: Problem, progress: Progress) -> list[Attempt]:
     plan, seed = WorkPlan.of(parameters, problem.options.effort), problem.options.seed
+    if problem.options.label_only and is_outclassed(start, problem, (seed, 1)):
+        return []
     attempts: list[Attempt] = []
+    problem = problem.for_workers()
     with Parallel(n_jobs=-1 if plan.restarts > 1 else 1) as run:
         paths = run(
             delayed(pruning_path)(start, problem, plan.cuts, plan.perturbations, (seed, 2, n))

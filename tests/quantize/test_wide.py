@@ -6,7 +6,8 @@ from gatemint.common import arrays
 from gatemint.quantize import QuantizeOptions, quantizer
 from gatemint.quantize.families import CircuitFamily
 from gatemint.quantize.goals.domain import Domain
-from gatemint.quantize.network.plain import round_plainly
+from gatemint.quantize.network import search as network_search
+from gatemint.quantize.network.plain import plain_widths, round_plainly
 from gatemint.quantize.relevance import telling_features
 from gatemint.quantize.trees import search as tree_search
 from gatemint.train.model import DenseLayer
@@ -24,7 +25,7 @@ def wide_problem():
     return model, rows, model.predict(rows)
 
 
-def problem_with_a_rival(monkeypatch, cells, accuracy):
+def problem_with_a_rival(monkeypatch, cells, accuracy, goal="smallest"):
     """Returns a problem that needs many cells, with a budget of `cells` and a rival that fills it."""
     model, problems = network((8, 12, 5), seed=2), []
 
@@ -34,7 +35,7 @@ def problem_with_a_rival(monkeypatch, cells, accuracy):
 
     monkeypatch.setattr(quantizer, "families_for", lambda *_: [CircuitFamily("network", candidates)])
     rows = rows_for(model, 1200)
-    run(model, rows, model.predict(rows), HELD, goal="smallest")
+    run(model, rows, model.predict(rows), HELD, goal=goal)
     problem = problems[0]
     rival = problem.assess(round_plainly(problem, 6), cells)
     problem.budget = cells
@@ -52,7 +53,7 @@ def test_the_telling_features_are_no_copies_of_each_other_and_need_not_be_monoto
     assert {50, 199} < found
 
 
-@pytest.mark.parametrize("family", ["trees"])
+@pytest.mark.parametrize("family", ["trees", "network"])
 def test_a_family_finds_the_few_features_of_a_wide_table_that_matter(family):
     model, rows, labels = wide_problem()
     fixed = run(model, rows, labels, HELD, max_cells=120, family=family).model
@@ -61,7 +62,7 @@ def test_a_family_finds_the_few_features_of_a_wide_table_that_matter(family):
     assert (labels_of(fixed, fresh) == model.predict(fresh)).mean() > 0.85
 
 
-@pytest.mark.parametrize("search", [tree_search])
+@pytest.mark.parametrize("search", [tree_search, network_search])
 @pytest.mark.parametrize(("accuracy", "pursued"), [(0.99, False), (0.3, True)])
 def test_a_family_is_pursued_unless_it_is_far_behind_a_rival(monkeypatch, search, accuracy, pursued):
     problem = problem_with_a_rival(monkeypatch, 40, accuracy)
@@ -90,6 +91,18 @@ def test_the_size_of_the_blocks_changes_no_result(monkeypatch):
             other.confident_flips,
         )
         assert one.max_error == pytest.approx(other.max_error)
+
+
+def test_the_quick_test_of_each_width_finds_the_same_width_with_fewer_judgements(monkeypatch):
+    problem = problem_with_a_rival(monkeypatch, 40, 1.0, goal="faithful")
+    judge, judged = problem.goal.judge, []
+    monkeypatch.setattr(problem.goal, "judge", lambda fixed: judged.append(fixed) or judge(fixed))
+    widths = plain_widths(problem)
+    assert len(judged) == len(widths) > 4
+    judged.clear()
+    monkeypatch.setattr("gatemint.quantize.problem._SLOW_TO_JUDGE", 0)
+    assert plain_widths(problem) == widths
+    assert len(judged) <= 2
 
 
 def test_many_clamped_features_share_one_warning():

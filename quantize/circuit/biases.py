@@ -92,7 +92,7 @@ class BiasPlanner:
         return offset if held_as == polarity else -offset - 1
 
     def _fill(self, constant: int) -> list[tuple[int, tuple[float, _Fills]]]:
-        """Returns what the adders' spare inputs can leave of `constant`, and how, the most promising first."""
+        """Returns what the adders' spare inputs can leave of `constant`, and how, the best first."""
         price = _PIPELINED_FILL if self.pipelined else 1
         free = min(place.shift + bits for place, bits in zip(self._places, self._bits, strict=True))
 

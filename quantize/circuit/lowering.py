@@ -155,14 +155,23 @@ def _look_up(builder: Builder, op: Lookup, word: Word, span: Range) -> Word:
     return Word.of_bits(builder.cell(Kind.TABLE, (address,), result.bits, 0, entries), result)
 
 
+def _at_least(builder: Builder, a: Word, a_span: Range, b: Word, b_span: Range) -> int:
+    """Returns the bit `a >= b`, from whichever of two differences needs fewer inverters."""
+    lead = Range(a_span.low - b_span.high, a_span.high - b_span.low)
+    if not lead.low < 0 <= lead.high:
+        return ONE * (lead.low >= 0)
+    complements = [bit & 1 for bit in (*b.bits, *(~a).bits) if bit > ONE]
+    if 4 * sum(complements) > 3 * len(complements):  # both operands, and not just one
+        return builder.add(~b, a, lead, carry_at=0).fill ^ 1
+    return builder.add(b, ~a, Range(~lead.high, ~lead.low)).fill
+
+
 def _argmax_tree(builder: Builder, scores: Sequence[_Value]) -> Word:
     level = [(score.word, score.range, Word.of(n)) for n, score in enumerate(scores)]
     while len(level) > 1:
         winners = []
         for (a, a_span, a_index), (b, b_span, b_index) in zip(level[::2], level[1::2], strict=False):
-            # b + ~a is b - a - 1, which is negative on a tie: the earlier class wins, as in NumPy.
-            gap = Range(b_span.low - a_span.high - 1, b_span.high - a_span.low - 1)
-            keep = builder.add(b, ~a, gap).fill if gap.low < 0 <= gap.high else ONE * (gap.high < 0)
+            keep = _at_least(builder, a, a_span, b, b_span)  # the earlier class wins a tie, as in NumPy
             span = Range(max(a_span.low, b_span.low), max(a_span.high, b_span.high))
             best = Word.of_bits(builder.select(keep, a.extended(span.bits), b.extended(span.bits)), span)
             index = builder.select(keep, a_index.extended(len(b_index.bits)), b_index.bits)

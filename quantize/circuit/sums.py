@@ -61,7 +61,9 @@ class Sums:
         offset = low.offset + (high.offset << gap) + fill
         shifted = Word(Word.of(fill).extended(gap) + high.word.bits, high.word.fill)
         span = self._range(node, low.sign, offset)
-        return _Held(self.builder.add(low.word, shifted, span, gap if fill >> gap else None), low.sign, offset)
+        return _Held(
+            self.builder.add(low.word, shifted, span, gap if fill >> gap else None), low.sign, offset
+        )
 
     def _add_constant(self, word: Word, span: Range, constant: int) -> Word:
         """Returns `word + constant`, by an adder that reaches at most one bit past the word, or by none."""
@@ -90,5 +92,7 @@ def _add_at_top(word: Word, constant: int) -> Word:
         return Word.of(constant - word.fill)
     clear, set_ = (Word.of(value + (constant >> len(kept))) for value in values)
     width = max(len(clear.bits), len(set_.bits)) + 1
-    bits = [a if a == b else top ^ a for a, b in zip(clear.extended(width), set_.extended(width), strict=True)]
+    bits = [
+        a if a == b else top ^ a for a, b in zip(clear.extended(width), set_.extended(width), strict=True)
+    ]
     return Word((*kept, *bits[:-1]), bits[-1])

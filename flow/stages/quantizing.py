@@ -64,6 +64,7 @@ def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress)
     options = options or QuantizeOptions(seed=run.training.seed)
     ranges, (rows, labels, held_out) = _ranges(run, options), _fitting_rows(run)
     options = dataclasses.replace(options, ranges=ranges, target=keep_target(run, options))
+    run.release_rows()  # the search has its own copy
     earlier = _earlier_circuits(run, options) if options.max_cells else ()
     found = quantize(
         run.float_model,
@@ -81,6 +82,7 @@ def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress)
         log.info(
             "No new circuit within the budget beats one from the folder's last search, so that is taken."
         )
+    del rows  # before the table is read again
     _store(run, found, options)
     run.remember(ranges=ranges)
 

@@ -201,6 +201,10 @@ class Run:
     def table(self) -> Table:
         return self._rows[0]
 
+    def release_rows(self) -> None:
+        """Frees the memory of `table` until it is next asked for."""
+        vars(self).pop("_rows", None)
+
     @property
     def split(self) -> Split:
         return self._rows[1]

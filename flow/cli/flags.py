@@ -88,7 +88,8 @@ _PANELS: dict[str | None, dict[str, Flag]] = {
         ),
         "testbench": Flag("Also write core_tb.v, a self-checking bench, and its vectors."),
         "target": Flag(
-            "The family of chips to count for.  (default: the exported board's)", "ice40|ecp5|gowin|xilinx"
+            "The family of chips to count for.  (default: quantize's, or for ice40 the exported board's)",
+            "ice40|ecp5|gowin|xilinx",
         ),
         "baud": Flag("The UART's rate.  (default: the one last built, or the board's)", "N"),
         "link": Flag(

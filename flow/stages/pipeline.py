@@ -29,7 +29,7 @@ from .exporting import choose_board, export_step
 from .importing import import_step
 from .options import BuildOptions, CompareOptions, ExportOptions, options_as_keywords
 from .publishing import PAGE, find_pair, page_step
-from .quantizing import quantize_step
+from .quantizing import keep_target, quantize_step
 from .result import Result, check_strictly, save
 from .training import DEFAULT_OUT, read_step, sized_for, train_step
 
@@ -112,10 +112,14 @@ def run(
                 train_step(work, given, sized_for(training, quantizing), progress)
                 del given  # the run has its own copy of the rows
             work.folder.checkpoint()
+            if work.quantization is None:
+                keep_target(work, quantizing)  # before the plan, since a target may rule out every board
             if plan := make_plan(work.settings):
                 plan = accept_plan(work, plan)
             elif exporting.board is None:
-                log.warning("No bitstream is built, since the folder keeps --board none.")
+                is_xilinx = work.settings.target == "xilinx"
+                cause = "no board has a Xilinx chip" if is_xilinx else "the folder keeps --board none"
+                log.warning("No bitstream is built, since %s.", cause)
             features = find_pair(work.float_model.features, pair)
             if work.quantization is None:
                 quantize_step(work, quantizing, progress)

@@ -47,6 +47,7 @@ _FEWEST_SWEPT_ROWS = 50  # in fewer, even steps under a name of the user's are l
 _RISES_PER_FALL = 20  # a logger's clock starts again with each recording, so a few steps may go back
 _JITTER, _STEADY_SHARE = 0.15, 0.8  # of a sorted measurement's steps, at most a third are so near the median
 _BURST = 8  # rows over which a clock's jitter, rounding and buffering even out
+_MOST_NAMED = 20  # columns that are left out for one reason; more are counted
 _MOST_UNASKED_CLASSES = 40
 """A last column of more distinct integers than this is a label only if the user says so."""
 
@@ -276,5 +277,8 @@ def left_out_notices(grid: CellGrid, reasons: dict[int, str]) -> list[str]:
         columns = sorted(index for index in reasons if reasons[index] == reason)
         keepable = reason != "empty" and all(index in grid.spellings for index in columns)
         advice = f" (--keep {columns[0] + 1} keeps {'one' if columns[1:] else 'it'})" if keepable else ""
-        notices.append(f"left out as {reason}: {listed(map(grid.title, columns), 20)}{advice}")
+        named = listed(map(grid.title, columns), _MOST_NAMED)
+        if len(columns) > _MOST_NAMED:
+            named = f"{len(columns):,} columns, such as {listed(map(grid.title, columns[:3]))}"
+        notices.append(f"left out as {reason}: {named}{advice}")
     return notices

@@ -280,3 +280,12 @@ def test_a_wide_table_reads_a_late_cell_as_a_narrow_one_does(tmp_path, cell, val
     else:
         values[-1, 40] = value
         assert np.array_equal(read_table(path).values, values)
+
+
+def test_many_constant_columns_are_counted_and_not_all_named(tmp_path):
+    rows = [[*"0" * 30, str(n * n % 7), "ab"[n % 2]] for n in range(24)]
+    path = tmp_path / "wide.csv"
+    path.write_text("".join(",".join(row) + "\n" for row in rows))
+    assert read_table(path).notices == (
+        "left out as constant: 30 columns, such as column 1, column 2, column 3 (--keep 1 keeps one)",
+    )

@@ -153,7 +153,7 @@ def _refuse_shape(options: TrainOptions, source: str) -> None:
 def sized_for(options: TrainOptions, quantizing: QuantizeOptions | None) -> TrainOptions:
     """Returns `options` with the small default network, if the circuit is to be a copy of it.
 
-    The wider one that images get would fit no small board.
+    The wider one that images get can have more weights than a small board holds.
     """
     is_default = options.hidden is None and options.model in (None, "mlp")
     if not (options.shape and is_default) or (quantizing and quantizing.retrains):

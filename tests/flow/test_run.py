@@ -229,3 +229,9 @@ def test_a_platform_class_named_in_a_folder_is_never_run(exported, tmp_path):
 def test_starting_up_loads_no_heavy_library():
     loaded = shell([sys.executable, "-P", "-c", "import sys, gatemint.flow.cli; print(*sys.modules)"]).split()
     assert not {"amaranth", "duckdb", "jinja2", "joblib", "matplotlib", "onnx", "pooch"} & set(loaded)
+
+
+def test_a_run_for_xilinx_ends_at_the_core(tmp_path):
+    outcome = gatemint("run", "-o", tmp_path, "--target", "xilinx", "--hidden", 2, "--bits", 8, "--no-strict")
+    assert "no board has a Xilinx chip" in outcome.err
+    assert (tmp_path / "core.v").exists() and not list(tmp_path.glob("bitstream*"))

@@ -27,7 +27,7 @@ _WARPED_ROWS = 128  # share one warp: fewer would not repay its cost, and more w
 _WARPED_SHARE = 0.9  # of the epochs; in the rest, a network too small for the warps settles on the images
 _FLUSH_STEPS = 32  # too few for a negligible weight to decay until its square is subnormal
 HIDDEN = (10,)
-"""The default hidden layers, small enough that a faithful copy fits the smallest board."""
+"""The default hidden layers, which are small because a faithful circuit holds every weight."""
 _HIDDEN_FOR_IMAGES = (64,)  # as accurate as the best small circuits, which it teaches and is the yardstick of
 
 

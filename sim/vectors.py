@@ -11,12 +11,15 @@ import numpy as np
 from ..common.arrays import Ints
 from ..hdl.core import Core
 from ..hdl.parallel import ParallelCore
+from ..quantize.circuit.cells import Kind
 from ..spec.chain import Chain
 from ..spec.formats import field_ends
 from ..spec.front.base import FrontEnd
 from ..spec.model import FixedModel
 
 MAX_CORNERS = 256
+MANY_TABLES = 100
+"""From so many lookup tables, `compiled` runs a core as `netlist` does: 650 take a minute to compile."""
 _MAX_EDGES = 4096  # a few for each threshold of a large ensemble
 _LEAST_VECTORS, _LEAST_FRAMES = 20, 6
 _FRONT_END_SIZE = 30  # it slows a simulator as much as a parallel core of this many cells
@@ -149,7 +152,8 @@ def vector_budget(engine: str, core: Core) -> int | None:
         return max(min(_BOARD_BYTES // frame, _BOARD_CYCLES // core.interval_cycles), least)
     if engine not in _SPEEDS:
         return None
-    cycles, halving_size = _SPEEDS[engine]
+    tables = core.classifier.circuit.count(Kind.LUT) if isinstance(core.classifier, ParallelCore) else 0
+    cycles, halving_size = _SPEEDS["netlist" if engine == "compiled" and tables >= MANY_TABLES else engine]
     each = core.interval_cycles + (frame * _BITSTREAM_CYCLES_A_BYTE if engine == "bitstream" else 0)
     size = len(core.circuit.cells) if isinstance(core, ParallelCore) else 0  # a serial core hardly grows
     size = size if transfers == 1 else _FRONT_END_SIZE

@@ -1,7 +1,10 @@
 """The `compiled` and `netlist` engines: core.v as native code, as it stands or synthesised for iCE40."""
 
 import os
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from importlib import resources
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -12,12 +15,14 @@ from ...common.core_name import MODULE
 from ...common.errors import CheckError
 from ...common.progress import Progress, silent
 from ...fpga.families import FAMILIES
+from ...fpga.toolchain.tools import write_files
 from ...spec.chain import Reference, pack_transfers
 from ...spec.packing import Packing
+from ..native import gates
 from ..native.cxxrtl import compile_design
-from ..native.gates import load_gates
 from ..native.library import Bench
 from ..stalls import Breach, StallFault, StallTrial
+from ..vectors import MANY_TABLES
 from ..waveform import name_signals
 from .engine import StoppedError, output_codes
 
@@ -25,6 +30,7 @@ _CHUNK_ROWS = 1 << 14
 _MAX_THREADS = 8
 _CHUNK_WORK = 1 << 28  # rows times characters of core.v between two reports of progress
 _FLATTEN = ("proc", "setattr -mod -unset keep_hierarchy", "flatten -noscopeinfo", "opt_clean")
+_FIND_TABLES = ("proc -norom", *_FLATTEN[1:], "wreduce t:$shr", "techmap -map tables.v t:$shr")
 _SYNTHESISE = (
     FAMILIES["ice40"].synthesis,
     "delete =A:blackbox =A:whitebox",  # the cells as synthesis knows them, which their models replace
@@ -32,7 +38,10 @@ _SYNTHESISE = (
 
 
 class CompiledEngine:
-    """Streams codes through `verilog`, the text of core.v. With `vcd`, each run writes the waveform."""
+    """Streams codes through `verilog`, the text of core.v. With `vcd`, each run writes the waveform.
+
+    A core of many lookup tables is not compiled, but run as the tables and gates that Yosys reads in it.
+    """
 
     name = "compiled"
 
@@ -113,12 +122,24 @@ class CompiledEngine:
             name_signals(self.vcd, self.model)
 
     def _load(self, verilog: str, trace: bool, progress: Progress) -> Bench:
+        if verilog.count(" >> ") >= MANY_TABLES:  # a table is a shifted constant
+            rule = (resources.files(gates.__package__) / "resources/tables.v").read_text(encoding="utf-8")
+            files = {"core.v": verilog, "tables.v": rule}
+            return self._load_gates(files, _FIND_TABLES, "Reading core.v", trace, progress)
         return compile_design(
             {"core.v": verilog},
             [*self._read, *_FLATTEN],
             flags=["STREAM", *["FRAMED"] * bool(self._marks.any()), *["TRACE"] * trace],
             task="Compiling core.v",
             progress=progress,
+        )
+
+    def _load_gates(
+        self, files: Mapping[str, str], script: Sequence[str], task: str, trace: bool, progress: Progress
+    ) -> Bench:
+        prepare = partial(write_files, files=files)
+        return gates.load_gates(
+            files, prepare, [*self._read, *script], trace=trace, task=task, progress=progress
         )
 
 
@@ -128,8 +149,4 @@ class NetlistEngine(CompiledEngine):
     name = "netlist"
 
     def _load(self, verilog: str, trace: bool, progress: Progress) -> Bench:
-        def prepare(folder: Path) -> None:
-            (folder / "core.v").write_text(verilog, encoding="utf-8")
-
-        script = [*self._read, *_SYNTHESISE]
-        return load_gates(verilog, prepare, script, trace=trace, task="Synthesising", progress=progress)
+        return self._load_gates({"core.v": verilog}, _SYNTHESISE, "Synthesising", trace, progress)

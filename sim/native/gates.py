@@ -37,7 +37,7 @@ _REDUCE = (
     "setattr -unset keep",
     "memory_collect",
     "async2sync",  # a reset synchroniser, on boards that have a reset pin
-    "techmap",
+    "techmap t:$lut %n",
     "dffunmap",
     "setundef -zero -undriven",
     "opt_expr",

@@ -36,7 +36,7 @@ def test_the_summary_counts_luts_and_gives_the_depth(_searched):
     assert search["target"] == "xilinx" and search["logic_cells"] <= BUDGET and search["depth"] > 1
     assert f"LUTs about {search['logic_cells']} estimated for the Xilinx" in said
     assert f"{search['depth']} lookup tables deep" in said and f"within {BUDGET} LUTs" in said
-    assert not re.search(r"\bcells?\b|iCE40", said.partition("A size is")[0])
+    assert not re.search(r"\bcells?\b|iCE40", said)
 
 
 def test_export_needs_no_board_and_keeps_the_wide_tables_within_the_budget(folder):
@@ -115,3 +115,16 @@ def test_each_native_engine_takes_the_wide_tables(folder, engine):
 def test_it_can_be_built_for_a_chip_of_four_input_tables(folder):
     report = flow.compare(flow.build(flow.export(folder)), engine="bitstream", vectors=20).report
     assert (report["build"]["board"], report["compare"]["mismatches"]) == ("icebreaker", 0)
+
+
+def test_run_builds_no_bitstream_for_xilinx(tmp_path):
+    table, out = write_table(tmp_path / "pumps.csv"), tmp_path / "out"
+    gatemint(
+        "run", table, "-o", out, "--hidden", 2, "--epochs", 20, *PLAIN, "--target", "xilinx", "--vectors", 10
+    )
+    report = read_json(out)
+    assert (report["quantize"]["target"], report["build"], report["proof"]["proved"]) == (
+        "xilinx",
+        None,
+        True,
+    )

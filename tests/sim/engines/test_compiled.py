@@ -8,6 +8,9 @@ from gatemint.common.errors import CheckError, InputError, MissingToolError
 from gatemint.hdl.export.verilog import core_verilog
 from gatemint.hdl.parallel import ParallelCore
 from gatemint.hdl.serial.core import SerialCore
+from gatemint.quantize.circuit.target import XILINX
+from gatemint.sim.compare import compare
+from gatemint.sim.engines import compiled
 from gatemint.sim.engines.compiled import CompiledEngine, NetlistEngine
 from gatemint.sim.native.library import cached
 from gatemint.spec.model import Readout
@@ -16,6 +19,7 @@ from msgspec.structs import replace
 from support.cases import slow
 from support.cores import sum_model
 from support.flow_tools import needs
+from support.logic_models import wide_graph
 from support.models import random_codes, random_model
 from support.table_models import logic_graph, tree_ensemble
 
@@ -152,3 +156,16 @@ def test_the_cache_goes_by_content_and_survives_damage(tmp_path, monkeypatch):
         "gatemint.sim.native.library.user_cache_path", lambda name: first
     )  # a file, so unwritable
     assert not fetch("one").exists()
+
+
+@needs("g++")
+def test_a_core_of_many_tables_runs_exactly_with_no_compiling_and_shows_a_fault(monkeypatch, tmp_path):
+    monkeypatch.setattr(compiled, "compile_design", None)
+    model = wide_graph(0, features=70, classes=5)
+    core = ParallelCore(model, stages=2, target=XILINX)
+    verilog, codes = core_verilog(core), random_codes(model, 300)
+    engine = CompiledEngine(model, verilog, vcd=tmp_path / "run.vcd")
+    assert compare(engine, core, codes.astype(float), vectors=100).mismatches == 0
+    assert "m_axis_tdata" in (tmp_path / "run.vcd").read_text()
+    wrong = CompiledEngine(model, verilog.replace(" >> ", " >> ~", 3))
+    assert not np.array_equal(wrong.run(codes), model.predict(codes))

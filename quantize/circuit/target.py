@@ -7,9 +7,6 @@ from math import ceil
 
 from .cells import LOGIC, Cell, Circuit, Kind
 
-# For a table with 0, 1 or 2 more inputs than the chip's own, as Yosys maps random ones.
-_WIDE_TABLE_CELLS = (1, 2.8, 6.0)
-
 
 @dataclass(frozen=True)
 class Cost:
@@ -43,6 +40,8 @@ class Target:
     product_cells: float
     """For each pair of bits that a multiplier multiplies."""
     lut_inputs: int = 4
+    wide_table_cells: tuple[float, float] = (2, 4)
+    """For another target's table of one or two more inputs, as Yosys maps random ones."""
     # Routing is included. These are the iCE40 HX's: ECP5 and Gowin are near them, and Xilinx is faster.
     lut_ns: float = 1.3
     adder_ns: float = 1.2
@@ -98,7 +97,7 @@ class Target:
             case Kind.ADD:
                 return ceil((len(cell.result) + self.chain_cells) / self.chain_step) * self.chain_step
             case Kind.LUT:
-                return _WIDE_TABLE_CELLS[max(len(cell.operands[0]) - self.lut_inputs, 0)]
+                return (1, *self.wide_table_cells)[max(len(cell.operands[0]) - self.lut_inputs, 0)]
             case Kind.DIFFER:
                 return ceil((len(cell.operands[0]) - 1) / (self.lut_inputs - 1))
         return 0
@@ -172,7 +171,14 @@ _RAM_4K = ((256, 16), (512, 8), (1024, 4), (2048, 2))
 _RAM_18K = ((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1))
 
 # The charges in cells are fitted to nextpnr's counts, and for Xilinx's 7 series to those of Yosys.
-ICE40 = Target(name="ice40", title="iCE40", ram_shapes=_RAM_4K, register_cells=1, product_cells=2.9)
+ICE40 = Target(
+    name="ice40",
+    title="iCE40",
+    ram_shapes=_RAM_4K,
+    register_cells=1,
+    wide_table_cells=(3.5, 8.5),
+    product_cells=2.9,
+)
 ECP5 = Target(
     name="ecp5",
     title="ECP5",

@@ -12,6 +12,7 @@ from .cells import Builder, Circuit, Kind, nets_of
 from .logic import table
 
 MAX_FLAT_BITS = 10  # each further bit doubles the time, and tables then seldom beat the adders
+MAX_SAMPLE_BITS = 16  # read or not: the proof of such tables tries every sample
 
 
 def flatten(model: FixedModel, circuit: Circuit, lut_inputs: int) -> Circuit | None:
@@ -28,6 +29,8 @@ def flatten(model: FixedModel, circuit: Circuit, lut_inputs: int) -> Circuit | N
         if bit >> 1 in read
     ]
     if model.readout or len(places) > MAX_FLAT_BITS or not circuit.count(Kind.ADD):
+        return None
+    if sum(field.bits for field in model.inputs) > MAX_SAMPLE_BITS:
         return None
 
     addresses = np.arange(1 << len(places))

@@ -62,7 +62,8 @@ def test_where_registers_are_free_a_graph_takes_its_tables_and_the_handshake(tar
 
 def test_a_wide_table_is_dearer_and_slower_on_a_chip_of_narrow_ones():
     circuit = cheapest_circuit(wide_graph(0), 1, XILINX)
-    assert ECP5.price(circuit).logic_cells > 3 * XILINX.price(circuit).logic_cells
+    wide = sum(cell.kind is Kind.LUT and len(cell.operands[0]) == 6 for cell in circuit.cells)
+    assert GOWIN.price(circuit).logic_cells == XILINX.price(circuit).logic_cells + 3 * wide == 240
     assert ICE40.depth(circuit) > XILINX.depth(circuit) and ICE40.megahertz(circuit) < XILINX.megahertz(
         circuit
     )

@@ -10,11 +10,14 @@ from gatemint.hdl.export.verilog import core_verilog
 from gatemint.quantize.circuit.adder_graph import Style
 from gatemint.quantize.circuit.cells import Kind
 from gatemint.quantize.circuit.cost import cheapest_circuit, estimate_cost, quick_cells, stated_cells
-from gatemint.quantize.circuit.flattening import flatten
+from gatemint.quantize.circuit.flattening import MAX_SAMPLE_BITS, flatten
 from gatemint.quantize.circuit.lowering import unroll
 from gatemint.quantize.circuit.target import ICE40, XILINX
 from gatemint.sim.engines.interpreted import AmaranthEngine
+from gatemint.sim.proof.counterexample import MAX_ENUMERATED_BITS
 from gatemint.sim.proof.prover import prove
+from gatemint.spec.ops import Requantize
+from msgspec.structs import replace
 from support.logic_models import narrow_network, voting_graph
 from support.models import random_model
 
@@ -41,6 +44,16 @@ def test_it_is_proved_and_a_wrong_table_is_not():
     assert prove(verilog, model, description).proved
     wrong = prove(verilog.replace(" >> ", " >> ~", 1), model, description)
     assert not wrong.proved and wrong.counterexample
+
+
+@pytest.mark.parametrize(("unread", "is_flat"), [(3, True), (8, False)])
+def test_it_is_proved_however_many_input_bits_go_unread(unread, is_flat):
+    model = narrow_network(0, widths=(2, 3, 2))
+    inputs = tuple(replace(field, bits=field.bits + unread) for field in model.inputs)
+    model = replace(model, inputs=inputs, ops=(Requantize((unread,) * 3), *model.ops))
+    core = ParallelCore(model)
+    assert MAX_SAMPLE_BITS <= MAX_ENUMERATED_BITS and is_flat != bool(core.circuit.count(Kind.ADD))
+    assert prove(core_verilog(core), model, core_description(core)).proved
 
 
 def test_adders_stay_where_they_are_smaller():

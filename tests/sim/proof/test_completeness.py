@@ -6,6 +6,7 @@ from gatemint.hdl.export.description import core_description
 from gatemint.hdl.export.verilog import core_verilog
 from gatemint.hdl.parallel import ParallelCore
 from gatemint.hdl.serial.core import SerialCore
+from gatemint.quantize.circuit import cost
 from gatemint.quantize.options import QuantizeOptions
 from gatemint.quantize.quantizer import quantize
 from gatemint.sim.proof.prover import prove
@@ -16,6 +17,13 @@ from support.odd_models import any_model, kernel_model, odd_network
 from support.table_models import any_tables, forest, logic_graph, tree_ensemble
 
 SIZES = [{}, {"input_bits": 14, "weight_bits": 9}, {"input_bits": 4, "weight_bits": 3, "width": 9}]
+
+
+@pytest.fixture(autouse=True)
+def _keep_the_adders(monkeypatch):
+    """The narrowest models would become tables alone, and leave the algebra untested on their sums."""
+    monkeypatch.setattr(cost, "flatten", lambda *_: None)
+    monkeypatch.setattr(cost, "_cheapest_circuit", cost._cheapest_circuit.__wrapped__)
 
 
 def assert_proved(core):

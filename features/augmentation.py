@@ -23,6 +23,11 @@ def copied_rows(split: Split) -> Ints:
     return np.tile(split.fitting, int(np.clip(_ENOUGH_ROWS // len(split.fitting), 1, _COPIES)))
 
 
+def needs_copies(split: Split) -> bool:
+    """Returns whether the rows are few. Many images that are warped as a model learns need no copies."""
+    return len(split.fitting) < _ENOUGH_ROWS
+
+
 def image_changes(region: Region, rng: np.random.Generator) -> tuple[Change, dict[str, Change]]:
     """Returns a random change, for the copies, and its extremes by name, for testing the model."""
     reach, percent = max(round(_SHIFT * min(region.width, region.height)), 1), round(100 * (_GAIN - 1))
@@ -36,6 +41,13 @@ def image_changes(region: Region, rng: np.random.Generator) -> tuple[Change, dic
         f"{percent}% lighter": lambda frames: _changed(frames, _GAIN, 0, 0),
         f"moved by {reach}, {reach} pixels": lambda frames: _changed(frames, 1, reach, reach),
     }
+
+
+EXPOSURES: dict[str, Change] = {
+    "half as bright": lambda frames: frames // 2,
+    "half the contrast": lambda frames: frames // 2 + 64,
+}
+"""Further tests of a model of pixels, which compares each with a fixed shade: another camera may do this."""
 
 
 def _changed(pixels: Pixels, gain: float, right: int, down: int) -> Pixels:

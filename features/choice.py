@@ -1,10 +1,12 @@
 """Chooses a front end's features on the validation rows, against their cost in cells.
 
 This is backward elimination. A small network learns from every feature of a front end. It then loses the one
-that the others best replace, again and again, and is retrained and scored at each of `_COUNTS`.
+that the others best replace, again and again, and is retrained and scored at each of `_COUNTS`. An offer of
+pixels is scored whole instead, since the quantizer chooses which of them to read.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import msgspec
@@ -16,7 +18,7 @@ from ..common.arrays import Floats, Ints
 from ..common.errors import InputError
 from ..common.progress import Progress
 from ..datasets.split import Split
-from ..spec.front.base import FrontEnd
+from ..spec.front.base import PIXEL, FrontEnd
 from ..train.fitting import ScaledRows
 from ..train.network.backprop import Perceptron
 from ..train.network.descent import Adam
@@ -35,7 +37,14 @@ _TRAINING_SHARE = 0.5  # of its error counts: a few validation files can favour 
 _STEPS = (2500, 600)  # to train the network at first, and again each time that it loses features
 _BATCH, _RATE, _PENALTY = 128, 0.01, 5e-4  # for Adam; the features are standardised, so one set serves all
 _MOST_ROWS = 12_000  # of each part: more do not change the order of the features
+_PIXEL_BITS = (1, 2)  # a graph of tables seldom gains from a third
+_PIXEL_HIDDEN = 64  # pixels are not yet features: a narrower network falls far short of a graph of tables
+_PIXEL_EPOCHS = 40  # by then a network has learned what a few images can teach
+_PIXEL_STEPS = (200, 1000)  # the least and the most: each is dearer than for other offers
+_HOPELESS = 4  # times the best cost: another bit or grid has not been seen to do more than halve a cost
+_CUTS, _CUT_ROWS = 15, 2000  # shades to try as the cut between dark and light, and rows to try them on
 _RIDGE = 1e-3  # so that two features that are all but equal do not replace each other with huge weights
+_TASK = "Choosing the features"
 
 
 class Offer(NamedTuple):
@@ -44,6 +53,11 @@ class Offer(NamedTuple):
     front: FrontEnd
     shared_cells: Callable[[Any], int]
     """Returns the rough size of what `front.keeping` gives, without the cells that each feature adds."""
+    whole: bool = False
+    """Whether the features are shades of grey, which are all kept, and which a circuit cuts to a few bits.
+
+    Such offers come last, and are tried in order, until one falls hopelessly behind.
+    """
 
 
 def choose_front(
@@ -83,14 +97,24 @@ def choose_features(
     rng = np.random.default_rng([seed, 8])
     fitted = np.setdiff1d(np.arange(len(labels)), held)
     parts = [rng.permutation(rows)[:_MOST_ROWS] for rows in (fitted, held if len(held) else fitted)]
-    jobs = (
-        delayed(_choices)(number, offer, [(x[rows], labels[rows], weights[rows]) for rows in parts], seed)
-        for number, (offer, x) in enumerate(zip(offers, values, strict=True))
-    )
+
+    def rows_of(number: int) -> list[tuple[np.ndarray, Ints, Floats]]:
+        return [(values[number][rows], labels[rows], weights[rows]) for rows in parts]
+
+    thinned = [number for number, offer in enumerate(offers) if not offer.whole]
+    jobs = (delayed(_choices)(number, offers[number], rows_of(number), seed) for number in thinned)
     choices = []
-    for done, found in enumerate(Parallel(n_jobs=-1 if offers[1:] else 1, return_as="generator")(jobs), 1):
+    for done, found in enumerate(Parallel(n_jobs=-1 if thinned[1:] else 1, return_as="generator")(jobs), 1):
         choices += found
-        progress("Choosing the features", done, len(offers))
+        progress(_TASK, done, len(offers))
+    whole = (number for number, offer in enumerate(offers) if offer.whole)
+    for number, bits in product(whole, _PIXEL_BITS):
+        progress(_TASK, number, len(offers))
+        cost = _whole_cost(offers[number], rows_of(number), bits, seed)
+        if cost is None or cost > _HOPELESS * min(choices, default=(cost,))[0]:
+            break
+        choices.append((cost, number, [*range(len(offers[number].front.features))]))
+    progress(_TASK, len(offers), len(offers))
     if not choices:
         raise InputError("the files are all alike to the front end: none of its features varies")
     return min(choices)[1:]
@@ -111,6 +135,49 @@ def _choices(
             cells = offer.shared_cells(offer.front.keeping(features)) + _FEATURE_CELLS * len(features)
             choices.append((error + _CELL_PRICE * cells, number, features))
     return choices
+
+
+def _whole_cost(
+    offer: Offer, parts: Sequence[tuple[np.ndarray, Ints, Floats]], bits: int, seed: int
+) -> float | None:
+    """Returns the cost of all the offer's features, each cut to `bits`, or None if none of them varies.
+
+    A network on so many features can learn its rows by heart, so its error on them says nothing, and that on
+    the validation rows takes its share too. Each bit is priced as the most features of another offer are.
+    """
+    (shades, labels, _), count = parts[0], len(offer.front.features)
+    if not np.ptp(shades, axis=0).any():
+        return None
+    task, rng = Task(int(max(y.max() for _, y, _ in parts)) + 1), np.random.default_rng([seed, 8, count])
+    with threadpool_limits(1):
+        codes = _shade_codes(shades[:_CUT_ROWS], labels[:_CUT_ROWS], bits)
+        centre = codes[shades[:_CUT_ROWS]].mean(axis=0)
+        train, held = (ScaledRows.of(codes[x] - centre, y, weights) for x, y, weights in parts)
+        network = Perceptron([count, _PIXEL_HIDDEN, task.scores], codes.dtype)
+        network.initialise("he", rng.standard_normal)
+        steps = int(np.clip(_PIXEL_EPOCHS * len(labels) // _BATCH, *_PIXEL_STEPS))
+        _descend(network, task, train, steps, rng)
+        error = (1 + _TRAINING_SHARE) * _expected_error(network.scores(held.x), task, held)
+    cells = offer.shared_cells(offer.front) + bits * _FEATURE_CELLS * min(count, _COUNTS[0])
+    return error + _CELL_PRICE * cells
+
+
+def _shade_codes(shades: np.ndarray, labels: Ints, bits: int) -> np.ndarray:
+    """Returns a code of `bits` bits for each shade, scaled to span 2, as a standardised bit does.
+
+    The codes are a deviation apart, about the cut at which the classes' mean images differ most. The median
+    would not do: where the ink is sparse, it tells only one exposure of the paper from another.
+    """
+    classes = [shades[labels == label] for label in np.unique(labels)]
+
+    def contrast(cut: float) -> float:
+        means = np.array([(images > cut).mean(axis=0) for images in classes])
+        return float(means.var(axis=0).sum())
+
+    cut = max(np.linspace(shades.min(), shades.max(), _CUTS + 2)[1:-1], key=contrast)
+    steps = np.ceil((np.arange(PIXEL.range.high + 1) - cut) / max(shades.std(), 1))
+    codes: Floats = (steps + (1 << bits - 1) - 1).clip(0, (1 << bits) - 1) * 2 / ((1 << bits) - 1)
+    return codes.astype(np.float32)  # which halves the time that training takes
 
 
 def _eliminate(train: ScaledRows, held: ScaledRows, rng: np.random.Generator) -> Iterator[tuple[Ints, float]]:

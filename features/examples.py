@@ -90,6 +90,8 @@ class Examples:
 def with_copies(table: Table, split: Split, copies: Copies) -> tuple[Table, Split]:
     """Returns the table with the copies after its rows, and the split with each in its original's part."""
     assert table.labels is not None
+    if not len(copies.rows):  # a table of pixels is too large to copy for nothing
+        return Table(table.features, table.values, table.classes, table.labels, source=table.source), split
     values = np.vstack([table.values, copies.values])
     labels = np.append(table.labels, table.labels[copies.rows])
     parts = (

@@ -12,11 +12,13 @@ from ..datasets.folders.survey import Survey
 from ..datasets.table import Table
 from ..spec.chain import extract
 from ..spec.front.base import FrontEnd, Region
+from ..spec.front.pixels import PixelFront
 from ..train.options import TrainOptions
-from .augmentation import Change, copied_rows, image_changes
+from .augmentation import EXPOSURES, Change, copied_rows, image_changes, needs_copies
 from .choice import choose_front
-from .examples import Examples, Origins, held_out_first
+from .examples import Copies, Examples, Origins, held_out_first
 from .haar import image_offers
+from .pixels import pixel_offers
 
 _BATCH_PIXELS = 1 << 20
 _KEPT_PIXELS = 8 << 20  # in the run folder, for `compare` and the page
@@ -28,7 +30,8 @@ def image_examples(
     """Returns an example for each image, of the region `wanted`. Test files play no part in the features."""
     listing, split, region = survey.listing, survey.split, _region(survey, wanted)
     assert listing.labels is not None
-    offers = image_offers(survey.reader.width, survey.reader.height, region)
+    frame = survey.reader.width, survey.reader.height, region
+    offers = [*image_offers(*frame), *pixel_offers(*frame)]
     rng = np.random.default_rng([options.seed, 7])
     at_random, extremes = image_changes(region, rng)
     changes = [at_random] * (len(copied_rows(split)) // len(split.fitting))
@@ -37,6 +40,10 @@ def image_examples(
     front, own, copies = choose_front(
         offers, found, listing.classes, listing.labels, split, options, progress
     )
+    del found
+    if isinstance(front, PixelFront):
+        extremes |= EXPOSURES
+        copies = copies if needs_copies(split) else Copies(copies.values[:0].copy(), copies.rows[:0])
     values = np.empty((len(listing.files), len(front.features)))
     values[split.fitting] = own
     frames = _batches(survey, split.test, "Measuring the test files", progress)
@@ -78,9 +85,11 @@ def _batches(survey: Survey, rows: Ints, title: str, progress: Progress) -> Iter
 
 def _measure(fronts: list[FrontEnd], batches: Iterator[Pixels], changes: list[Change]) -> list[np.ndarray]:
     """Returns each front end's features, of shape (1 + changes, images, features). The first is unchanged."""
-    pieces = [[np.empty((1 + len(changes), 0, len(front.features)), dtype=np.int16)] for front in fronts]
+    types = [np.uint8 if isinstance(front, PixelFront) else np.int16 for front in fronts]
+    shapes = ((1 + len(changes), 0, len(front.features)) for front in fronts)
+    pieces = [[np.empty(shape, dtype)] for shape, dtype in zip(shapes, types, strict=True)]
     for frames in batches:
         versions = [frames, *(change(frames) for change in changes)]
         for front, found in zip(fronts, pieces, strict=True):
-            found.append(np.array([extract(front, version) for version in versions], dtype=np.int16))
+            found.append(np.array([extract(front, version) for version in versions], found[0].dtype))
     return [np.concatenate(found, axis=1) for found in pieces]

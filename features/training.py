@@ -8,8 +8,10 @@ from ..common.errors import InputError
 from ..common.progress import Progress, silent
 from ..datasets.split_notices import few_originals
 from ..spec.front.base import FrontEnd
+from ..spec.front.pixels import PixelFront
 from ..train.options import Ranges, TrainOptions
 from ..train.rare_classes import fit_every_class
+from ..train.strength import with_strength
 from ..train.task import Task
 from ..train.trainer import Training, fit_model
 from .choice import HIDDEN
@@ -21,6 +23,13 @@ def feature_ranges(front: FrontEnd) -> Ranges:
     return {name: (0, max(span.high, 1)) for name, span in zip(front.names, front.ranges, strict=True)}
 
 
+def with_grid(options: TrainOptions, front: FrontEnd) -> TrainOptions:
+    """Returns `options` with the shape of a pixel front end's grid, so that training warps its features."""
+    return (
+        msgspec.structs.replace(options, shape=front.grid[::-1]) if isinstance(front, PixelFront) else options
+    )
+
+
 def train_examples(examples: Examples, options: TrainOptions, progress: Progress = silent) -> Training:
     """Returns a model trained on the rows and their augmented copies, and measured on the rows alone."""
     if options.recipe:
@@ -29,9 +38,11 @@ def train_examples(examples: Examples, options: TrainOptions, progress: Progress
     notices = task.check_split(table, split)
     if examples.front.medium == "image" and table.groups is not None:
         notices += few_originals(table.groups, split, "image")
-    hidden = options.hidden or ((HIDDEN,) if options.model in (None, "mlp") else None)
+    options = with_grid(options, examples.front)
+    hidden = options.hidden or ((HIDDEN,) if options.model in (None, "mlp") and not options.shape else None)
     used = msgspec.structs.replace(options, hidden=hidden, ranges=feature_ranges(examples.front))
     copied = with_copies(table, split, examples.copies)
+    used = with_strength(*copied, used, progress)
 
     def fit(asked: TrainOptions) -> Training:
         training = fit_model(*copied, asked, progress)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import ArrayLike, NDArray
 
 from ..common.arrays import Ints
@@ -52,8 +53,11 @@ class Chain:
     def __post_init__(self) -> None:
         if self.front.names != tuple(field.name for field in self.model.inputs):
             raise InputError("the model's inputs are not the front end's features")
-        for index, rescale in zip(self.used, self.rescales, strict=True):
-            field, values = self.model.inputs[index], range(self.front.ranges[index].high + 1)
+        fields, ranges = self.model.inputs, self.front.ranges
+        # Hundreds of pixels may share one format, and one of them then stands for all.
+        distinct = {(replace(fields[n], name=""), ranges[n]): n for n in reversed(self.used)}
+        for index in sorted(distinct.values()):
+            field, rescale, values = fields[index], Rescale.of(fields[index]), range(ranges[index].high + 1)
             if field.encode(np.array(values, dtype=np.float64))[0].tolist() != [*map(rescale.apply, values)]:
                 raise InputError(f"the format of {field.name!r} cannot be applied in whole numbers")
 

@@ -1,4 +1,4 @@
-"""What the report adds for each front end that it knows: the Haar front ends of images and of recordings."""
+"""What the report adds for each front end that it knows: pixels, and the two Haar front ends."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -9,6 +9,7 @@ import numpy as np
 from ...common.text import counted
 from ...spec.front.base import FrontEnd
 from ...spec.front.image import EXTREMES, ImageFront
+from ...spec.front.pixels import PixelFront
 from ...spec.front.signal import SignalFront
 from ..store.contents import Run
 from .media import draw_frame
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _TITLE = "Where the features look"
+_AVERAGED_FRAMES = 1000  # enough to show where the subjects lie
+_DOT_SPAN = 130  # points: dots side by side would span about half of the frame
 
 
 class FrontView(NamedTuple):
@@ -65,6 +68,24 @@ def _draw_image_features(run: Run, front: ImageFront) -> Plot:
     return finish(figure, _TITLE, caption)
 
 
+def _grid(front: PixelFront) -> str:
+    rows, columns = front.grid
+    blocks = "pixels" if front.block == 1 else f"means of {front.block} x {front.block} pixels"
+    return f", out of its {columns} x {rows} {blocks}"
+
+
+def _draw_pixel_features(run: Run, front: PixelFront) -> Plot:
+    figure, axes = new_axes(height=4)
+    draw_frame(axes, front, run.examples.kept_samples[:_AVERAGED_FRAMES].mean(axis=0))
+    rows, columns = (np.array(front.places).reshape(-1, 2).T + 0.5) * front.block
+    size = (_DOT_SPAN / max(front.height, front.width) * front.block) ** 2
+    axes.scatter(front.region.x + columns, front.region.y + rows, size, ACCENT, edgecolors="white", lw=0.4)
+    axes.set(xticks=[], yticks=[])
+    axes.grid(False)
+    noun = "pixel" if front.block == 1 else "block"
+    return finish(figure, _TITLE, f"A dot marks each {noun} that is read, on the mean of the images.")
+
+
 def _draw_signal_features(_: Run, front: SignalFront) -> Plot:
     places = [
         (short(front.inputs[one.channel].name), f"detail\n{one.level}" if one.level else one.band)
@@ -103,6 +124,7 @@ _VIEWS: dict[type, FrontView] = {
         _rule_zones,
         ", and its zones are ruled",
     ),
+    PixelFront: FrontView(("pixels",), _draw_pixel_features, _grid),
     SignalFront: FrontView(("logarithm", "haar-signal"), _draw_signal_features),
 }
 

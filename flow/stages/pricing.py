@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...fpga.fitting.size import smallest_core_cells
-from ...hdl.front.cost import front_cost
+from ...hdl.front.cost import format_cells, front_cost
 from ...hdl.serial.cost import estimate_serial
+from ...quantize.circuit.lowering import can_unroll
 from ...quantize.circuit.target import ICE40, Target
 from ...quantize.pricing import Pricing
 from ...spec.chain import Chain
@@ -25,6 +26,13 @@ class FrontEndPricing(TablePricing):
 
     def front_cells(self, features: Sequence[int]) -> int:
         return front_cost(self.front.keeping([*features]), self.target).logic_cells
+
+    def serial_cells(self, model: FixedModel) -> int:
+        return super().serial_cells(model) + format_cells(self.front, model.inputs)
+
+    def classifier_cells(self, model: FixedModel) -> int:
+        """Includes what the model's input formats add to the front end, so that a search keeps within it."""
+        return super().classifier_cells(model) + can_unroll(model) * format_cells(self.front, model.inputs)
 
     def core_cells(self, model: FixedModel) -> int:
         return smallest_core_cells(Chain(self.front, model), self.target)

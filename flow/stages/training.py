@@ -141,7 +141,9 @@ def read_step(
         announce(given)
         return given, with_remembered(options, run, given)
     announce(given.examples.table, ROW_NOUNS[given.examples.front.medium])
-    return given, options
+    from ...features.training import with_grid
+
+    return given, with_grid(options, given.examples.front)
 
 
 def _refuse_shape(options: TrainOptions, source: str) -> None:

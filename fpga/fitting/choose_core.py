@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ...common.progress import Progress, silent
 from ...common.text import counted
 from ...hdl.core import Core
+from ...hdl.front.settling import SettlingCore
 from ...hdl.serial.schedule import can_schedule
 from ...quantize.circuit.target import ICE40, Target
 from ...spec.chain import Reference
@@ -82,7 +83,8 @@ def _worth_trying(plan: Plan, failure: FitError | TimingError, failed_stages: in
     """Returns whether `plan` could mend `failure`: fewer stages are smaller, and more are faster."""
     if plan.serial:
         return plan.serial.may_fit
-    assert plan.stages is not None  # the default only ever comes first
+    if plan.stages is None:  # a settling core, after the serial one; any other default comes first
+        return plan.parallel is not None and plan.parallel.may_fit
     return plan.stages < failed_stages if isinstance(failure, FitError) else plan.stages > failed_stages
 
 
@@ -111,6 +113,8 @@ def _refuse_hopeless(request: Request, board: Board, plan: Plan) -> None:
 
 
 def _core_name(core: Core) -> str:
+    if isinstance(core.classifier, SettlingCore):
+        return f"the parallel core, which settles in {counted(core.classifier.settling_cycles + 1, 'clock')}"
     stages = f" in {counted(core.classifier.latency_cycles, 'stage')}" if core.kind == "parallel" else ""
     return f"the {core.kind} core{stages}"
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from math import ceil, inf
 
+from ...hdl.front import settles
 from ...hdl.front.cost import front_cost
 from ...hdl.ports.frames import GROUP_BITS, payload_groups
 from ...hdl.serial.schedule import can_schedule
@@ -151,7 +152,7 @@ def _plans_behind_front(request: Request, board: Board | None) -> Iterator[Plan]
         kinds = ["serial"] * (can_schedule(model) and request.stages is None)
         rival = cells("serial") - front_cells if kinds else inf
         kinds += ["parallel"] * (can_unroll(model) and least_cells(model) < rival)
-    if "parallel" in kinds and request.stages is None and can_unroll(model):
+    if "parallel" in kinds and request.stages is None and can_unroll(model) and not settles(chain.front):
         budget = request.max_cells and request.max_cells - front_cells
         most = (budget and stages_within(model, budget, target)) or request.circuit().stages
         fast = (n for n in range(1, most) if target.megahertz(request.circuit(n)) >= _FRONT_END_MHZ)

@@ -44,6 +44,8 @@ class ClassifierDescription(msgspec.Struct, frozen=True):
     latency_cycles: int
     interval_cycles: int
     order: tuple[int, ...]
+    settling_cycles: int | msgspec.UnsetType = msgspec.UNSET
+    """For a settling core, the clocks for which its features must stand still before it takes them."""
 
 
 class CoreDescription(msgspec.Struct, frozen=True, kw_only=True):
@@ -72,7 +74,8 @@ def core_description(core: Core, name: str | None = None) -> CoreDescription:
     described = describe(core.reference, name or MODULE, core.kind, core.latency_cycles, core.interval_cycles)
     if not isinstance(core, ChainCore):
         return described
-    inner = ClassifierDescription(core.classifier.latency_cycles, core.classifier.interval_cycles, core.order)
+    timing = core.classifier.latency_cycles, core.classifier.interval_cycles
+    inner = ClassifierDescription(*timing, core.order, core.settling_cycles or msgspec.UNSET)
     return msgspec.structs.replace(described, classifier=inner)
 
 

@@ -1,7 +1,7 @@
 """What the circuit of every front end provides."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from amaranth import Module, Signal, Value, unsigned
 from amaranth.lib import stream, wiring
@@ -28,6 +28,9 @@ class FrontCircuit(wiring.Component):
     frame starts, and raises `overrun` while the transfer on offer cannot start one.
     """
 
+    settles: ClassVar[bool] = False
+    """Whether it has hundreds of features. Shift registers then keep only the bits that a parallel core
+    reads, and by default that core settles on them, where a pipeline would have to delay them all."""
     lag: int
     drain: int = 0
     trailing: int = 0

@@ -3,14 +3,17 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, ResetInserter, Signal
+from amaranth import Cat, Const, Module, ResetInserter, Signal
 from amaranth.lib import wiring
 
+from ...quantize.circuit.settling import bits_read
 from ...spec.chain import Chain
 from ..core import Core
+from ..parallel import ParallelCore
 from ..serial.burst import BurstCore
 from . import FRONT_ENDS
 from .readout import FeatureReadout
+from .settling import SettlingCore
 
 
 class ChainCore(Core):
@@ -27,8 +30,14 @@ class ChainCore(Core):
         self.front = FRONT_ENDS[type(chain.built)](chain.built)
         self.first, self.last = self.front.first, self.front.last
         self.order = classifier.order if isinstance(classifier, BurstCore) else tuple(chain.used)
-        self._readout = FeatureReadout(chain, self.front, self.order)
-        gathering = 0 if isinstance(classifier, BurstCore) else len(self.order)
+        self._kept: list[int] | None = None
+        if self.front.settles and isinstance(classifier, ParallelCore):
+            masks = bits_read(classifier.circuit)
+            self._kept = [masks.get(index, 0) for index in self.order]
+        self.settling_cycles = classifier.settling_cycles if isinstance(classifier, SettlingCore) else 0
+        assert self.front.settles or not self.settling_cycles
+        self._readout = FeatureReadout(chain, self.front, self.order, self._kept, self.settling_cycles)
+        gathering = len(self.order) if isinstance(classifier, ParallelCore) and self._kept is None else 0
         work = self._readout.latency + gathering + classifier.latency_cycles
         self.latency_cycles = self.front.lag + max(work - self.front.trailing, 1) + 1
         self.interval_cycles = self.front.clocks - self.front.lag + self.latency_cycles
@@ -62,6 +71,8 @@ class ChainCore(Core):
         ]
         if isinstance(classifier, BurstCore):
             m.d.comb += [classifier.i.valid.eq(readout.start), classifier.i.payload.eq(readout.code)]
+        elif self._kept is not None:
+            self._shift_in(m, self._kept)
         else:
             self._gather(m, discard)
 
@@ -84,3 +95,19 @@ class ChainCore(Core):
             m.d.comb += self.classifier.input_field(index).eq(code)
             with m.If(turns[turn]):
                 m.d.sync += code.eq(self._readout.code)
+
+    def _shift_in(self, m: Module, kept: list[int]) -> None:
+        """Holds only the `kept` bits of each feature, in a shift register for each place of a code.
+
+        That takes one cell a bit, and those cells share an enable, as the eight of an iCE40 tile must.
+        """
+        readout, lsbs = self._readout, self.classifier.input_packing.lsbs
+        bits: list[Any] = [Const(0, 1)] * len(self.classifier.i.payload)
+        for place in range(len(readout.keep)):
+            if owners := [index for index, mask in zip(self.order, kept, strict=True) if mask >> place & 1]:
+                plane = Signal(len(owners), name=f"feature_bits{place}", reset_less=True)
+                with m.If(readout.keep[place]):
+                    m.d.sync += plane.eq(Cat(plane[1:], readout.code[place]))
+                for turn, index in enumerate(owners):
+                    bits[lsbs[index] + place] = plane[turn]
+        m.d.comb += [self.classifier.i.valid.eq(readout.start), self.classifier.i.payload.eq(Cat(bits))]

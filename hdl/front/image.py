@@ -6,9 +6,9 @@ pair, and the pairs of means for the further levels wait in a short queue for th
 """
 
 from math import log2
-from typing import Any, NamedTuple
+from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal, Value, signed
+from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data
 from amaranth.lib.memory import Memory
 
@@ -17,6 +17,7 @@ from ...spec.front.base import PIXEL
 from ...spec.front.image import DETAILS, EXTREMES, ImageFront
 from ..values import magnitude, register, select
 from .circuit import Location
+from .frames import Axis, FrameCircuit
 from .sums import BLOCK_RAM, SUM_WORDS, LogSums
 
 # Each pair of pixels leaves a clock free, and all further levels together have fewer pairs than the first.
@@ -26,30 +27,12 @@ _BUFFER_RAMS = 2
 _LEVEL_CLOCKS = 5  # from a pair entering the butterfly to its mean's pair entering it, if none is waiting
 
 
-class _Axis(NamedTuple):
-    """Where the pixel in the input register lies, along one side."""
-
-    position: Signal
-    """The distance from the region's edge, wrapping round below 0."""
-    inside: Value
-    ends_region: Value
-    ends_frame: Value
-    zone: Value
-    in_zone: Value
-
-
-class ImageSums(LogSums):
-    """A frame starts at `first`, and is well formed if `last` ends each line and nothing else."""
-
-    lag = 1
+class ImageSums(LogSums, FrameCircuit):
     spec: ImageFront
 
     def __init__(self, spec: ImageFront) -> None:
-        x, y, width, height = spec.region
         self._level_bits = max(spec.levels - 1, 0).bit_length()
         column_bits, row_bits = ((count - 1).bit_length() for count in reversed(spec.zones))
-        self.trailing = spec.samples - (y + height - 1) * spec.width - x - width
-        self.clocks = spec.samples + self.lag
         self.drain = spec.levels * (_LEVEL_CLOCKS + 2 * (spec.levels - 1))
         lanes: dict[str, int] = {}
         self.locations = []
@@ -75,29 +58,7 @@ class ImageSums(LogSums):
 
     def elaborate(self, platform: Any) -> Module:
         m, spec = Module(), self.spec
-        accepted = self.i.valid & self.i.ready
-        pixel = Signal(PIXEL.bits, reset_less=True)
-        held, ends_line, sound = Signal(), Signal(reset_less=True), Signal()
-        new_line = self.first | ends_line
-        left, top, width, height = spec.region
-        x = _follow(m, "x", accepted, new_line, spec.width, left, width, spec.zone_width)
-        y = _follow(m, "y", accepted & new_line, self.first, spec.height, top, height, spec.zone_height)
-        ending = register(m, "ending", accepted & self.last & y.ends_frame)
-        counts = held & sound & x.inside & y.inside
-        m.d.comb += [
-            self.i.ready.eq(~self.hold & ~ending & ~ResetSignal(allow_reset_less=True)),
-            self.overrun.eq(self.i.valid & ~self.first),
-            self.ended.eq(ending & sound & x.ends_frame),
-            self.measured.eq(counts & x.ends_region & y.ends_region),
-        ]
-        m.d.sync += [held.eq(accepted), self.restart.eq(accepted & self.first)]
-        with m.If(ending | (held & (ends_line != x.ends_frame))):
-            m.d.sync += sound.eq(0)
-        with m.If(accepted):
-            m.d.sync += [pixel.eq(self.i.payload), ends_line.eq(self.last)]
-            with m.If(self.first):
-                m.d.sync += sound.eq(1)
-
+        pixel, counts, x, y = self.follow_frame(m, (spec.zone_width, spec.zone_height))
         for lane, start in zip(EXTREMES, (PIXEL.range.high, 0), strict=True):
             if lane in self.lanes:
                 extreme = getattr(self.totals, lane)
@@ -107,7 +68,7 @@ class ImageSums(LogSums):
             self._transform(m, pixel, counts, x, y)
         return m
 
-    def _transform(self, m: Module, pixel: Signal, counts: Value, x: _Axis, y: _Axis) -> None:
+    def _transform(self, m: Module, pixel: Signal, counts: Value, x: Axis, y: Axis) -> None:
         levels = self.spec.levels
         slot_bits = max((self.spec.region.width - 1).bit_length(), levels) - 1
         tag: Any = data.StructLayout(
@@ -206,31 +167,3 @@ class ImageSums(LogSums):
             waiting.eq((head.addr != tail.addr) & ~taken & ~self.restart),
         ]
         return waiting, head.data
-
-
-def _follow(
-    m: Module, name: str, step: Value, anew: Value, size: int, start: int, length: int, zone_size: int
-) -> _Axis:
-    """Returns a position that moves on at each `step`, or with `anew` goes back to the frame's edge."""
-    position = Signal(range(size), name=name, reset_less=True)
-
-    def at(place: int) -> Value:
-        return position == place % (1 << len(position))
-
-    inside: Any = Const(1)
-    zone: Any = Const(0, 0)
-    in_zone = position
-    with m.If(step):
-        m.d.sync += position.eq(Mux(anew, -start, position + 1))
-        if length < size:
-            inside = Signal(name=f"{name}_inside", reset_less=True)
-            m.d.sync += inside.eq(Mux(anew, start == 0, Mux(inside, ~at(length - 1), at(-1))))
-        if zone_size < length:
-            zone = Signal(range(-(-length // zone_size)), name=f"{name}_zone", reset_less=True)
-            in_zone = Signal(range(zone_size), name=f"{name}_in_zone", reset_less=True)
-            outside, crossing = anew | ~inside, in_zone == zone_size - 1
-            m.d.sync += [
-                zone.eq(Mux(outside, 0, zone + crossing)),
-                in_zone.eq(Mux(outside | crossing, 0, in_zone + 1)),
-            ]
-    return _Axis(position, inside, at(length - 1), at(size - 1 - start), zone, in_zone)

@@ -21,7 +21,9 @@ from .circuit import FrontCircuit
 class FeatureReadout(wiring.Component):
     """Gives the codes of the model's inputs that `order` lists, one a clock.
 
-    The first is on `code`, with `start` high, `latency` clocks after `begin`.
+    The first is on `code`, with `start` high, `latency` clocks after `begin`. Given a mask of the bits that
+    are `kept` of each code, it puts that on `keep` beside the code. Then `start` marks the end instead: it
+    comes once the registers that keep those bits have stood still for `settling` clocks.
     """
 
     begin: In(1)
@@ -29,7 +31,14 @@ class FeatureReadout(wiring.Component):
     reading: Out(1)
     start: Out(1)
 
-    def __init__(self, chain: Chain, front: FrontCircuit, order: Sequence[int]) -> None:
+    def __init__(
+        self,
+        chain: Chain,
+        front: FrontCircuit,
+        order: Sequence[int],
+        kept: Sequence[int] | None = None,
+        settling: int = 0,
+    ) -> None:
         spec, numbers = chain.built, [chain.used.index(index) for index in order]
         self._front, rescales = front, [chain.rescales[n] for n in numbers]
         self._feature_bits = max((span.bits for span in spec.ranges), default=0)
@@ -48,6 +57,8 @@ class FeatureReadout(wiring.Component):
 
         ready = 2 + front.compress_clocks  # clocks from an address to its feature
         depth = ready + 5
+        start = depth if kept is None else depth + len(numbers) + settling
+        end = depth + len(numbers) if kept is None else start + 1
         columns = {  # for each field of a word, its stage and its value for each feature
             "reading": (0, [1] * len(numbers)),
             "address": (0, [front.locations[n].address for n in numbers]),
@@ -57,17 +68,24 @@ class FeatureReadout(wiring.Component):
             "down": (ready + 2, [*map(self._downs.index, downs)]),
             "sign": (ready + 3, [int(one.codes.signed) for one in rescales]),
             "below": (ready + 3, [one.codes.high for one in rescales]),  # ones, in the bits below the sign
-            "start": (depth, [1]),
-            "end": (depth + len(numbers), [1]),
+            **({"keep": (depth - 1, [*kept])} if kept and any(kept) else {}),
+            "start": (start, [1]),
+            "end": (end, [1]),
         }
         wait = max(front.drain, 1)  # word 0 is also on the ROM's output while it waits
-        self._words = [dict.fromkeys(columns, 0) for _ in range(wait + depth + len(numbers) + 2)]
+        idle, count = dict.fromkeys(columns, 0), wait + end + 2
+        if front.settles and numbers:
+            # A setting that all features share is then a constant, and takes no cell.
+            idle |= {name: columns[name][1][0] for name in ("add", "down", "sign", "below")}
+            count = 1 << (count - 1).bit_length()  # or the ROM may be cut into banks, with a multiplexer
+        self._words = [idle.copy() for _ in range(count)]
         for name, (stage, values) in columns.items():
             for clock, value in enumerate(values, wait + stage):
                 self._words[clock][name] = value
-        self.latency = 2 + wait + depth
+        self.latency = 2 + wait + start
         self.address = Signal(len(front.address))
         self.code = Signal(code_shape)
+        self.keep = Signal(max(kept or [0]).bit_length(), reset_less=True)
         self.totals = front.totals.signature.flip().create()
         super().__init__()
 
@@ -80,6 +98,8 @@ class FeatureReadout(wiring.Component):
             port.addr.eq(Mux(running & ~word.end & ~self.cancel, port.addr + 1, 0)),
         ]
         m.d.comb += [self.reading.eq(word.reading), self.address.eq(word.address), self.start.eq(word.start)]
+        if len(self.keep):
+            m.d.sync += self.keep.eq(word.keep)
         if not self._front.lanes:
             return m
 

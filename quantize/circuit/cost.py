@@ -49,7 +49,11 @@ def estimate_cost(
 
 def budget_cells(model: FixedModel, stages: int | None = 1, target: Target = ICE40) -> int:
     """Returns the cells to hold against a budget: the estimate, and a margin where that is not exact."""
-    circuit = cheapest_circuit(model, stages, target)
+    return cells_with_margin(cheapest_circuit(model, stages, target), target)
+
+
+def cells_with_margin(circuit: Circuit, target: Target) -> int:
+    """Returns the cells that synthesis does not exceed for a circuit."""
     margin = _ADDER_MARGIN * circuit.count(Kind.ADD) + _SELECTOR_MARGIN * circuit.count(Kind.SELECT)
     # An adder's top bit may be its bare carry, which leaves the chain through a cell that takes no register.
     registered = {bit for cell in circuit.cells if cell.kind is Kind.REGISTER for bit in cell.operands[0]}

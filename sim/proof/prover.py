@@ -92,7 +92,7 @@ def _prove_chain(
         chain.model, classifier_module(module), kind, inner.latency_cycles, inner.interval_cycles
     )
     order = inner.order if kind == "serial" else None
-    proof = _prove_classifier(verilog, chain.model, described, progress, order)
+    proof = _prove_classifier(verilog, chain.model, described, progress, order, inner.settling_cycles or 0)
     if not proof.proved:
         return proof
     claims = tuple(CLASSIFIER_CLAIM + claim for claim in proof.claims)
@@ -105,9 +105,10 @@ def _prove_classifier(
     description: CoreDescription,
     progress: Progress,
     order: Sequence[int] | None = None,
+    settling: int = 0,
 ) -> Proof:
     logic, design = Logic(), read_design(verilog, progress, description.module)
-    result = core_function(logic, design, model, description, progress, order)
+    result = core_function(logic, design, model, description, progress, order, settling)
     method, miter = _ALGEBRA, Miter(logic, result, model)
     try:
         check_equality(logic, result, model, progress)
@@ -120,8 +121,9 @@ def _prove_classifier(
             return Proof(proved=False, method=method, reason=reason, counterexample=found)
         if method == _ALGEBRA:
             raise
+    still = f", once a code has stood on the input for {counted(settling, 'clock')}" * bool(settling)
     claims = (
-        f"every output bit equals the fixed-point reference, for all 2^{miter.input_bits} input codes",
+        f"every output bit equals the fixed-point reference, for all 2^{miter.input_bits} input codes{still}",
         "no overflow: the reference is worked out in unbounded integers",
         f"each sample gives one result, in order, {counted(description.latency_cycles, 'clock')} later",
         "back-pressure loses, repeats and changes nothing; reset discards the samples in flight",
@@ -136,10 +138,11 @@ def core_function(
     description: CoreDescription,
     progress: Progress,
     order: Sequence[int] | None = None,
+    settling: int = 0,
 ) -> Bits:
     """Returns the output word as a function of the input word, once the ports and the handshake are proved.
 
-    With `order`, the core takes those features one a clock.
+    With `order`, the core takes those features one a clock. A pipeline may take `settling` clocks first.
     """
     latency, interval = description.latency_cycles, description.interval_cycles
     if description != describe(model, description.module, description.core, latency, interval):
@@ -160,8 +163,9 @@ def core_function(
         return sequence_function(design, logic, first, latency, progress, later)
     used = sum(field.bits for field in model.inputs)
     sample = (*map(logic.input, range(used)), *[UNKNOWN] * (description.input_bits - used))
-    follow = pipeline_function if interval == 1 else sequence_function
-    return follow(design, logic, sample, latency, progress)
+    if interval == 1:
+        return pipeline_function(design, logic, sample, latency, progress, settling)
+    return sequence_function(design, logic, sample, latency, progress)
 
 
 def _lane_bits(model: FixedModel) -> int:

@@ -10,7 +10,7 @@ from gatemint.flow.store.contents import Run
 from PIL import Image
 from support.cases import slow
 from support.flow_tools import gatemint, needs, read_json, shell
-from support.folders import write_images, write_recordings
+from support.folders import write_bars, write_images, write_recordings
 from support.icarus import results, run_bench, simulate
 
 pytestmark = needs("g++")
@@ -18,11 +18,12 @@ pytestmark = needs("g++")
 SMALL = ("--hidden", 3, "--epochs", 30, "--bits", 7, "--vectors", 4, "--no-strict", "--testbench")
 KINDS = {
     "images": (write_images, ("--region", "4,0,32,32")),
+    "pixels": (write_bars, ("--region", "4,0,32,32")),
     "recordings": (write_recordings, ("--window", 32)),
 }
 
 
-@pytest.fixture(scope="module", params=["images", slow("recordings")])
+@pytest.fixture(scope="module", params=["images", slow("pixels"), slow("recordings")])
 def made(request, tmp_path_factory):
     """A run folder for reading only, and a folder of files that it has not seen."""
     root, (write, flags) = tmp_path_factory.mktemp(request.param), KINDS[request.param]

@@ -10,9 +10,10 @@ from gatemint.spec.chain import Chain, extract
 from gatemint.spec.formats import InputFormat
 from gatemint.spec.front.base import Region
 from gatemint.spec.front.image import DETAILS, EXTREMES, ImageFeature, ImageFront
+from gatemint.spec.front.pixels import PixelFront
 from gatemint.spec.front.signal import SignalFeature, SignalFront
 from gatemint.spec.model import FixedModel, Readout
-from gatemint.spec.ops import Dense
+from gatemint.spec.ops import Dense, Node, TruthTable
 
 
 def image_front(width, height, region, zone, levels, count, rng):
@@ -70,3 +71,30 @@ def chain_core(chain, kind="parallel"):
     return ChainCore(
         chain, ParallelCore(chain.model, stages=1) if kind == "parallel" else BurstCore(chain.model)
     )
+
+
+def pixel_front(width, height, region, block):
+    return PixelFront.of_every_block(width, height, Region(*region), block)
+
+
+def pixel_graph(front, rng, *, tables=40, read=1.0, bits=1):
+    """Random tables, with wires that skip levels, on the top `bits` of a share of the blocks' means."""
+    count = len(front.features)
+    used = rng.permutation(count)[: round(read * count)].tolist()
+    step = 256 >> bits
+    inputs = tuple(
+        InputFormat(name, bits * (n in used), False, (step - 1) / 2, bits - 8)
+        for n, name in enumerate(front.names)
+    )
+    # Every signal is read in its turn, so none is dropped, and each table is balanced, so none is constant.
+    signals, nodes = [(n, bit) for n in used for bit in range(bits)], []
+    unread = [*signals]
+    while len(nodes) < tables or len(unread) > 2:
+        wires = [unread.pop(0) for _ in range(min(1 if len(nodes) < tables else 3, len(unread) - 1))]
+        wires += [signals[n] for n in rng.choice(len(signals), 4 - len(wires))]
+        column = rng.permutation(8) % 2
+        nodes.append(Node(tuple(wires), tuple(int(column[n >> 1] ^ n & 1) for n in range(16))))
+        unread.append((count + len(nodes) - 1, 0))
+        signals += unread[-1:] * (len(nodes) < tables // 2)
+    graph = TruthTable((*nodes, Node(tuple(unread), (0, 1, 2, 3))), (count + len(nodes),))
+    return Chain(front, FixedModel(inputs, tuple("abcd"), (graph,), decision="index"))

@@ -19,6 +19,17 @@ def write_images(folder, count=15, seed=0, size=(40, 32)):
     return folder
 
 
+def write_bars(folder, count=15, seed=0, size=(40, 32)):
+    """Dark bars on light paper. Only their places tell the classes apart, which no Haar feature sees."""
+    rng, rows = np.random.default_rng(seed), np.indices(size[::-1])[0]
+    for name, phase in {"high": 0, "low": 1}.items():
+        (folder / name).mkdir(parents=True)
+        for number in range(count):
+            pixels = rng.normal(np.where(rows // 4 % 2 == phase, 60, 190) * rng.uniform(0.9, 1.1), 25)
+            Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(folder / name / f"{number:02}.png")
+    return folder
+
+
 def write_recordings(folder, count=6, seed=0, samples=200):
     rng = np.random.default_rng(seed)
     for name, shake in {"calm": 8, "rough": 40}.items():

@@ -57,10 +57,13 @@ def _result(step: Cycle, latency: int) -> Bits:
     return bits
 
 
-def pipeline_function(design: Design, logic: Logic, sample: Bits, latency: int, progress: Progress) -> Bits:
+def pipeline_function(
+    design: Design, logic: Logic, sample: Bits, latency: int, progress: Progress, settling: int = 0
+) -> Bits:
     """Returns the result for `sample` of a core that takes a sample every clock.
 
-    A stall changes nothing, so it is enough to follow a pipeline that never stalls.
+    A stall changes nothing, so it is enough to follow a pipeline that never stalls. The sample has
+    stood on the input for `settling` clocks when it is accepted, and nothing is assumed of what came before.
     """
     machine, control = Machine(design, _ALL), Machine(design, _CONTROL)
     _check_stalls(machine, len(sample))
@@ -73,11 +76,15 @@ def pipeline_function(design: Design, logic: Logic, sample: Bits, latency: int, 
             state = step.state
 
     gap = control.step(logic, control.unknown, _inputs(valid=FALSE, ready=TRUE))
-    step = machine.step(logic, machine.unknown, _inputs(valid=TRUE, ready=TRUE, data=sample))
+    state = machine.unknown
+    for clock in range(settling):
+        progress(_TASK, clock, settling + latency)
+        state = machine.step(logic, state, _inputs(ready=TRUE, data=sample)).state
+    step = machine.step(logic, state, _inputs(valid=TRUE, ready=TRUE, data=sample))
     for clock in range(latency):
-        progress(_TASK, clock, latency)
+        progress(_TASK, settling + clock, settling + latency)
         gap, step = control.step(logic, gap.state, flowing), machine.step(logic, step.state, flowing)
-    progress(_TASK, latency, latency)
+    progress(_TASK, settling + latency, settling + latency)
     _expect(gap, f"{latency} clock(s) after a clock without a sample", valid=FALSE)
     return _result(step, latency)
 

@@ -10,9 +10,9 @@ from gatemint import flow
 from gatemint.common.errors import InputError
 from gatemint.datasets.folders.images import FrameReader
 from PIL import Image, ImageCms, PngImagePlugin
-from support.chains import image_front, noise
+from support.chains import image_front, noise, pixel_front
 from support.flow_tools import gatemint
-from support.folders import texture, write_images
+from support.folders import texture, write_bars, write_images
 from support.pages import check_port_list, choose_file, opened, predicted, shown_answer
 
 READ = """async ([bytes, frame]) => {
@@ -211,3 +211,18 @@ def test_the_page_knows_the_depth_and_the_frame_of_training(browser, tmp_path):
         for file in sorted(tmp_path.glob("in/*/0[0-4].png")):
             assert choose_file(page, file) == "Scaled and cropped from 64 x 48 to 32 x 32."
             assert [shown_answer(page)] == predicted(run, file)
+
+
+def test_the_page_of_a_pixel_front_end_has_its_features_and_answers(browser, tmp_path):
+    write_bars(tmp_path / "in")
+    run, rng = make_run(tmp_path, "--region", "3,0,35,32"), np.random.default_rng(0)
+    with opened(browser, run) as page:
+        assert "A dot marks each" in page.content()
+        for file in sorted(tmp_path.glob("in/*/0[01].png")):
+            assert choose_file(page, file) == "" and [shown_answer(page)] == predicted(run, file)
+        for block in 1, 4:
+            front = pixel_front(45, 37, (3, 2, 39, 30), block).keeping([0, 5, 8, 9, 31, 62])
+            frames = rng.integers(256, size=(3, front.samples, 1))
+            samples = "/".join(" ".join(map(str, frame.ravel())) for frame in frames)
+            found = page.evaluate(FEATURES, [msgspec.json.decode(msgspec.json.encode(front)), samples])
+            assert found == front.extract(frames).tolist()

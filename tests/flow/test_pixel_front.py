@@ -1,0 +1,113 @@
+"""Shapes take the pixel front end, from training to the camera's board."""
+
+import gzip
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gatemint import flow
+from gatemint.features import augmentation
+from gatemint.flow.store.contents import Run
+from gatemint.spec.front.image import ImageFront
+from gatemint.spec.front.pixels import PixelFront
+from PIL import Image
+from support.flow_tools import ROOT, gatemint, needs, read_json
+from support.folders import write_bars, write_images
+
+BUDGET = 300
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    """A run folder for reading only, and a folder of files that it has not seen."""
+    root = tmp_path_factory.mktemp("pixels")
+    gatemint("train", write_bars(root / "in"), "-o", root / "out", "--hidden", 3, "--epochs", 10)
+    gatemint("quantize", root / "out", "--max-cells", BUDGET, "--family", "logic", "--effort", 0.02)
+    gatemint("export", root / "out")
+    return root / "out", write_bars(root / "new", 2, seed=1)
+
+
+def camera_verdicts(folder, files, count):
+    with flow.emulate(folder, play=files, view="whole") as port, Path(port).open("rb", 0) as device:
+        return [re.match(rb"verdict: (.*) \(", device.readline())[1].decode() for _ in range(count)]
+
+
+def test_shapes_get_every_block_as_an_image_that_may_be_warped(made):
+    run = Run.open(made[0])
+    rows, columns = run.front.grid
+    assert isinstance(run.front, PixelFront) and run.front.features == tuple(range(rows * columns))
+    assert run.warps.shape == (columns, rows) and columns > rows
+    assert len(run.examples.copies.rows) > len(run.table)
+
+
+def test_textures_keep_the_haar_front_end_and_are_not_warped(tmp_path):
+    gatemint("train", write_images(tmp_path / "in"), "-o", tmp_path / "out", "--epochs", 1)
+    run = Run.open(tmp_path / "out")
+    assert isinstance(run.front, ImageFront) and run.warps is None
+
+
+def test_many_images_need_no_copies(tmp_path, monkeypatch):
+    monkeypatch.setattr(augmentation, "_ENOUGH_ROWS", 20)
+    gatemint("train", write_bars(tmp_path / "in"), "-o", tmp_path / "out", "--model", "svm", "--epochs", 20)
+    run = Run.open(tmp_path / "out")
+    assert isinstance(run.front, PixelFront) and not len(run.examples.copies.rows)
+    assert flow.quantize(tmp_path / "out", quantizing=flow.QuantizeOptions(bits=3), strict=False).fixed_model
+
+
+def test_the_default_core_keeps_the_budget_and_is_exact_and_proved(made):
+    gatemint("compare", made[0], "--vectors", 6)
+    report = flow.prove(made[0]).report
+    assert report["quantize"]["logic_cells"] <= BUDGET and report["hardware"]["test"]["accuracy"] == 1
+    assert (report["compare"]["mismatches"], report["proof"]["proved"]) == (0, True)
+    assert read_json(made[0], "core.json")["front"]["kind"] == "image" and report["front"]["kind"] == "pixels"
+
+
+def test_the_report_tells_how_another_exposure_would_fare(made):
+    changed = flow.load(made[0]).report["front"]["changed"]
+    assert {"20% darker", "half as bright", "half the contrast"} < changed.keys()
+    assert changed["20% darker"] == {"float": 1, "fixed": 1}
+
+
+@needs("g++")
+@pytest.mark.acceptance
+def test_the_camera_board_gives_the_verdicts_of_the_reference(made):
+    assert camera_verdicts(*made, 4) == flow.predict(*made).labels.tolist() == ["high", "high", "low", "low"]
+
+
+def write_mnist(table, folder):
+    with gzip.open(table, "rt") as text:
+        rows = np.loadtxt(text, delimiter=",", skiprows=1, dtype=np.uint8)
+    for number, row in enumerate(rows):
+        (folder / str(row[-1])).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(row[:-1].reshape(28, 28)).save(folder / str(row[-1]) / f"{number:05}.png")
+    return folder
+
+
+@needs("g++")
+@pytest.mark.acceptance
+def test_mnist_as_a_folder_reaches_97_percent_in_1500_cells_at_48_mhz(data_dir, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "bench")
+    harness, out = pytest.importorskip("size_harness"), tmp_path / "out"
+    train, test = (
+        write_mnist(data_dir / f"tables/mnist/{n}.csv.gz", tmp_path / n) for n in ("train", "test")
+    )
+    gatemint("train", train, "--test", test, "-o", out)
+    gatemint("quantize", out, "--max-cells", 1500)
+    gatemint("export", out, "--name", "top")
+    gatemint("compare", out)
+    report = flow.prove(out).report
+    assert (report["compare"]["mismatches"], report["proof"]["proved"]) == (0, True)
+    verilog = (out / "core.v").read_text(encoding="utf-8")
+    size = harness.measure({"core.v": verilog}, seeds=(1,), chip="--up5k --package sg48 --freq 48")
+    print(report["fixed"]["test"]["accuracy"], report["quantize"]["logic_cells"], size)
+    assert report["fixed"]["test"]["accuracy"] >= 0.97
+    assert size.cells <= report["quantize"]["logic_cells"] <= 1500 and size.mhz >= 48
+
+    for digit in test.iterdir():
+        (tmp_path / "shown" / digit.name).mkdir(parents=True)
+        for file in sorted(digit.iterdir())[:3]:
+            file.rename(tmp_path / "shown" / digit.name / file.name)
+    assert (
+        camera_verdicts(out, tmp_path / "shown", 30) == flow.predict(out, tmp_path / "shown").labels.tolist()
+    )

@@ -31,7 +31,7 @@ def choose_board(asked: str | type | None, settings: Settings, *, to_build: bool
     """Returns the board `asked` for, else the one last named, else the default. "none" gives None."""
     from ...fpga.boards import find_board, outlined_board
 
-    name = settings.board or DEFAULT_BOARD
+    name = NO_BOARD if settings.board_set_aside else settings.board or DEFAULT_BOARD
     if asked is not None or ":" not in name:
         chosen = name if asked is None else asked
         return None if chosen == NO_BOARD else find_board(chosen)
@@ -43,7 +43,7 @@ def choose_board(asked: str | type | None, settings: Settings, *, to_build: bool
 
 def remember_board(run: Run, board: "Board | None") -> None:
     outline = board.outline if board and ":" in board.name else None
-    run.remember(board=board.name if board else NO_BOARD, outline=outline)
+    run.remember(board=board.name if board else NO_BOARD, outline=outline, board_set_aside=False)
 
 
 def cell_budget(run: Run) -> int | None:
@@ -69,7 +69,8 @@ def export_step(run: Run, board: "Board | None", asked: ExportOptions, progress:
     progress("Choosing the core", 1, 1)
     store_core(run, export_record(choice, board.name if board else None, asked), progress)
     run.remember(name=asked.name)
-    remember_board(run, board)
+    if board or asked.board or not run.settings.board_set_aside:
+        remember_board(run, board)
 
 
 def refresh_export(run: Run, progress: Progress, *, always: bool = False) -> None:

@@ -29,11 +29,9 @@ from .exporting import choose_board, export_step
 from .importing import import_step
 from .options import BuildOptions, CompareOptions, ExportOptions, options_as_keywords
 from .publishing import PAGE, find_pair, page_step
-from .quantizing import keep_target, quantize_step
+from .quantizing import quantize_step
 from .result import Result, check_strictly, save
 from .training import DEFAULT_OUT, read_step, sized_for, train_step
-
-_NO_BITSTREAM = "and --board none builds none: name a board"
 
 log = logging.getLogger("gatemint")
 
@@ -71,17 +69,21 @@ def run(
         training = msgspec.structs.replace(training, ranges={**quantizing.ranges, **(training.ranges or {})})
     work = Run.begin(out, claiming=["fixed.json", *exporting.files, "predictions.csv", PAGE], source=source)
     named = choose_board(exporting.board, Settings())  # once only, since a platform class runs its file
+    target = quantizing.target if quantizing else None
 
     def make_plan(settings: Settings) -> BuildPlan | None:
         """Returns the bitstream to build, by the flags and else by `settings`. None means no bitstream."""
+        settings = settings.for_target(target)
         board = choose_board(None, settings, to_build=True) if exporting.board is None else named
         if board is not None:
             check_buildable(work, plan := plan_build(board, building, settings.wiring))
             return plan
+        cause = "--target xilinx" if settings.board_set_aside and not exporting.board else "--board none"
+        advice = f"and {cause} builds none: name a board"
         if building.needs_board:
-            raise InputError(f"--sensor and the other flags of `build` are for a bitstream, {_NO_BITSTREAM}")
+            raise InputError(f"--sensor and the other flags of `build` are for a bitstream, {advice}")
         if comparing.engine in BUILT_ENGINES:
-            raise InputError(f"--engine {comparing.engine} needs a bitstream, {_NO_BITSTREAM}")
+            raise InputError(f"--engine {comparing.engine} needs a bitstream, {advice}")
         return None
 
     # Only once the source is read is it known whether the folder's settings apply, so either may serve here.
@@ -112,12 +114,11 @@ def run(
                 train_step(work, given, sized_for(training, quantizing), progress)
                 del given  # the run has its own copy of the rows
             work.folder.checkpoint()
-            if work.quantization is None:
-                keep_target(work, quantizing)  # before the plan, since a target may rule out every board
+            work.remember_target(target)
             if plan := make_plan(work.settings):
                 plan = accept_plan(work, plan)
             elif exporting.board is None:
-                is_xilinx = work.settings.target == "xilinx"
+                is_xilinx = work.settings.board_set_aside
                 cause = "no board has a Xilinx chip" if is_xilinx else "the folder keeps --board none"
                 log.warning("No bitstream is built, since %s.", cause)
             features = find_pair(work.float_model.features, pair)

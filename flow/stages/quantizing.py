@@ -12,10 +12,9 @@ from ...common.names import called, find_name
 from ...common.progress import Progress, silent
 from ...common.text import command, quoted
 from ...features.examples import with_copies
-from ...fpga.build_info import NO_BOARD
 from ...quantize.circuit.cost import lut_depth
 from ...quantize.goals.fidelity import measure_fidelity
-from ...quantize.options import QuantizeOptions, TargetName
+from ...quantize.options import QuantizeOptions
 from ...quantize.results import KeptCircuit, Quantization
 from ...train.metrics import ranking
 from ...train.options import Ranges, checked_ranges, flag
@@ -63,7 +62,8 @@ def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress)
 
     options = options or QuantizeOptions(seed=run.training.seed)
     ranges, (rows, labels, held_out) = _ranges(run, options), _fitting_rows(run)
-    options = dataclasses.replace(options, ranges=ranges, target=keep_target(run, options))
+    run.remember_target(options.target or run.settings.target or "ice40")
+    options = dataclasses.replace(options, ranges=ranges, target=run.settings.target)
     run.release_rows()  # the search has its own copy
     earlier = _earlier_circuits(run, options) if options.max_cells else ()
     found = quantize(
@@ -85,21 +85,6 @@ def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress)
     del rows  # before the table is read again
     _store(run, found, options)
     run.remember(ranges=ranges)
-
-
-def keep_target(run: Run, options: QuantizeOptions | None) -> TargetName:
-    """Returns the target that is named, or else the folder's last, and keeps it for later commands.
-
-    No board has a Xilinx chip, so naming that target sets the board to none, until the next target is named.
-    """
-    last = run.settings.target or "ice40"
-    target = (options.target if options else None) or last
-    if target == "xilinx" != last:
-        run.remember(board=NO_BOARD, outline=None)
-    elif last == "xilinx" != target and run.settings.board == NO_BOARD:
-        run.remember(board=None)
-    run.remember(target=target)
-    return target
 
 
 def _earlier_circuits(run: Run, options: QuantizeOptions) -> tuple[KeptCircuit, ...]:

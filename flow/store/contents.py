@@ -20,6 +20,7 @@ from ...datasets.table import Table
 from ...features.examples import Examples, RawSamples
 from ...fpga.build_info import BuildInfo
 from ...quantize.circuit.target import ICE40, TARGETS, Target
+from ...quantize.options import TargetName
 from ...spec.chain import Chain, Reference
 from ...spec.front.base import FrontEnd, Medium, WindowFront
 from ...spec.model import FixedModel
@@ -249,6 +250,10 @@ class Run:
     def remember(self, **told: Any) -> None:
         """Keeps fields of `Settings` for later commands."""
         self.write_record("settings", msgspec.structs.replace(self.settings, **told))
+
+    def remember_target(self, target: TargetName | None) -> None:
+        """Keeps `target`, if one is named, for later commands."""
+        self.write_record("settings", self.settings.for_target(target))
 
     def write_record(self, stage: str, record: msgspec.Struct) -> None:
         self.folder.write_document(stage, record_name(stage), record)

@@ -223,6 +223,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     sample_rate: float | None = None
     unit: str | None = None
     target: TargetName | None = None
+    board_set_aside: bool = False
+    """Whether the target has ruled `board` out, until a board or another target is named."""
+
+    def for_target(self, target: TargetName | None) -> "Settings":
+        """Returns the settings with `target`, if one is named. No board has a Xilinx chip."""
+        if target in (None, self.target):
+            return self
+        return msgspec.structs.replace(self, target=target, board_set_aside=target == "xilinx")
 
 
 class PageRecord(msgspec.Struct, frozen=True, kw_only=True):

@@ -42,6 +42,7 @@ def adopt(run: Run, other: Run) -> None:
     """Begins the run afresh, with all that `other` holds."""
     settings = _make_way(run, other.float_model, other.table, other.training)
     run.folder.copy_from(other.folder)
+    settings = settings.for_target(other.settings.target)
     run.write_record("settings", msgspec.structs.replace(settings, ranges=other.settings.ranges))
 
 

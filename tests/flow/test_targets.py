@@ -66,6 +66,38 @@ def test_the_folder_keeps_the_target_until_another_is_named(folder):
     assert (report["quantize"]["target"], report["core"]["board"]) == ("ice40", "icebreaker")
 
 
+@pytest.mark.parametrize(("named", "board"), [("icestick", "icestick"), ("none", None)])
+def test_xilinx_sets_the_board_aside_and_another_target_brings_it_back(folder, named, board):
+    def exported_for(target):
+        gatemint("quantize", folder, *PLAIN, "--target", target)
+        return flow.export(folder).report["core"]["board"]
+
+    exported_for("ice40")
+    flow.export(folder, board=named)
+    assert [exported_for("xilinx"), exported_for("ecp5")] == [None, board]
+
+
+def test_a_board_that_is_named_under_xilinx_is_kept(folder):
+    flow.export(folder, board="icestick")
+    gatemint("quantize", folder, *PLAIN, "--target", "xilinx")
+    assert flow.export(folder).report["core"]["board"] == "icestick"
+
+
+def test_the_estimator_hands_its_target_to_the_folder(folder):
+    table, out = Run.open(folder).table, folder.with_name("fitted")
+    for target, board in ("xilinx", None), ("ice40", "icebreaker"):
+        fitted = flow.CircuitClassifier(hidden=2, epochs=20, bits=6, target=target)
+        assert fitted.fit(table.values, table.labels).export(out).report["core"]["board"] == board
+        gatemint("quantize", out, *PLAIN)
+        assert read_json(out)["quantize"]["target"] == target
+
+
+@pytest.mark.parametrize("flags", [("--link", "spi"), ("--engine", "bitstream")])
+def test_run_for_xilinx_refuses_a_bitstream_before_it_reads(tmp_path, flags):
+    outcome = gatemint("run", tmp_path / "no.csv", "-o", tmp_path, "--target", "xilinx", *flags, status=2)
+    assert "--target xilinx builds none: name a board" in " ".join(outcome.err.split())
+
+
 @pytest.mark.parametrize(("target", "competes"), [("xilinx", True), ("ice40", False)])
 def test_earlier_circuits_compete_only_under_their_own_target(folder, monkeypatch, target, competes):
     given, quantize = [], quantizer.quantize

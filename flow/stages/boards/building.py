@@ -61,7 +61,7 @@ def build(
     run.require_export()
     if board is None and run.settings.board == NO_BOARD:
         board = DEFAULT_BOARD
-    target = choose_board(board, run.settings, to_build=True)
+    target = choose_board(board, msgspec.structs.replace(run.settings, board_set_aside=False), to_build=True)
     if target is None:
         raise InputError("build needs a board: `gatemint boards` lists them")
     plan = plan_build(target, options, run.settings.wiring)

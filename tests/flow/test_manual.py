@@ -15,6 +15,9 @@ from gatemint import flow
 from gatemint.flow.cli.commands import app
 from support.flow_tools import ROOT, needs, read_json, shell
 
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MOST_WORDS = 17_000
+
 
 def text(page):
     return (ROOT / page).read_text(encoding="utf-8")
@@ -108,9 +111,11 @@ def test_the_python_reference_has_every_name_and_option():
             assert not re.search(r"\| +\|$", row[0], re.MULTILINE), f"a keyword of {name} has no meaning"
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
-)
+def test_the_manual_stays_short():
+    assert sum(len(text(page).split()) for page in PAGES) <= MOST_WORDS
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_leads_to_a_file(page):
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", text(page)):
         assert (page.parent / target).exists(), target

@@ -13,7 +13,7 @@ GoalName = Literal["faithful", "smallest"]
 FamilyName = Literal["auto", "network", "logic", "trees"]
 TargetName = Literal["ice40", "ecp5", "gowin", "xilinx"]
 MIN_BITS, MAX_BITS = 2, 24
-MIN_CELLS = 5  # the handshake, and a register on one input bit
+MIN_CELLS = 5  # the handshake, and a register on one input bit of an iCE40
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,10 +84,8 @@ class QuantizeOptions:
         if self.target not in (None, *TARGETS):
             raise InputError(f"--target must be one of {', '.join(TARGETS)}, not {self.target!r}")
         if self.max_cells is not None and self.max_cells < MIN_CELLS:
-            raise InputError(
-                f"--max-cells {self.max_cells} is too small: no circuit has under {MIN_CELLS} "
-                f"{self.chip.unit}s"
-            )
+            least = f"{MIN_CELLS} {self.chip.unit}s"
+            raise InputError(f"--max-cells {self.max_cells} is too small: the least budget is {least}")
         if self.max_cells and (self.bits or self.max_accuracy_loss):
             other = "--bits" if self.bits else "--max-accuracy-loss"
             raise InputError(f"--max-cells and {other} each set the size: give only one of them")

@@ -22,9 +22,9 @@ _STRONGEST = 2.0
 """For few images. It is hard on a small circuit, so it must win clearly, in a run on all training rows."""
 _HIDDEN = 64  # a narrower network has no room to learn the warps, and would always do best with none
 _ROWS = 12_000  # so few that a short run starts to learn them by heart, as a long one does with all
-_HELD_ROWS = 5000
-_BATCH_ROWS = 128
-_UPDATES = 2000
+_HELD_ROWS = 5000  # they give an accuracy to a few tenths of a point
+_BATCH_ROWS = 128  # as many as share one warp, so that each update sees a new one
+_UPDATES = 2000  # a third of a usual run's, so that all the trials together cost about one run
 _MOST_EPOCHS = 100  # a short table has been learned by then
 _NOISE = 1.0  # in standard errors: a strength that is no further behind the best is as good
 
@@ -74,7 +74,8 @@ def with_strength(
         progress("Trying warps", len(tried), len(strengths))
         errors = _errors(table, train, held, msgspec.structs.replace(short, warp=strength), weights)
         best = min(tried, key=lambda one: one.sum(), default=errors)
-        if not _is_behind(best, errors) if strength == _STRONGEST else _is_behind(errors, best):
+        passes = _is_behind(best, errors) if strength == _STRONGEST else not _is_behind(errors, best)
+        if not passes:
             break  # a stronger one would be worse still
         chosen = strength
         tried.append(errors)

@@ -26,6 +26,7 @@ from .families import error_name
 
 MOST_FEATURES = 100
 """With more, a table is wide: the page would be too long if it listed them, or each listed row's values."""
+FIELDS_LISTED = 12  # of a wide table's input word: enough to show the pattern
 _NAMES_LISTED = 40
 
 

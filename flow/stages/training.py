@@ -1,6 +1,7 @@
 """The stages that train a float model: `train` and `tune`."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from ...datasets.folders.listing import ROW_NOUNS
 from ...datasets.split_notices import describe_split
 from ...datasets.table import Table, describe
 from ...quantize.options import QuantizeOptions
+from ...train.families import FAMILIES
 from ...train.importing.binding import Binding
 from ...train.model import FloatModel
 from ...train.network.descent import HIDDEN
@@ -259,6 +261,14 @@ def used_settings(options: TrainOptions) -> dict[str, Any]:
     return {name: value for name, value in msgspec.to_builtins(options).items() if value is not None}
 
 
+def _describe_warps(options: Mapping[str, Any]) -> str:
+    if not options.get("warp"):
+        return "The images are not warped."
+    is_trained_on_them = "model" in options and FAMILIES[options["model"]].warps
+    scope = "" if is_trained_on_them else ", for the logic search alone"
+    return f"The images are warped at strength {options['warp']:g}{scope}."
+
+
 def store_model(run: Run, made: Training | Binding, noun: str = "row", **fields: Any) -> None:
     """Begins the run afresh from a model. `noun` names a row, and `fields` go to its `TrainRecord`."""
     table = made.table
@@ -267,8 +277,8 @@ def store_model(run: Run, made: Training | Binding, noun: str = "row", **fields:
     prescribed = f"the rows were split as the recipe {recipe} prescribes"
     method = prescribed if recipe else describe_split(table, made.split, noun)
     log.info("%s.", method[0].upper() + method[1:])
-    if (warp := fields["options"].get("warp")) is not None and fields["options"].get("shape"):
-        log.info(f"The images are warped at strength {warp:g}." if warp else "The images are not warped.")
+    if "shape" in fields["options"]:
+        log.info("%s", _describe_warps(fields["options"]))
     for notice in made.notices:
         log.warning("%s", notice)
     counts = None

@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 
 from .cells import LOGIC, Bits, Cell, Circuit, Kind, nets_of
 from .retiming import DifferenceProgram
-from .target import ICE40, Target
+from .target import Target
 
 _DEFAULT_STAGE_NS = 4.2  # a 12-bit adder and its ReLU, or three lookup tables
 # Signals that skip levels make registers dear in a graph of tables. Past this growth, stages are longer.
@@ -167,7 +167,7 @@ class _Schedule:
         return len(cell.result) * all(at[source] != at[n] for source in self.before[n])
 
 
-def _insert_registers(circuit: Circuit, at: Sequence[int], stages: int, target: Target = ICE40) -> Circuit:
+def _insert_registers(circuit: Circuit, at: Sequence[int], stages: int, target: Target) -> Circuit:
     """Delays each net to the stages that read it. A register holds the polarity that its readers want.
 
     Where a register has no table of its own to invert in, all of a net's registers hold the same polarity.

@@ -85,6 +85,7 @@ def test_the_folder_keeps_its_shape_for_the_same_table_only(table, tmp_path):
     gatemint("train", table, "-o", out, *SHAPE, *QUICK)
     outcome = gatemint("train", table, "-o", out, "--model", "trees", "--trees", 1, "--warp", 0.5)
     assert "Keeping the folder's --shape 12x9" in outcome.out + outcome.err
+    assert "strength 0.5, for the logic search alone" in outcome.out + outcome.err
     assert Run.open(out).warps == Warps(Shape(WIDTH, HEIGHT), 0.5)
     gatemint("train", write(tmp_path / "other" / table.name, *strokes(120, seed=1)), "-o", out, "--epochs", 3)
     assert Run.open(out).warps is None and "p0" not in Run.open(out).float_model.features

@@ -25,9 +25,9 @@ from .try_it import TryIt, try_it
 
 
 def default_pair(run: Run) -> tuple[int, ...]:
-    """Returns the first two features or, of a wide table, the two that best tell the classes apart."""
+    """Returns the first two features or, of images or a wide table, the two most telling."""
     model = run.float_model
-    if len(model.features) <= sections.MOST_FEATURES:
+    if len(model.features) <= sections.MOST_FEATURES and not run.warps:
         return tuple(range(min(len(model.features), 2)))
     values = rows.training_sample(run)
     return tuple(telling_features(values, model.predict(values), np.ones(len(model.classes)), 2, 0).tolist())

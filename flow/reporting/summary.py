@@ -230,6 +230,8 @@ def _proof(run: Run) -> Finding:
 
 def _size_and_speed(run: Run) -> list[Finding]:
     build = run.build
+    if build is None and run.target.name == "xilinx":
+        return [_estimate(run), Finding("Clock rate", "unknown", "Xilinx's own tools give it", "missing")]
     if build is None:
         return [_estimate(run), _missing("Clock rate", "build")]
     cells = f"of {build.capacity.logic_cells:,} on {build.board}, with the "

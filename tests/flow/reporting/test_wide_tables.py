@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from gatemint import flow
+from gatemint.flow.reporting.page import default_pair
 from gatemint.flow.store.contents import Run
 from support.flow_tools import read_json
 from support.pages import cells, check_try_it, opened
@@ -29,3 +30,11 @@ def test_a_wide_table_gets_a_short_page(browser, tmp_path, shape):
         assert f"Of 120 fields, {len(used)} have bits" in page.inner_text("#s_axis_tdata")
         assert (f"reads {len(used)} of the 120 pixels" in page.inner_text("#circuit")) == bool(shape)
         assert "Xilinx LUTs" in page.inner_text("#pareto")
+        assert "gatemint build" not in page.inner_text("body")
+
+
+def test_the_boundary_of_a_small_image_is_not_over_its_blank_corner(tmp_path):
+    rows = np.random.default_rng(0).integers(256, size=(300, 16)) * (np.arange(16) > 1)
+    training = flow.TrainOptions(model="svm", shape=(4, 4), warp=0)
+    flow.train(rows, tmp_path, labels=rows[:, 5] > rows[:, 10], training=training)
+    assert default_pair(Run.open(tmp_path)) == (5, 10)

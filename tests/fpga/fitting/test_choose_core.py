@@ -10,6 +10,7 @@ from gatemint.fpga.fitting.choose_core import build_fitting, choose_core, make_c
 from gatemint.fpga.fitting.plans import estimate
 from gatemint.fpga.toolchain.build import FitError, TimingError
 from gatemint.quantize.circuit.cost import budget_cells, estimate_cost
+from gatemint.quantize.circuit.target import XILINX
 from gatemint.quantize.options import QuantizeOptions
 from gatemint.quantize.quantizer import quantize
 from gatemint.sim.engines.bitstream import BitstreamEngine
@@ -147,6 +148,11 @@ def test_a_budget_gives_way_only_when_the_tools_miss_the_clock(tools):
 
 def test_with_no_board_the_cells_are_given():
     assert f"about {estimate_cost(SMALL).logic_cells} iCE40 logic cells" in choose_core(SMALL, None).reason
+
+
+def test_a_core_for_another_chip_that_does_not_fit_is_told_the_board_s_target():
+    with pytest.raises(FitError, match=r"--target ice40 --max-cells \d+ leaves room"):
+        choose_core(voting_graph(0, features=400, classes=10), BOARDS["icestick"], target=XILINX)
 
 
 def test_tables_never_go_to_the_serial_core(tools):

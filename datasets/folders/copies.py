@@ -8,7 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from ...common.arrays import Ints
+from ...common.arrays import Bools, Ints
+from ...common.progress import Progress, silent
 from ..relations.groups import linked, numbered
 
 Thumbnails = NDArray[np.float32]
@@ -27,19 +28,28 @@ _LEAST_SIDE = 16  # smaller images are neither blurred nor moved, or too many wo
 _SHIFT = 0.125  # of the side
 _RIDGE = 1e-3  # since an image of stripes has no slope along them
 _BLOCK = 1 << 22  # differences in memory at a time
+_TASK = "Looking for near copies"
 
 
-def find_copies(thumbnails: np.ndarray, labels: Ints) -> Ints:
-    """Returns a number for each square thumbnail, which it shares with its near copies in its class."""
-    leaders = np.arange(len(labels))
-    for label in np.unique(labels):
+def find_copies(
+    thumbnails: np.ndarray, labels: Ints, wanted: Bools | None = None, progress: Progress = silent
+) -> Ints:
+    """Returns a number for each square thumbnail, which it shares with its near copies in its class.
+
+    If only the copies of some are `wanted`, moved copies of the others may be missed, which is far quicker.
+    """
+    leaders, classes = np.arange(len(labels)), np.unique(labels)
+    wanted = np.ones(len(labels), dtype=np.bool_) if wanted is None else wanted
+    for done, label in enumerate(classes):
+        progress(_TASK, done, len(classes))
         members = np.flatnonzero(labels == label)
-        groups = _class_copies(thumbnails[members].astype(np.float32))
+        groups = _class_copies(thumbnails[members].astype(np.float32), wanted[members])
         leaders[members] = members[np.unique(groups, return_index=True)[1][groups]]
+    progress(_TASK, len(classes), len(classes))
     return numbered(leaders)
 
 
-def _class_copies(images: Thumbnails) -> Ints:
+def _class_copies(images: Thumbnails, wanted: Bools) -> Ints:
     """Returns one class's groups: first of copies in place, which are quick to find, then of moved ones."""
     count, is_large = len(images), images.shape[-1] >= _LEAST_SIDE
     most = min(-(-count // _FEWEST_ORIGINALS), _MOST_COPIES)
@@ -51,9 +61,11 @@ def _class_copies(images: Thumbnails) -> Ints:
     if not is_large or len(originals) < 3:
         return groups
     candidates, _ = _nearest(_spectra(originals), min(_CANDIDATES, most, len(originals) - 1))
-    differences = np.array(
-        [_aligned(one, originals[some]) for one, some in zip(originals, candidates, strict=True)]
-    )
+    differences, pending = np.full(candidates.shape, np.inf, dtype=np.float32), np.unique(groups[wanted])
+    while len(pending):  # the wanted images, and then any that might be linked to them
+        differences[pending] = [_aligned(originals[n], originals[candidates[n]]) for n in pending]
+        near = np.unique(candidates[differences <= _SLACK * _reach(differences, _MOVED_GAP)[:, None]])
+        pending = near[np.isinf(differences[near, 0])]
     return _without_large(linked(len(originals), _links(candidates, differences, _MOVED_GAP))[groups], groups)
 
 
@@ -121,9 +133,15 @@ def _aligned(image: Thumbnails, others: Thumbnails) -> Thumbnails:
 
 def _links(neighbours: Ints, differences: Thumbnails, least_gap: float = 0) -> Ints:
     """Returns the pairs of images of which each lies before a gap among the other's neighbours."""
+    reach = _reach(differences, least_gap)
+    rows, columns = np.nonzero(differences <= np.minimum(reach[:, None], _SLACK * reach[neighbours]))
+    return np.column_stack([rows, neighbours[rows, columns]])
+
+
+def _reach(differences: Thumbnails, least_gap: float) -> Thumbnails:
+    """Returns each image's greatest difference that lies before a gap, or minus infinity if it has none."""
     ordered = np.sort(np.maximum(differences, _LEAST_DIFFERENCE), axis=1)
     near, following = ordered[:, :-1], ordered[:, 1:]
     before_gap = following >= np.clip(_GAP_RATIO * near, near + least_gap, near + _GAP)
-    reach = np.where(before_gap & (near <= _MOST_DIFFERENCE), near, -np.inf).max(axis=1)
-    rows, columns = np.nonzero(differences <= np.minimum(reach[:, None], _SLACK * reach[neighbours]))
-    return np.column_stack([rows, neighbours[rows, columns]])
+    reach: Thumbnails = np.where(before_gap & (near <= _MOST_DIFFERENCE), near, -np.inf).max(axis=1)
+    return reach

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...common.arrays import Ints
+from ...common.arrays import Bools, Ints
 from ...common.errors import InputError
 from ...common.progress import Progress
 from ...common.text import counted
@@ -19,7 +19,8 @@ from .groups import crossing_notices, with_groups
 from .images import DEPTHS, FrameReader, Pixels, least_depth, open_picture, resized, scaled, size_text
 from .listing import Listing
 
-_KEPT_PIXELS = 1 << 28  # of resized frames, since decoding a large photograph is slow
+_KEPT_PIXELS = 1 << 26  # of frames, so that small files are decoded only once
+_KEPT_RESIZED_PIXELS = 1 << 28  # since decoding a large photograph is slow
 _DIM_DEPTH = 12  # a file that fits it keeps only 16 shades if it is read as 16 bits
 _DIM_SHARE = 0.1  # of the files; more that are so dim beside bright ones leave the depth in doubt
 _USUAL_SIDE = 128  # the most that a message suggests
@@ -46,6 +47,7 @@ def survey(listing: Listing, options: TableOptions, seed: int, progress: Progres
     """
     resizer = options.resize and FrameReader(int(options.resize[0]), int(options.resize[1]), resize=True)
     shapes, peaks, digests, thumbnails, kept = [], [], [], [], {}
+    most_kept = _KEPT_RESIZED_PIXELS if resizer else _KEPT_PIXELS
     for index, name in enumerate(listing.files):
         picture = open_picture(listing.root / name, any_size=bool(resizer))
         shapes.append(picture.samples.shape)
@@ -54,11 +56,11 @@ def survey(listing: Listing, options: TableOptions, seed: int, progress: Progres
         samples = resized(picture.samples, resizer.width, resizer.height) if resizer else picture.samples
         side = min(THUMBNAIL_SIDE, *(options.resize or shapes[0]))
         thumbnails.append(scaled(samples, side, side))
-        if resizer and picture.peak is None and index * samples.size < _KEPT_PIXELS:
+        if picture.peak is None and index * samples.size < most_kept:
             kept[index] = samples
         progress("Reading", index + 1, len(listing.files))
     reader = resizer or FrameReader(*_common_size(listing, shapes))
-    listing = _grouped(listing, numbered(digests), np.array(thumbnails), options.shuffle, seed)
+    listing = _grouped(listing, numbered(digests), np.array(thumbnails), options.shuffle, seed, progress)
     assert listing.labels is not None and listing.groups is not None
     split = split_groups(listing.labels, listing.groups, seed, listing.parts)
     depth = _depth(listing, np.array(peaks), split.fitting, options.bit_depth)
@@ -86,19 +88,22 @@ def _common_size(listing: Listing, shapes: list[tuple[int, ...]]) -> tuple[int, 
     return usual[1], usual[0]
 
 
-def _grouped(listing: Listing, identical: Ints, thumbnails: np.ndarray, shuffle: bool, seed: int) -> Listing:
+def _grouped(
+    listing: Listing, identical: Ints, thumbnails: np.ndarray, shuffle: bool, seed: int, progress: Progress
+) -> Listing:
     """Returns `listing` with identical images in one group, and related ones too unless `shuffle` is set."""
     labels = listing.labels
     assert labels is not None
 
-    def copies_among(rows: Ints) -> Ints:
+    def copies_among(rows: Ints, wanted: Bools | None = None) -> Ints:
         copies = -1 - np.arange(len(labels))
-        copies[rows] = joined(identical[rows], find_copies(thumbnails[rows], labels[rows]))
+        copies[rows] = joined(identical[rows], find_copies(thumbnails[rows], labels[rows], wanted, progress))
         return copies
 
     rows = np.arange(len(labels))
     if listing.parts is not None:
-        listing = replace(listing, notices=(*listing.notices, *crossing_notices(listing, copies_among(rows))))
+        crossing = crossing_notices(listing, copies_among(rows, listing.parts == listing.parts.max()))
+        listing = replace(listing, notices=(*listing.notices, *crossing))
         assert listing.parts is not None
         rows = rows[listing.parts == TRAIN]
     if not shuffle:

@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 import pytest
-from gatemint.datasets.folders.copies import find_copies
+from gatemint.datasets.folders import copies
 from gatemint.datasets.folders.images import scaled
 from PIL import Image
 from support.folders import texture
@@ -29,9 +29,9 @@ CHANGES = {
 }
 
 
-def groups_of(images):
+def groups_of(images, wanted=None):
     thumbnails = [scaled(np.clip(one, 0, 255).astype(np.uint8), 32, 32) for one in images]
-    return find_copies(np.array(thumbnails), np.zeros(len(images), dtype=np.int64)).tolist()
+    return copies.find_copies(np.array(thumbnails), np.zeros(len(images), dtype=np.int64), wanted).tolist()
 
 
 @pytest.mark.parametrize("change", CHANGES)
@@ -58,3 +58,12 @@ def test_images_that_are_merely_alike_stay_apart(scenes):
     views = [texture(rng, 8, (32, 32)) for _ in range(scenes)] or [np.full((32, 32), 128)]
     images = [views[n % len(views)] * rng.uniform(0.9, 1.1) + rng.normal(0, 3, (32, 32)) for n in range(40)]
     assert groups_of(images) == list(range(40))
+
+
+def test_only_the_wanted_images_and_their_copies_are_aligned(monkeypatch):
+    rng, aligned, align = np.random.default_rng(0), [], copies._aligned
+    monkeypatch.setattr(copies, "_aligned", lambda *images: aligned.append(1) or align(*images))
+    originals = [texture(rng, 4, (64, 64)) for _ in range(10)]
+    images = [np.rot90(one, turn) for one in originals for turn in range(3)]
+    groups = groups_of(images, wanted=np.arange(30) == 4)
+    assert groups == [0, 1, 2, 3, 3, 3, *range(4, 28)] and len(aligned) == 3

@@ -43,7 +43,7 @@ class MediumReader(NamedTuple):
 
 MEDIA: dict[Medium, MediumReader] = {
     "signal": MediumReader(
-        "recordings", ("window", "sample_rate", "unit"), ("group",), gather_recordings, model_windows
+        "recordings", ("window", "sample_rate", "unit"), ("group", "warp"), gather_recordings, model_windows
     ),
     "image": MediumReader(
         "images",
@@ -71,11 +71,13 @@ def training_data(
     path = as_path(source, labels)
     if path and Path(path).is_dir():
         listing = _training_files(Path(path), reading)
-        medium, flags = MEDIA[listing.kind], vars(reading) | {"range": options.ranges}
+        medium, flags = MEDIA[listing.kind], vars(reading) | {"range": options.ranges, "warp": options.warp}
         refused = {name: flags[name] for name in medium.refused}
         refuse_other_media(f"a folder of {medium.noun}", reading, listing.kind, **refused)
         return FrontData(*medium.gather(listing, reading, options, progress), reading.sampling)
     refuse_other_media("a table", reading, "signal")  # which it is, with --window
+    if reading.window is not None:
+        refuse_other_media("recordings", reading, "signal", warp=options.warp)
     if path:
         table = read_for_training(path, reading, progress, pixels=options.shape is not None)
     else:

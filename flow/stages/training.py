@@ -145,13 +145,16 @@ def read_step(
     announce(given.examples.table, ROW_NOUNS[given.examples.front.medium])
     from ...features.training import with_grid
 
-    return given, with_grid(options, given.examples.front)
+    options = with_grid(options, given.examples.front)
+    if options.warp and not options.shape:
+        log.warning("--warp is not used, since the Haar front end suits these images better than pixels do.")
+        options = msgspec.structs.replace(options, warp=None)
+    return given, options
 
 
 def _refuse_shape(options: TrainOptions, source: str) -> None:
-    if options.shape or options.warp is not None:
-        given = "--shape" if options.shape else "--warp"
-        raise InputError(f"{given} is for a table with an image in each row, and does not apply to {source}")
+    if options.shape:
+        raise InputError(f"--shape is for a table with an image in each row, and does not apply to {source}")
 
 
 def sized_for(options: TrainOptions, quantizing: QuantizeOptions | None) -> TrainOptions:

@@ -129,6 +129,8 @@ def test_the_wands_flat_folder_trains_as_it_is(data_dir, tmp_path):
         ("images", "--unit g", "do not apply to a folder of images"),
         ("recordings", "--resize 8x8", "--resize does not apply to a folder of recordings"),
         ("recordings", "--group x", "--group does not apply to a folder of recordings"),
+        ("recordings", "--warp 1", "--warp does not apply to a folder of recordings"),
+        ("table", "--window 8 --warp 1", "--warp does not apply to recordings"),
         ("table", "--bit-depth 12", "--bit-depth does not apply to a table"),
         ("table", "--unit g", "do not apply to a table without --window"),
     ],

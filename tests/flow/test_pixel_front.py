@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gatemint import flow
+from gatemint.common.errors import InputError
 from gatemint.features import augmentation
 from gatemint.flow.store.contents import Run
+from gatemint.quantize import families
 from gatemint.spec.front.image import ImageFront
 from gatemint.spec.front.pixels import PixelFront
 from PIL import Image
@@ -42,9 +44,30 @@ def test_shapes_get_every_block_as_an_image_that_may_be_warped(made):
 
 
 def test_textures_keep_the_haar_front_end_and_are_not_warped(tmp_path):
-    gatemint("train", write_images(tmp_path / "in"), "-o", tmp_path / "out", "--epochs", 1)
+    told = gatemint(
+        "train", write_images(tmp_path / "in"), "-o", tmp_path / "out", "--epochs", 1, "--warp", 1
+    )
     run = Run.open(tmp_path / "out")
-    assert isinstance(run.front, ImageFront) and run.warps is None
+    assert isinstance(run.front, ImageFront) and run.warps is None and "--warp is not used" in told.err
+
+
+def test_the_warps_reach_the_logic_search_with_the_rows_as_images(tmp_path, monkeypatch):
+    folder = write_bars(tmp_path / "in")
+    gatemint("train", folder, "-o", tmp_path / "out", "--hidden", 3, "--epochs", 2, "--warp", 0.25)
+    problems = []
+
+    def stop(problem, _):
+        problems.append(problem)
+        raise InputError("seen")
+
+    monkeypatch.setattr(families, "FAMILIES", (families.CircuitFamily("logic", stop, learns=True),))
+    assert "seen" in gatemint("quantize", tmp_path / "out", "--max-cells", BUDGET, status=2).err
+    run, (problem,) = Run.open(tmp_path / "out"), problems
+    (width, height), strength = problem.warps
+    side, first = run.front.block, run.examples.origins.files[run.split.train[0]]
+    blocks = np.asarray(Image.open(folder / first)).reshape(height, side, width, side)
+    assert strength == 0.25
+    assert problem.all_rows[0].tolist() == (blocks.sum(axis=(1, 3)) // side**2).ravel().tolist()
 
 
 def test_many_images_need_no_copies(tmp_path, monkeypatch):

@@ -25,13 +25,16 @@ _KEPT_PIXELS = 8 << 20  # in the run folder, for `compare` and the page
 
 
 def image_examples(
-    survey: Survey, wanted: Sequence[int] | None, options: TrainOptions, progress: Progress
+    survey: Survey, wanted: Sequence[int] | None, options: TrainOptions, copied: bool, progress: Progress
 ) -> Examples:
-    """Returns an example for each image, of the region `wanted`. Test files play no part in the features."""
+    """Returns an example for each image, of the region `wanted`. Test files play no part in the features.
+
+    `copied` says that the circuit is known to be a copy of the model, with all of its weights.
+    """
     listing, split, region = survey.listing, survey.split, _region(survey, wanted)
     assert listing.labels is not None
     frame = survey.reader.width, survey.reader.height, region
-    offers = [*image_offers(*frame), *pixel_offers(*frame)]
+    offers = [*image_offers(*frame), *pixel_offers(*frame, options if copied else None)]
     rng = np.random.default_rng([options.seed, 7])
     at_random, extremes = image_changes(region, rng)
     changes = [at_random] * (len(copied_rows(split)) // len(split.fitting))

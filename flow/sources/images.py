@@ -24,13 +24,13 @@ _MOST_CHANNELS = 4  # a last axis of at most this length holds an array's colour
 
 
 def gather_images(
-    listing: Listing, reading: TableOptions, options: TrainOptions, progress: Progress
+    listing: Listing, reading: TableOptions, options: TrainOptions, copied: bool, progress: Progress
 ) -> tuple[Examples, FrontRecord]:
     from ...features.from_images import image_examples
 
     found = survey(listing, reading, options.seed, progress)
     record = FrontRecord(bit_depth=found.reader.depth, resized=found.reader.resize)
-    return image_examples(found, reading.region, options, progress), record
+    return image_examples(found, reading.region, options, copied, progress), record
 
 
 def frame_reader(run: Run, bit_depth: int | None = None) -> FrameReader:

@@ -35,7 +35,7 @@ class MediumReader(NamedTuple):
     """The fields of `TableOptions` that describe this medium, and are refused for any other."""
     refused: tuple[str, ...]
     """The flags of a table that do not apply to a folder of these files."""
-    gather: Callable[[Listing, TableOptions, TrainOptions, Progress], tuple[Examples, FrontRecord]]
+    gather: Callable[[Listing, TableOptions, TrainOptions, bool, Progress], tuple[Examples, FrontRecord]]
     """Chooses a front end for a folder, and returns the examples to train on."""
     read: Callable[[Run, Source, TableOptions, Progress], RawSamples]
     """Returns a file, a folder or an array as the samples that a run's front end takes."""
@@ -65,16 +65,25 @@ class FrontData(NamedTuple):
 
 
 def training_data(
-    source: Source, labels: ArrayLike | None, reading: TableOptions, options: TrainOptions, progress: Progress
+    source: Source,
+    labels: ArrayLike | None,
+    reading: TableOptions,
+    options: TrainOptions,
+    progress: Progress,
+    *,
+    copied: bool = False,
 ) -> Table | FrontData:
-    """Returns a table, or for a folder or with `--window` the features that a front end computes."""
+    """Returns a table, or for a folder or with `--window` the features that a front end computes.
+
+    `copied` says that the circuit is to hold every weight of the model, which limits those features.
+    """
     path = as_path(source, labels)
     if path and Path(path).is_dir():
         listing = _training_files(Path(path), reading)
         medium, flags = MEDIA[listing.kind], vars(reading) | {"range": options.ranges, "warp": options.warp}
         refused = {name: flags[name] for name in medium.refused}
         refuse_other_media(f"a folder of {medium.noun}", reading, listing.kind, **refused)
-        return FrontData(*medium.gather(listing, reading, options, progress), reading.sampling)
+        return FrontData(*medium.gather(listing, reading, options, copied, progress), reading.sampling)
     refuse_other_media("a table", reading, "signal")  # which it is, with --window
     if reading.window is not None:
         refuse_other_media("recordings", reading, "signal", warp=options.warp)

@@ -34,7 +34,7 @@ log = logging.getLogger("gatemint")
 
 
 def gather_recordings(
-    listing: Listing, reading: TableOptions, options: TrainOptions, progress: Progress
+    listing: Listing, reading: TableOptions, options: TrainOptions, _copied: bool, progress: Progress
 ) -> tuple[Examples, FrontRecord]:
     listing = listing if reading.shuffle else with_groups(listing, options.seed)
     given = read_recordings(listing, reading, reading.window or 2, progress)

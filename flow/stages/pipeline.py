@@ -110,7 +110,8 @@ def run(
                 import_step(work, model, data, labels, reading, standardize, training, progress)
             else:
                 assert not isinstance(source, FloatModel)
-                given, training = read_step(work, source, labels, reading, training, progress)
+                copied = not (quantizing and quantizing.retrains)
+                given, training = read_step(work, source, labels, reading, training, progress, copied=copied)
                 train_step(work, given, sized_for(training, quantizing), progress)
                 del given  # the run has its own copy of the rows
             work.folder.checkpoint()

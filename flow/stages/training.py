@@ -18,9 +18,10 @@ from ...datasets.folders.listing import ROW_NOUNS
 from ...datasets.split_notices import describe_split
 from ...datasets.table import Table, describe
 from ...quantize.options import QuantizeOptions
+from ...spec.front.pixels import PixelFront
 from ...train.families import FAMILIES
 from ...train.importing.binding import Binding
-from ...train.model import FloatModel
+from ...train.model import DenseLayer, FloatModel
 from ...train.network.descent import HIDDEN
 from ...train.options import ClassWeight, Ranges, TrainOptions, checked_ranges
 from ...train.trainer import Training, train_model
@@ -55,6 +56,7 @@ def train(
     run = Run.begin(out, source=table)
     reading, training = reading or TableOptions(), training or TrainOptions()
     train_step(run, *read_step(run, table, labels, reading, training, progress), progress)
+    _advise_budget(run)
     return save(run)
 
 
@@ -100,7 +102,24 @@ def tune(
         else:
             options = msgspec.structs.replace(selection.best.options, ranges=shared.ranges)
             train_behind_front(run, given, options, progress, trials)
+    _advise_budget(run)
     return save(run)
+
+
+def _advise_budget(run: Run) -> None:
+    """Warns if training chose so many pixels that a faithful circuit would outgrow a small board."""
+    if not isinstance(run.front, PixelFront) or not isinstance(
+        first := run.float_model.layers[0], DenseLayer
+    ):
+        return
+    from ...features.pixels import MOST_COPIED_WEIGHTS
+
+    if first.weights.size > MOST_COPIED_WEIGHTS:
+        log.warning(
+            "A faithful circuit would hold over %s weights, which a small board may lack room for: quantize "
+            "with --max-cells or --goal smallest, or use `gatemint run`, which takes fewer pixels.",
+            f"{first.weights.size:,}",
+        )
 
 
 def train_step(run: Run, given: Table | FrontData, options: TrainOptions, progress: Progress) -> None:
@@ -117,8 +136,13 @@ def read_step(
     reading: TableOptions,
     options: TrainOptions,
     progress: Progress,
+    *,
+    copied: bool = False,
 ) -> tuple[Table | FrontData, TrainOptions]:
-    """Returns the data to train on, and `options` with what the folder keeps for this source."""
+    """Returns the data to train on, and `options` with what the folder keeps for this source.
+
+    `copied` says that the circuit is known to be a copy of the model.
+    """
     path = as_path(source, labels)
     if reading.window or (path and Path(path).is_dir()):
         _refuse_shape(
@@ -138,7 +162,7 @@ def read_step(
             reading, sample_rate=reading.sample_rate or told.sample_rate, unit=reading.unit or told.unit
         )
         options = _with_remembered_ranges(options, told)
-    given = training_data(source, labels, reading, options, progress)
+    given = training_data(source, labels, reading, options, progress, copied=copied)
     if isinstance(given, Table):
         announce(given)
         return given, with_remembered(options, run, given)

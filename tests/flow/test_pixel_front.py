@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from gatemint import flow
 from gatemint.common.errors import InputError
-from gatemint.features import augmentation
+from gatemint.features import augmentation, pixels
+from gatemint.flow.stages import pipeline
 from gatemint.flow.store.contents import Run
 from gatemint.quantize import families
 from gatemint.spec.front.image import ImageFront
@@ -68,6 +69,27 @@ def test_the_warps_reach_the_logic_search_with_the_rows_as_images(tmp_path, monk
     blocks = np.asarray(Image.open(folder / first)).reshape(height, side, width, side)
     assert strength == 0.25
     assert problem.all_rows[0].tolist() == (blocks.sum(axis=(1, 3)) // side**2).ravel().tolist()
+
+
+def test_a_faithful_run_takes_a_grid_whose_weights_fit_a_small_board(tmp_path, monkeypatch):
+    shapes, folder = [], write_bars(tmp_path / "in", size=(32, 32))
+
+    def stop(_, given, options, __):
+        shapes.append((options.shape, options.hidden))
+        raise InputError("seen")
+
+    monkeypatch.setattr(pipeline, "train_step", stop)
+    monkeypatch.setattr(pixels, "_GRIDS", 1)
+    for flags in (), ("--hidden", 40), ("--max-cells", 900):
+        gatemint("run", folder, "-o", tmp_path / "out", *flags, status=2)
+    assert shapes == [((16, 16), (10,)), ((8, 8), (40,)), ((32, 32), None)]
+
+
+def test_train_warns_of_more_weights_than_a_faithful_circuit_can_hold(tmp_path):
+    flags = "-o", tmp_path / "out", "--hidden", 64, "--epochs", 1, "--warp", 0
+    assert "quantize with --max-cells" in " ".join(
+        gatemint("train", write_bars(tmp_path / "in"), *flags).err.split()
+    )
 
 
 def test_many_images_need_no_copies(tmp_path, monkeypatch):

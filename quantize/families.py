@@ -7,7 +7,6 @@ from ..common.errors import InputError
 from ..common.progress import Progress
 from ..train.model import FloatModel
 from .kernel import search as kernel
-from .logic import search as logic
 from .network import plain
 from .network import search as network
 from .options import FamilyName, QuantizeOptions
@@ -26,10 +25,16 @@ class CircuitFamily(NamedTuple):
     """Whether it can learn the label of any float model."""
 
 
+def _logic_candidates(problem: Problem, progress: Progress) -> list[Attempt]:
+    from .logic import search  # it loads Numba, which takes a second and 100 MB
+
+    return search.candidates(problem, progress)
+
+
 # They run in this order. The parallel network's search is last, to skip the sizes that the others have won.
 FAMILIES = (
     CircuitFamily("network", plain.serial_candidates, follows="network"),
-    CircuitFamily("logic", logic.candidates, learns=True),
+    CircuitFamily("logic", _logic_candidates, learns=True),
     CircuitFamily("trees", trees.candidates, follows="trees", learns=True),
     CircuitFamily("network", kernel.candidates, follows="kernel"),
     CircuitFamily("network", network.candidates, follows="network", learns=True),

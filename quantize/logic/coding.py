@@ -1,20 +1,26 @@
-"""Which bits of which input codes a graph reads, and the fixed-point model that it becomes."""
+"""Which bits of which input codes a graph may read, and the fixed-point model that it becomes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from ...common.arrays import Floats
+from ...common.arrays import Floats, Ints
 from ...spec.formats import InputFormat
 from ...spec.model import FixedModel
 from ...spec.ops import Node, TruthTable
 from ..goals.domain import Domain
-from .graph import Graph
-from .packed import Bytes, Words, pack
+from .compiled.netlist import Graph
+from .compiled.packed import Bytes, Indices, Words, pack_bit_of_codes
+from .compiled.vectors import LANES
 
 _STEPS_A_DEVIATION = 8  # finer bits look like noise to a table of a few inputs
 _MAX_BITS = 12  # for a feature with long tails, whose deviation is a small part of its range
+_MOST_OFFERED = 400  # bits: more make each visit slower, and mostly offer noise to fit
+_RANKING_ROWS = 10_000  # tell the bits' worth well enough
+_MEANS_ROUNDS = 6  # of Lloyd's algorithm, after which a pivot hardly moves
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,25 +32,59 @@ class Coding:
     """
 
     domain: Domain
+    classes: tuple[str, ...]
     spread: Floats
     pivots: Floats
     widths: tuple[int, ...]
+    features: Indices
+    """For each of the graph's input bits, its feature."""
+    places: Indices
+    """And its place in that feature's code."""
+    worth: Floats
+    """And what it tells of the label, beyond the higher bits, in nats."""
 
     @classmethod
-    def of(cls, domain: Domain, rows: Floats) -> "Coding":
+    def of(
+        cls, domain: Domain, classes: tuple[str, ...], rows: Floats, labels: Ints, class_weights: Floats
+    ) -> "Coding":
+        """Returns a coding that offers every bit or, of a wide table, those that tell most of the label."""
         spread, spans = rows.std(axis=0), np.ldexp(4.0, domain.exponents)
         steps = _STEPS_A_DEVIATION * spans / np.maximum(spread, spans / 2**_MAX_BITS)
         widths = [min(round(math.log2(count)), _MAX_BITS) for count in steps]
+        pivots = np.median(rows, axis=0)
         if domain.integers:  # whole numbers have no finer bits
-            widths = np.minimum(widths, domain.exponents + 2).tolist()
-            return cls(domain, spread, np.median(rows, axis=0), tuple(map(int, widths * (spread > 0))))
-        # Halfway to the mean, so that a feature with few values is not split at the commonest of them.
-        pivots = (np.median(rows, axis=0) + rows.mean(axis=0)) / 2
-        return cls(domain, spread, pivots, tuple(domain.field(n, bits).bits for n, bits in enumerate(widths)))
+            widths = (np.minimum(widths, domain.exponents + 2) * (spread > 0)).tolist()
+        else:
+            widths = [domain.field(n, bits).bits for n, bits in enumerate(widths)]
+            # Halfway to the mean, so that a feature with few values is not split at the commonest of them.
+            pivots = (pivots + rows.mean(axis=0)) / 2
+        # An even sample, in which a class counts for as much as its weight says.
+        reach, count = np.cumsum(class_weights[labels]), min(len(rows), _RANKING_ROWS)
+        sample = np.searchsorted(reach, (np.arange(count) + 0.5) * reach[-1] / count)
+        rows, labels = rows[sample], labels[sample]
+        if sum(widths) > _MOST_OFFERED:  # most features will offer one bit, and its pivot cannot move
+            pivots = (np.median(rows, axis=0) + _two_means(rows)) / 2
+        features = np.repeat(np.arange(len(widths), dtype=np.int32), widths)
+        places = np.concatenate([np.arange(width, dtype=np.int32) for width in widths])
+        every = cls(domain, classes, spread, pivots, tuple(widths), features, places, np.zeros(0))
+        worth = np.concatenate([every._worth(n, column, labels) for n, column in enumerate(rows.T)])
+        offered = np.sort(np.argsort(-worth, kind="stable")[:_MOST_OFFERED])
+        return replace(every, features=features[offered], places=places[offered], worth=worth[offered])
 
-    def signals(self, feature: int) -> slice:
-        start = sum(self.widths[:feature])
-        return slice(start, start + self.widths[feature])
+    @property
+    def scores(self) -> int:
+        """How many classes have voters. One of two is enough."""
+        return len(self.classes) if len(self.classes) > 2 else 1
+
+    def _worth(self, feature: int, values: Floats, labels: Ints) -> Floats:
+        """Returns the mutual information with the label that each bit of a code adds to the higher bits."""
+        codes, classes = self.field(feature).encode(values)[0], len(self.classes)
+        known = []
+        for place in range(self.widths[feature] + 1):
+            cells = (codes >> place) % (1 << self.widths[feature] - place)
+            joint = np.bincount(cells * classes + labels)
+            known.append(_log_likelihood(joint) - _log_likelihood(np.bincount(cells)))
+        return -np.diff(known) / len(values)
 
     def moved(self, feature: int, deviations: float) -> "Coding":
         pivots = self.pivots.copy()
@@ -60,30 +100,69 @@ class Coding:
         offset = float(self.pivots[feature]) + 2.0 ** (-frac - 1)  # undoes the rounding to nearest
         return InputFormat(self.domain.features[feature], width, True, offset, frac)
 
-    def feature_bits(self, feature: int, values: np.ndarray) -> list[Words]:
-        codes = self.field(feature).encode(values)[0].astype(np.uint32)
-        return [pack(codes & 1 << bit != 0) for bit in range(self.widths[feature])]
+    def _formats(self, features: Sequence[int]) -> Floats:
+        return np.array(
+            [(one.offset, 2.0**one.frac, *one.range) for one in map(self.field, features)], dtype=float
+        )
 
-    def bits(self, columns: np.ndarray) -> list[Words]:
-        return [bit for n, values in enumerate(columns) for bit in self.feature_bits(n, values)]
+    @cached_property
+    def _all_formats(self) -> Floats:
+        return self._formats(range(len(self.widths)))
 
-    def model(self, graph: Graph, classes: tuple[str, ...]) -> FixedModel:
+    def encode(self, values: np.ndarray) -> Words:
+        """Returns a packed row of input bits for each column of `values`, whose rows are the features."""
+        rows = np.zeros((values.shape[1], -(-len(self.features) // LANES)), dtype=np.int64)
+        signals = np.arange(len(self.features), dtype=np.int32)
+        pack_bit_of_codes(
+            np.ascontiguousarray(values), self._all_formats, signals, self.features, self.places, rows
+        )
+        return rows
+
+    def recode(self, feature: int, values: Floats, rows: Words) -> None:
+        """Writes one feature's bits into packed rows, given its values."""
+        signals = np.flatnonzero(self.features == feature).astype(np.int32)
+        pack_bit_of_codes(
+            values[None], self._formats([feature]), signals, 0 * signals, self.places[signals], rows
+        )
+
+    def model(self, graph: Graph) -> FixedModel:
         """Returns the model of a tidy graph whose outputs are the label's bits."""
-        read = {n for gate in graph.gates for n in gate.inputs}
-        fields, places = [], []
-        for feature, width in enumerate(self.widths):
-            used = [bit for bit in range(width) if self.signals(feature).start + bit in read]
-            dropped = 0 if self.domain.raw else min(used, default=width)
-            fields.append(self.field(feature, dropped))
-            places += [(feature, bit - dropped) for bit in range(width)]
-        places += [(len(fields) + n, 0) for n in range(len(graph.gates) - graph.bits)]
+        read, dropped = graph.levels[: graph.bits] == 0, np.array(self.widths)
+        np.minimum.at(dropped, self.features[read], self.places[read])
+        dropped *= not self.domain.raw
+        fields = [self.field(feature, bits) for feature, bits in enumerate(dropped.tolist())]
+        places = [*zip(self.features.tolist(), (self.places - dropped[self.features]).tolist(), strict=True)]
+        places += [(len(fields) + n, 0) for n in range(len(graph.tables) - graph.bits)]
         nodes = [
-            Node(tuple(places[n] for n in inputs), tuple(table >> a & 1 for a in range(1 << len(inputs))))
-            for inputs, table in graph.gates[graph.bits :]
+            Node(tuple(places[n] for n in inputs[:arity]), tuple(table >> a & 1 for a in range(1 << arity)))
+            for inputs, arity, table in zip(
+                *(one[graph.bits :].tolist() for one in (graph.inputs, graph.arities, graph.tables)),
+                strict=True,
+            )
         ]
-        label = Node(tuple(places[n] for n in graph.outputs), tuple(label_codes(len(classes)).tolist()))
+        label = Node(tuple(places[n] for n in graph.outputs), tuple(label_codes(len(self.classes)).tolist()))
         table = TruthTable((*nodes, label), (len(fields) + len(nodes),))
-        return FixedModel(tuple(fields), classes, (table,), decision="index")
+        return FixedModel(tuple(fields), self.classes, (table,), decision="index")
+
+
+def _log_likelihood(counts: Ints) -> float:
+    """Returns it up to a constant, less the half a nat of noise that each count above 0 fits."""
+    seen = counts[counts > 0]
+    return float(seen @ np.log(seen)) - len(seen) / 2
+
+
+def _two_means(rows: Floats) -> Floats:
+    """Returns for each feature the value halfway between the means of those below it and those above."""
+    pivots = rows.mean(axis=0)
+    for _ in range(_MEANS_ROUNDS):
+        above = rows > pivots
+        highs, count = (rows * above).sum(axis=0), above.sum(axis=0)
+        high, low = (
+            highs / np.maximum(count, 1),
+            (rows.sum(axis=0) - highs) / np.maximum(len(rows) - count, 1),
+        )
+        pivots = np.where(count, (low + high) / 2, pivots)
+    return pivots
 
 
 def label_codes(classes: int) -> Bytes:

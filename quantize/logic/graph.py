@@ -1,118 +1,96 @@
-"""A graph of truth tables. Its *signals* are numbered: the input bits first, and then the nodes."""
+"""Builds, tidies and levels a graph of truth tables."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..circuit.logic import fold
-from .packed import Words, look_up, table_of
-
-_BUFFER = 0b10
+from .compiled.netlist import Graph, blank, draw_levels, simplify
+from .compiled.packed import Indices
 
 
-class Gate(NamedTuple):
-    inputs: tuple[int, ...] = ()
-    table: int = 0
+class Builder:
+    """Adds nodes to a copy of a graph."""
 
-
-@dataclass
-class Graph:
-    bits: int
-    gates: list[Gate]
-    """One for each signal; those of the input bits mean nothing."""
-    outputs: list[int] = field(default_factory=list)
-    frozen: set[int] = field(default_factory=set)
-    """Nodes that the search leaves alone: the counters of votes, while the voters learn."""
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._nodes: list[tuple[Sequence[int], Sequence[Any]]] = []
 
     @classmethod
-    def over(cls, bits: int) -> "Graph":
-        return cls(bits, [Gate()] * bits)
+    def over(cls, bits: int) -> "Builder":
+        return cls(blank(bits, bits, np.zeros(0, dtype=np.int32)))
 
-    def add(self, gate: Gate) -> int:
-        self.gates.append(gate)
-        return len(self.gates) - 1
+    def add(self, inputs: Sequence[int], entries: Sequence[Any]) -> int:
+        self._nodes.append((inputs, entries))
+        return len(self._graph.tables) + len(self._nodes) - 1
 
-    def compute(self, function: Callable[..., Any], *inputs: int) -> int:
-        entries = [function(*(a >> n & 1 for n in range(len(inputs)))) for a in range(1 << len(inputs))]
-        return self.add(Gate(inputs, table_of(entries)))
+    def compute(self, function: Callable[..., Any], *numbers: Sequence[int]) -> int:
+        """Returns a node that gives the lowest bit of a function of numbers, each given by its bits."""
+        addresses, values = np.arange(1 << sum(map(len, numbers))), []
+        for bits in numbers:
+            values.append(addresses % (1 << len(bits)))
+            addresses = addresses >> len(bits)
+        return self.add([bit for bits in numbers for bit in bits], function(*values) & 1)
 
-    def cost(self, signal: int) -> int:
-        """Returns a signal's cells if it is read. An input bit has a register; a wire or inverter is free."""
-        return int(signal < self.bits or len(self.gates[signal].inputs) > 1)
-
-    def cells(self) -> int:
-        """Returns the size of a tidy graph."""
-        return sum(map(self.cost, {*self.outputs, *(n for gate in self.gates for n in gate.inputs)}))
-
-    def simulate(self, bits: Sequence[Words]) -> list[Words]:
-        """Returns every signal's values, in a tidy graph."""
-        values = list(bits)
-        for gate in self.gates[self.bits :]:
-            values.append(look_up(gate.table, [values[n] for n in gate.inputs], len(bits[0])))
-        return values
-
-
-def tidy(graph: Graph) -> Graph:
-    """Returns an equal graph with no dead node, constant or inverter, in topological order."""
-    gates = list(graph.gates)
-    for node in _live(graph, gates):
-        if node not in graph.frozen:
-            gates[node] = _absorb(gates[node], gates, graph.bits)
-    return _renumber(graph, gates, _live(graph, gates))
+    def finish(self, outputs: Sequence[int]) -> Graph:
+        """Returns the graph with these outputs, tidied."""
+        old = len(self._graph.tables)
+        graph = padded(self._graph, len(self._nodes))._replace(outputs=np.array(outputs, dtype=np.int32))
+        for node, (inputs, entries) in enumerate(self._nodes, old):
+            graph.inputs[node, : len(inputs)], graph.arities[node] = inputs, len(inputs)
+            graph.tables[node] = np.bitwise_or.reduce(
+                np.array(entries, dtype=np.int64) << np.arange(len(entries))
+            )
+        return tidy(graph, np.arange(graph.bits, len(graph.tables), dtype=np.int32))
 
 
-def levelize(graph: Graph, depth: int | None, rng: np.random.Generator) -> tuple[Graph, list[int]]:
-    """Returns a tidy graph in order of level, and each signal's level. Frozen nodes lie above `depth`.
+def padded(graph: Graph, nodes: int) -> Graph:
+    """Returns a copy of the graph, followed by so many nodes that nothing reads."""
+    return _rows(graph, np.concatenate([np.arange(len(graph.tables)), np.zeros(nodes, dtype=np.intp)]))
 
-    A node that reads only lower levels can close no loop and lengthen no path. Each gets a random level
-    within its slack, so that from sweep to sweep different nodes can read each other.
+
+def tidy(graph: Graph, order: Indices) -> Graph:
+    """Returns an equal graph with no dead node, and no wire or constant but an output, in order of level.
+
+    `order` lists the nodes after their inputs. The given graph is changed.
     """
-    nodes, earliest = range(graph.bits, len(graph.gates)), [0] * len(graph.gates)
-    for node in nodes:
-        earliest[node] = 1 + max((earliest[n] for n in graph.gates[node].inputs), default=0)
-    top = depth or max(earliest)
-    levels, latest = [0] * len(graph.gates), [top] * len(graph.gates)
+    simplify(graph, order)
+    return _by_level(graph, order)
+
+
+def levelize(graph: Graph, order: Indices, depth: int, rng: np.random.Generator) -> Graph:
+    """Returns the graph as `tidy` does, but with each node at a random level within its slack.
+
+    A node that reads only lower levels can close no loop and lengthen no path past `depth`. Random levels
+    let different nodes read each other from sweep to sweep.
+    """
+    simplify(graph, order)
     # Half stay as high as they can, which leaves them the most to read and room to grow nodes beneath.
-    for node, draw in zip(reversed(nodes), rng.uniform(0, 2, len(nodes)).tolist(), strict=True):
-        if node in graph.frozen:
-            levels[node] = top + earliest[node]
-            continue
-        levels[node] = min(earliest[node] + int(draw * (latest[node] - earliest[node] + 1)), latest[node])
-        for n in graph.gates[node].inputs:
-            latest[n] = min(latest[n], levels[node] - 1)
-    return _renumber(graph, graph.gates, sorted(nodes, key=levels.__getitem__)), sorted(levels)
+    draw_levels(
+        graph, order, rng.uniform(0, 2, len(order)), np.full(len(graph.tables), depth, dtype=np.int32)
+    )
+    return _by_level(graph, order)
 
 
-def _live(graph: Graph, gates: Sequence[Gate]) -> list[int]:
-    order: dict[int, None] = {}
-
-    def visit(signal: int) -> None:
-        if signal >= graph.bits and signal not in order:
-            for n in gates[signal].inputs:
-                visit(n)
-            order[signal] = None
-
-    for output in graph.outputs:
-        visit(output)
-    return list(order)
+def nodes_of(graph: Graph) -> Indices:
+    return np.arange(graph.bits, len(graph.tables), dtype=np.int32)
 
 
-def _renumber(graph: Graph, gates: Sequence[Gate], order: Sequence[int]) -> Graph:
-    result, names = Graph.over(graph.bits), {n: n for n in range(graph.bits)}
-    for node in order:
-        names[node] = result.add(Gate(tuple(names[n] for n in gates[node].inputs), gates[node].table))
-    result.outputs = [names[n] for n in graph.outputs]
-    result.frozen = {names[n] for n in graph.frozen if n in names}
-    return result
+def count_cells(graph: Graph, bit_cells: int) -> int:
+    """Returns the size of a tidy graph, if each input bit that it reads takes `bit_cells`."""
+    return int(np.count_nonzero(graph.arities > 1) + bit_cells * np.count_nonzero(graph.levels == 0))
 
 
-def _absorb(gate: Gate, gates: Sequence[Gate], bits: int) -> Gate:
-    """Returns the gate, reading past those of its inputs that are constants, wires or inverters."""
-    feeds = [gates[n] if n >= bits and len(gates[n].inputs) < 2 else Gate((n,), _BUFFER) for n in gate.inputs]
-    sources = list(dict.fromkeys(n for feed in feeds for n in feed.inputs))
-    nets = {signal: net for net, signal in enumerate(sources, 1)}  # a circuit's net 0 is the constant
-    inputs = tuple((2 * nets[feed.inputs[0]] if feed.inputs else 0) + (feed.table & 1) for feed in feeds)
-    kept, entries, flip = fold(inputs, bytes(gate.table >> a & 1 for a in range(1 << len(inputs))))
-    return Gate(tuple(sources[net - 1] for net in kept), table_of([entry ^ flip for entry in entries]))
+def _by_level(graph: Graph, order: Indices) -> Graph:
+    live = order[graph.levels[order] > 0]
+    kept = np.concatenate([np.arange(graph.bits), live[np.argsort(graph.levels[live], kind="stable")]])
+    names = np.zeros(len(graph.tables), dtype=np.int32)
+    names[kept] = np.arange(len(kept))
+    result = _rows(graph, kept)
+    return result._replace(inputs=names[result.inputs], outputs=names[graph.outputs])
+
+
+def _rows(graph: Graph, signals: np.ndarray) -> Graph:
+    arrays: list[np.ndarray] = [graph.inputs, graph.arities, graph.tables, graph.sums, graph.levels]
+    inputs, arities, tables, sums, levels = (array.take(signals, axis=0) for array in arrays)
+    return Graph(graph.bits, inputs, arities, tables, sums, levels, graph.outputs)

@@ -1,72 +1,114 @@
-"""The nodes that turn one-bit votes into a label: a counter for each class, and an argmax tree."""
+"""The nodes that turn one-bit votes into a label: a counter for each class, and a tournament."""
 
-from collections.abc import Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Sequence
+from itertools import product, zip_longest
+from typing import NamedTuple
 
-from .graph import Gate, Graph, tidy
+import numpy as np
 
-VoteWeights = tuple[int, ...]
-"""The weight of each of a class's voters."""
+from ...common.arrays import Ints
+from .compiled.netlist import Graph
+from .graph import Builder
 
-VOTE_WEIGHTS: tuple[VoteWeights, ...] = (
-    (1,),
-    (1, 2),
-    (1, 1, 1),
-    (1, 1, 1, 2, 2),
-    (1,) * 7,
-    (1,) * 7 + (2,) * 4,
-    (1,) * 15,
-    (1,) * 31,
-)
-"""In order of size. Each sum fills a whole number of bits, so that its counter is full adders alone."""
+Number = Sequence[int]
+"""The signals of its bits, from the lowest up."""
 
 
-def counted_votes(bits: int, scores: int, weights: VoteWeights) -> Graph:
-    """Returns voters that read nothing yet, under frozen counters. The outputs are each score's bits."""
-    graph = Graph.over(bits)
-    for _ in range(scores):
-        places = range(sum(weights).bit_length())
-        columns = [[graph.add(Gate()) for weight in weights if weight == 1 << place] for place in places]
-        for place, column in enumerate(columns):
-            while len(column) > 1:
-                three = [column.pop(0) for _ in range(3)]
-                column.append(graph.compute(lambda a, b, c: a ^ b ^ c, *three))
-                columns[place + 1].append(graph.compute(lambda a, b, c: a + b + c > 1, *three))
-                graph.frozen |= {column[-1], columns[place + 1][-1]}
-            graph.outputs += column
-    return graph
+class Ballot(NamedTuple):
+    """How each class's votes are counted."""
+
+    weights: tuple[int, ...]
+    """Of its voters. Each is a power of two."""
+    width: int
+    """The bits of its count. If they cannot hold every sum, the count saturates at both ends."""
+
+    @property
+    def floors(self) -> range:
+        """The sums that a count of 0 could stand for."""
+        return range(max(sum(self.weights) + 2 - (1 << self.width), 1))
 
 
-def argmax_tree(votes: Graph, scores: int) -> Graph:
-    """Returns the graph that outputs the index of the first largest score, or a lone score's majority."""
-    graph, width = Graph(votes.bits, list(votes.gates)), len(votes.outputs) // scores
-    level: list[tuple[list[int], list[int]]] = [
-        (votes.outputs[n * width : (n + 1) * width], []) for n in range(scores)
+class _Bit(NamedTuple):
+    depth: int
+    signal: int
+    place: int
+
+
+def with_label(voters: Graph, ballot: Ballot, floor: int, fan_in: int) -> Graph:
+    """Returns the graph that outputs the index of the first largest count, or a lone count's majority.
+
+    The outputs of `voters` are the votes, class by class. A count is the sum of its votes, less `floor`.
+    """
+    builder, votes = Builder(voters), voters.outputs.reshape(-1, len(ballot.weights)).tolist()
+    heaps = [_compress(builder, one, ballot.weights, fan_in) for one in votes]
+    if len(heaps) == 1:
+        return builder.finish(_of_sum(builder, heaps[0], lambda total: 2 * total > sum(ballot.weights), 1))
+    most = (1 << ballot.width) - 1
+    counts = [
+        _of_sum(builder, one, lambda total: np.clip(total - floor, 0, most), ballot.width) for one in heaps
     ]
+    level: list[tuple[Number, Number]] = [(count, []) for count in counts]
     while len(level) > 1:
-        winners = [_match(graph, *a, *b) for a, b in zip(level[::2], level[1::2], strict=False)]
+        winners = [_match(builder, *a, *b, fan_in) for a, b in zip(level[::2], level[1::2], strict=False)]
         level = winners + level[2 * len(winners) :]
-    graph.outputs = level[0][1] or votes.outputs[-1:]
-    return tidy(graph)
+    return builder.finish(level[0][1])
+
+
+def _of_sum(
+    builder: Builder, bits: Sequence[_Bit], function: Callable[[Ints], np.ndarray], width: int
+) -> Number:
+    """Returns `width` bits of a function of the bits' sum."""
+    totals = np.array([sum(ones) for ones in product(*((0, 1 << bit.place) for bit in reversed(bits)))])
+    return [builder.add([bit.signal for bit in bits], function(totals) >> n & 1) for n in range(width)]
+
+
+def _compress(builder: Builder, votes: Sequence[int], weights: Sequence[int], fan_in: int) -> list[_Bit]:
+    """Returns bits with the same sum as the votes: few enough for one table to read, or one for each place.
+
+    Each step replaces the group of bits that loses the most bits for each table, and of those the earliest.
+    """
+    bits = [_Bit(0, vote, weight.bit_length() - 1) for vote, weight in zip(votes, weights, strict=True)]
+    while len(bits) > fan_in:
+        groups = []
+        for place, lower, size in product(sorted({bit.place for bit in bits}), *[range(2, fan_in + 1)] * 2):
+            group = sorted(bit for bit in bits if bit.place == place)[: min(lower, size)]
+            group += sorted(bit for bit in bits if bit.place == place + 1)[: size - len(group)]
+            width = sum(1 << bit.place - place for bit in group).bit_length()
+            if len(group) > 1 and group[1].place == place:
+                groups.append((-len(group) / width, place, max(group).depth, width, group))
+        if not groups:
+            break
+        _, place, depth, width, group = min(groups)
+        lowered = [bit._replace(place=bit.place - place) for bit in group]
+        total = _of_sum(builder, lowered, lambda total: total, width)
+        bits = [bit for bit in bits if bit not in group]
+        bits += [_Bit(depth + 1, signal, place + n) for n, signal in enumerate(total)]
+        bits = [bit for bit in bits if 1 << bit.place <= sum(weights)]  # a higher one is always 0
+    return bits
 
 
 def _match(
-    graph: Graph, a: Sequence[int], a_index: Sequence[int], b: Sequence[int], b_index: Sequence[int]
-) -> tuple[list[int], list[int]]:
-    """Returns the larger score and its index. Its top two bits need no comparison, so they come early."""
-    zero = graph.add(Gate())
-    a0, a1, b0, b1 = (*[*a, zero][:2], *[*b, zero][:2])
-    beaten = graph.compute(lambda a0, a1, b0, b1: b0 + 2 * b1 > a0 + 2 * a1, a0, a1, b0, b1)
-    for x, y in zip(a[2:], b[2:], strict=True):
-        beaten = graph.compute(lambda below, x, y: y > x or (y == x and below), beaten, x, y)
+    builder: Builder, a: Number, a_index: Number, b: Number, b_index: Number, fan_in: int
+) -> tuple[Number, Number]:
+    """Returns the larger count and its index. Its top bits need no comparison, so they come early."""
+    zero, pairs = builder.add([], [0]), fan_in // 2
+    low = max(len(a) - pairs, 0)
+    top = [builder.compute(np.maximum, a[bit:], b[bit:]) for bit in range(low, len(a))]
 
     def choose(x: int, y: int) -> int:
-        return graph.compute(lambda beaten, x, y: y if beaten else x, beaten, x, y)
+        return builder.compute(np.where, [beaten], [y], [x])
 
-    larger = [choose(x, y) for x, y in zip(a[:-2], b[:-2], strict=True)]
-    if len(a) > 1:
-        larger.append(
-            graph.compute(lambda a0, a1, b0, b1: max(a0 + 2 * a1, b0 + 2 * b1) & 1, *a[-2:], *b[-2:])
+    if low == 1 and fan_in > 4:  # a table more than a chain takes, but no bit then waits for a lower one
+        ends = [[builder.compute(order, a[1:], b[1:])] for order in (np.less, np.less_equal)]
+        beaten = builder.compute(lambda less, equal, x, y: less | equal & (x < y), *ends, a[:1], b[:1])
+        lowest = builder.compute(
+            lambda less, equal, x, y: np.where(less, y, x | equal & y), *ends, a[:1], b[:1]
         )
-    larger.append(graph.compute(lambda x, y: x | y, a[-1], b[-1]))
+        larger = [lowest, *top]
+    else:
+        beaten, step = builder.compute(np.less, a[:pairs], b[:pairs]), (fan_in - 1) // 2
+        for bit in range(pairs, len(a), step):
+            parts = a[bit : bit + step], b[bit : bit + step]
+            beaten = builder.compute(lambda below, x, y: x < y + below, [beaten], *parts)
+        larger = [*map(choose, a[:low], b[:low]), *top]
     return larger, [*(choose(x, y) for x, y in zip_longest(a_index, b_index, fillvalue=zero)), beaten]

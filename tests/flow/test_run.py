@@ -228,7 +228,13 @@ def test_a_platform_class_named_in_a_folder_is_never_run(exported, tmp_path):
 
 def test_starting_up_loads_no_heavy_library():
     loaded = shell([sys.executable, "-P", "-c", "import sys, gatemint.flow.cli; print(*sys.modules)"]).split()
-    assert not {"amaranth", "duckdb", "jinja2", "joblib", "matplotlib", "onnx", "pooch"} & set(loaded)
+    heavy = {"amaranth", "duckdb", "jinja2", "joblib", "matplotlib", "numba", "onnx", "pooch"}
+    assert not heavy & set(loaded)
+
+
+def test_the_quantizer_loads_numba_only_for_a_search_that_needs_it():
+    code = "import sys, gatemint.quantize.quantizer; print(*sys.modules)"
+    assert "numba" not in shell([sys.executable, "-P", "-c", code]).split()
 
 
 def test_a_run_for_xilinx_ends_at_the_core(tmp_path):

@@ -1,6 +1,8 @@
-"""Logic graphs: their parts against plain arithmetic, and the search from rows to a proved circuit."""
+"""The search for logic graphs, from rows to a proved circuit."""
 
-import itertools
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -8,29 +10,35 @@ from gatemint import flow
 from gatemint.datasets.table import table_from_arrays
 from gatemint.quantize.circuit.cost import budget_cells
 from gatemint.quantize.goals.domain import Domain
-from gatemint.quantize.logic.coding import label_codes
+from gatemint.quantize.logic.annealing import Annealer
 from gatemint.quantize.logic.distillation import Teacher
-from gatemint.quantize.logic.graph import Gate, Graph, levelize, tidy
-from gatemint.quantize.logic.packed import look_up, pack, unpack
-from gatemint.quantize.logic.voting import VOTE_WEIGHTS, argmax_tree, counted_votes
+from gatemint.quantize.logic.phases import LabelPhase
 from gatemint.train import TrainOptions, train_model
+from joblib import parallel_config
 from support.networks import labels_of, network, rows_for, run
 from support.problems import blobs, rings
 
+SEARCHES = """
+import logging, numpy as np
+from gatemint.quantize.options import QuantizeOptions
+from gatemint.quantize.quantizer import quantize
+from gatemint.train import TrainOptions, table_from_arrays, train_model
+logging.basicConfig(level="INFO")
+for features, classes, cells, target in {}:
+    rows = np.random.default_rng(0).normal(size=(1200, features))
+    labels = rows[:, 0].argsort().argsort() * classes // len(rows)
+    model = train_model(table_from_arrays(rows, labels), TrainOptions(epochs=3)).model
+    options = QuantizeOptions(max_cells=cells, target=target, family="logic", effort=0.05)
+    assert quantize(model, rows, labels, options).summary.logic_cells <= cells
+"""
 
-def numbers(graph, bits):
-    """For each point, the number that the graph's outputs spell."""
-    values = graph.simulate(list(pack(bits)))
-    return sum(unpack(values[n]).astype(int) << place for place, n in enumerate(graph.outputs))
 
-
-def random_graph(rng, bits=6, nodes=30):
-    graph = Graph.over(bits)
-    for _ in range(nodes):
-        inputs = rng.integers(len(graph.gates), size=rng.integers(5)).tolist()
-        graph.add(Gate(tuple(inputs), int(rng.integers(1 << (1 << len(inputs))))))
-    graph.outputs = list(range(len(graph.gates) - 8, len(graph.gates)))
-    return graph
+def search_afresh(cases, **variables):
+    """Returns the log of some searches in a new process."""
+    command, environment = [sys.executable, "-c", SEARCHES.format(cases)], os.environ | variables
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stderr
 
 
 def learned(table, **options):
@@ -41,48 +49,57 @@ def learned(table, **options):
     return result, np.mean(labels_of(result.model, table.values[split.test]) == table.labels[split.test])
 
 
-def test_a_table_on_packed_words_gives_its_entries():
-    addresses = np.arange(64) % 16
-    inputs = [pack(addresses >> n & 1) for n in range(4)]
-    for table in [0, 0xFFFF, 0x6996, *np.random.default_rng(0).integers(1 << 16, size=300).tolist()]:
-        assert unpack(look_up(table, inputs, 1)).tolist() == (table >> addresses & 1).tolist()
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_tidying_and_levelling_keep_the_function(seed):
-    rng = np.random.default_rng(seed)
-    graph, bits = random_graph(rng), np.array(list(itertools.product((0, 1), repeat=6))).T.copy()
-    levelled, levels = levelize(tidy(graph), None, rng)
-    assert numbers(levelled, bits).tolist() == numbers(graph, bits).tolist()
-    assert all(levels[n] < levels[node] for node, gate in enumerate(levelled.gates) for n in gate.inputs)
-
-
-@pytest.mark.parametrize("weights", VOTE_WEIGHTS[:6])
-@pytest.mark.parametrize("scores", [1, 3, 7, 10])
-def test_the_argmax_tree_gives_the_first_largest_count(weights, scores):
-    bits = np.random.default_rng(scores).integers(2, size=(scores * len(weights), 512))
-    graph = counted_votes(len(bits), scores, weights)
-    voters = [n for n in range(graph.bits, len(graph.gates)) if n not in graph.frozen]
-    for bit, voter in enumerate(voters):
-        graph.gates[voter] = Gate((bit,), 0b10)
-    counts = np.array(weights) @ bits.reshape(scores, len(weights), -1)
-    expected = counts.argmax(axis=0) if scores > 1 else 2 * counts[0] > sum(weights)
-    assert numbers(argmax_tree(graph, scores), bits).tolist() == expected.tolist()
-
-
-@pytest.mark.parametrize("classes", [2, 3, 5, 8, 10])
-def test_every_value_of_the_label_s_bits_is_a_class(classes):
-    codes = label_codes(classes).tolist()
-    assert (codes[:classes], max(codes)) == (list(range(classes)), classes - 1)
-
-
 @pytest.mark.parametrize(("table", "cells"), [(rings(1000), 40), (blobs(1000, classes=5, noise=0.3), 60)])
-@pytest.mark.acceptance
 def test_a_graph_learns_within_its_budget(table, cells):
     result, accuracy = learned(table, max_cells=cells)
     assert result.summary.family == "logic"
     assert budget_cells(result.model) <= cells
     assert accuracy > 0.9
+
+
+def test_one_core_learns_the_same_graph_as_several():
+    several, _ = learned(blobs(classes=3), max_cells=50)
+    with parallel_config(backend="sequential"):
+        one, _ = learned(blobs(classes=3), max_cells=50)
+    assert one.model.fingerprint == several.model.fingerprint
+
+
+def test_a_label_phase_that_does_harm_is_undone(monkeypatch):
+    anneal = Annealer.run
+
+    def swap_the_label_s_bits(self, *given):
+        graph = anneal(self, *given)
+        return (
+            graph._replace(outputs=np.roll(graph.outputs, 1)) if isinstance(self.phase, LabelPhase) else graph
+        )
+
+    monkeypatch.setattr(Annealer, "run", swap_the_label_s_bits)
+    assert learned(blobs(1000, classes=5, noise=0.3), max_cells=100)[1] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("features", "classes", "cells"), [(1, 2, 8), (1, 3, 500), (4, 30, 40), (200, 3, 30)]
+)
+@pytest.mark.parametrize("target", ["ice40", "xilinx"])
+def test_a_budget_holds_however_ill_it_suits_the_table(features, classes, cells, target):
+    rows = np.random.default_rng(0).normal(size=(900, features))
+    table = table_from_arrays(rows, rows[:, -1].argsort().argsort() * classes // len(rows))
+    result, accuracy = learned(table, max_cells=cells, target=target)
+    assert result.summary.logic_cells <= cells
+    assert accuracy > min(0.8, 4 / classes)
+
+
+@pytest.mark.acceptance
+def test_compiling_is_announced_and_happens_once(tmp_path):
+    logs = [search_afresh([(2, 2, 20, "ice40")], NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)]
+    assert [log.count("Compiling the logic search") for log in logs] == [1, 0]
+
+
+@pytest.mark.acceptance
+def test_no_compiled_loop_leaves_its_arrays(tmp_path):
+    sizes = [(1, 2, 8), (2, 2, 3000), (3, 100, 60), (3, 100, 2000), (16, 10, 200), (300, 5, 700)]
+    cases = [(*size, target) for size in sizes for target in ("ice40", "xilinx")]
+    assert "Compiling" in search_afresh(cases, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_BOUNDSCHECK="1")
 
 
 def test_points_are_jittered_in_a_feature_that_is_constant_within_each_class():
@@ -91,7 +108,7 @@ def test_points_are_jittered_in_a_feature_that_is_constant_within_each_class():
     model = train_model(table_from_arrays(rows, labels), TrainOptions(epochs=1)).model
     given = Domain.of(model.features, rows, flow.QuantizeOptions()), rows, labels, np.ones(2), model, 0.25
     plain, jittered = (
-        Teacher(*given, like_probes).draw(1000, np.random.default_rng(0)).columns[0]
+        Teacher(*given, like_probes).jittered(np.arange(1000) % 200, np.random.default_rng(0))[0][:, 0]
         for like_probes in (False, True)
     )
     assert set(plain) == {0, 1}

@@ -23,8 +23,9 @@ from ..sources.media import refuse_other_media
 from ..sources.tables import Source, TableOptions, as_path, chosen_columns, ready_to_split
 from ..store.contents import Run
 from ..store.folder import StrPath
+from .reading import announce, with_remembered
 from .result import Result, save
-from .training import DEFAULT_OUT, announce, store_model, used_settings, with_remembered
+from .training import DEFAULT_OUT, store_model, used_settings
 
 
 def import_model(

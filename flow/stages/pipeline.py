@@ -30,8 +30,9 @@ from .importing import import_step
 from .options import BuildOptions, CompareOptions, ExportOptions, options_as_keywords
 from .publishing import PAGE, find_pair, page_step
 from .quantizing import quantize_step
+from .reading import read_step
 from .result import Result, check_strictly, save
-from .training import DEFAULT_OUT, read_step, sized_for, train_step
+from .training import DEFAULT_OUT, sized_for, train_step
 
 log = logging.getLogger("gatemint")
 

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -13,10 +12,10 @@ from numpy.typing import ArrayLike
 from ...common.cluster import use_scheduler
 from ...common.errors import InputError
 from ...common.progress import Progress, silent
-from ...common.text import fold, listed, printable, quoted
+from ...common.text import printable
 from ...datasets.folders.listing import ROW_NOUNS
 from ...datasets.split_notices import describe_split
-from ...datasets.table import Table, describe
+from ...datasets.table import Table
 from ...quantize.options import QuantizeOptions
 from ...spec.front.pixels import PixelFront
 from ...train.families import FAMILIES
@@ -26,14 +25,15 @@ from ...train.network.descent import HIDDEN
 from ...train.options import ClassWeight, Ranges, TrainOptions, checked_ranges
 from ...train.trainer import Training, train_model
 from ...train.tuning import Grid, Selection, cross_validate
-from ..sources.media import FrontData, training_data
-from ..sources.tables import Source, TableOptions, as_path
+from ..sources.media import FrontData
+from ..sources.tables import Source, TableOptions
 from ..store.arrays import EXAMPLES, FRONT, write_examples
 from ..store.contents import Run
 from ..store.folder import StrPath
-from ..store.records import DataRecord, Settings, TrainRecord, TrialRecord, record_of
-from ..store.replacing import replace_model, settings_for, shape_for
+from ..store.records import DataRecord, TrainRecord, TrialRecord, record_of
+from ..store.replacing import replace_model
 from .options import options_as_keywords
+from .reading import read_step
 from .result import Result, save
 
 DEFAULT_OUT = "gatemint-out"
@@ -129,58 +129,6 @@ def train_step(run: Run, given: Table | FrontData, options: TrainOptions, progre
         train_behind_front(run, given, options, progress)
 
 
-def read_step(
-    run: Run,
-    source: Source,
-    labels: ArrayLike | None,
-    reading: TableOptions,
-    options: TrainOptions,
-    progress: Progress,
-    *,
-    copied: bool = False,
-) -> tuple[Table | FrontData, TrainOptions]:
-    """Returns the data to train on, and `options` with what the folder keeps for this source.
-
-    `copied` says that the circuit is known to be a copy of the model.
-    """
-    path = as_path(source, labels)
-    if reading.window or (path and Path(path).is_dir()):
-        _refuse_shape(
-            options, "recordings" if reading.window else "a folder, whose files give their own size"
-        )
-    elif path and not options.shape and (shape := shape_for(run, Path(path).name)):
-        # Its constant pixels must be kept before it is known to be the same table.
-        table = training_data(
-            source, labels, reading, msgspec.structs.replace(options, shape=shape), progress
-        )
-        if isinstance(table, Table) and shape_for(run, table):
-            announce(table)
-            return table, with_remembered(options, run, table)
-    if path and (reading.window or Path(path).is_dir()):
-        told = settings_for(run, None)
-        reading = replace(
-            reading, sample_rate=reading.sample_rate or told.sample_rate, unit=reading.unit or told.unit
-        )
-        options = _with_remembered_ranges(options, told)
-    given = training_data(source, labels, reading, options, progress, copied=copied)
-    if isinstance(given, Table):
-        announce(given)
-        return given, with_remembered(options, run, given)
-    announce(given.examples.table, ROW_NOUNS[given.examples.front.medium])
-    from ...features.training import with_grid
-
-    options = with_grid(options, given.examples.front)
-    if options.warp and not options.shape:
-        log.warning("--warp is not used, since the Haar front end suits these images better than pixels do.")
-        options = msgspec.structs.replace(options, warp=None)
-    return given, options
-
-
-def _refuse_shape(options: TrainOptions, source: str) -> None:
-    if options.shape:
-        raise InputError(f"--shape is for a table with an image in each row, and does not apply to {source}")
-
-
 def sized_for(options: TrainOptions, quantizing: QuantizeOptions | None) -> TrainOptions:
     """Returns `options` with the small default network, if the circuit is to be a copy of it.
 
@@ -190,30 +138,6 @@ def sized_for(options: TrainOptions, quantizing: QuantizeOptions | None) -> Trai
     if not (options.shape and is_default) or (quantizing and quantizing.retrains):
         return options
     return msgspec.structs.replace(options, hidden=HIDDEN)
-
-
-def announce(table: Table, noun: str = "row") -> None:
-    """Logs what was read, and what was left out."""
-    log.info("%s: %s", table.source, describe(table, noun))
-    for notice in table.notices:
-        log.warning("%s", notice)
-
-
-def with_remembered(options: TrainOptions, run: Run, table: Table) -> TrainOptions:
-    """Returns `options` with the ranges and the shape that the run keeps for `table`, where it has none."""
-    if not options.shape and (shape := shape_for(run, table)):
-        log.info("Keeping the folder's --shape %dx%d.", *shape)
-        options = msgspec.structs.replace(options, shape=shape)
-    return _with_remembered_ranges(options, settings_for(run, table))
-
-
-def _with_remembered_ranges(options: TrainOptions, told: Settings) -> TrainOptions:
-    """Returns `options` with the remembered range of each feature that it gives no range for."""
-    given = options.ranges or {}
-    kept = {name: span for name, span in told.ranges.items() if fold(name) not in map(fold, given)}
-    if kept:
-        log.info("Keeping the folder's --range for %s.", listed(map(quoted, kept)))
-    return msgspec.structs.replace(options, ranges={**kept, **given})
 
 
 def _features_to_tune(given: FrontData) -> tuple[Table, Ranges]:

@@ -59,14 +59,18 @@ def settings_for(run: Run, table: Table | None) -> Settings:
     return Settings()
 
 
-def shape_for(run: Run, source: Table | str) -> Shape | None:
-    """Returns the `--shape` that the run keeps for this table, or may keep for a table of this name."""
+def shape_for(run: Run, table: Table) -> Shape | None:
+    """Returns the `--shape` that the run keeps, if it was made from this table and these features too."""
     with suppress(InputError):
-        if run.training.front or not run.warps:
-            return None
-        if isinstance(source, str):
-            return run.warps.shape if printable(source) == run.training.data.source else None
-        if source.features == run.float_model.features and _has_source(run, source):
+        if run.warps and table.features == run.float_model.features and _has_source(run, table):
+            return run.warps.shape
+    return None
+
+
+def shape_for_name(run: Run, name: str) -> Shape | None:
+    """Returns the `--shape` that the run keeps, if it was made from a table of this name."""
+    with suppress(InputError):
+        if run.warps and not run.training.front and printable(name) == run.training.data.source:
             return run.warps.shape
     return None
 

@@ -141,6 +141,14 @@ def test_a_folder_takes_no_shape(table, tmp_path, command):
     assert "does not apply to a folder" in " ".join(outcome.err.split())
 
 
+def test_recordings_take_no_warp(tmp_path):
+    labels = np.arange(1200) // 100 % 2
+    samples = np.random.default_rng(0).normal(size=(1200, 1)) * (1 + labels[:, None])
+    reading, training = flow.TableOptions(window=8), TrainOptions(warp=1)
+    with pytest.raises(InputError, match="does not apply to recordings"):
+        flow.train(samples, tmp_path, labels=labels, reading=reading, training=training)
+
+
 @pytest.mark.parametrize("shape", [12, (12,), (12.0, 9), (-12, -9), "twelve"])
 def test_a_bad_shape_is_refused_in_python(shape):
     with pytest.raises(InputError, match="--shape takes a width and a height"):

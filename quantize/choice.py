@@ -14,6 +14,7 @@ from .results import Candidate
 
 _CANDIDATES_KEPT = 120  # enough for a plot
 _FINALISTS, _FINALIST_CELLS = 12, 2000  # pricing takes time, so at most this many, of this many cells in all
+_PIPELINED_FINALIST_CELLS = 6000  # more, since circuits of one size in one stage differ by a tenth pipelined
 _ANY_FLIP, _FLIPPED_SHARE = 0.05, 4  # flipping near-ties must save 5% of cells, and 4% for each 1% of rows
 # Pricing a larger circuit takes many seconds, so its quick estimate stands. A size that can be picked is
 # worth a longer wait.
@@ -65,7 +66,8 @@ def cheapest(attempts: Sequence[Attempt], rows: int, target: Target, *, pipeline
     met = sorted((one for one in attempts if one.verdict.met), key=lambda one: one.cells * penalty(one))
     if not met:
         return min(attempts, key=lambda one: (one.verdict.error_ratio, one.cells))
-    count = min(_FINALISTS, _FINALIST_CELLS // max(met[0].cells, 1))
+    cells = _PIPELINED_FINALIST_CELLS if pipelined else _FINALIST_CELLS
+    count = min(_FINALISTS, cells // max(met[0].cells, 1))
     finalists = [one for one in met[:count] if not one.serial]
     return min(finalists, key=rank) if len(finalists) > 1 and not met[0].serial else met[0]
 

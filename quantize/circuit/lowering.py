@@ -16,6 +16,7 @@ from .sums import Sums
 from .target import ICE40, Target
 
 _MAX_ADDRESS_BITS = 16
+_QUICK_COMPARISON_BITS = 12  # it shares a stage with its selector, so comparing three at once is only slower
 BLOCK_RAM_BITS = 4096
 """The size of an iCE40's block RAM, the smallest of any target."""
 
@@ -58,7 +59,7 @@ def unroll(model: FixedModel, style: Style, target: Target = ICE40) -> Circuit:
         for index, field in enumerate(model.inputs)
     ]
     scores = lower(model.ops, model.ranges, inputs)
-    outputs = [rule_for(model.decision_op, _DECISIONS, "the parallel core")(builder, scores)]
+    outputs = [rule_for(model.decision_op, _DECISIONS, "the parallel core")(builder, scores, style)]
     if model.readout:
         outputs += [value.word for value in lower(model.readout.ops, model.readout_ranges, scores)]
     return builder.finish(
@@ -155,33 +156,67 @@ def _look_up(builder: Builder, op: Lookup, word: Word, span: Range) -> Word:
     return Word.of_bits(builder.cell(Kind.TABLE, (address,), result.bits, 0, entries), result)
 
 
-def _at_least(builder: Builder, a: Word, a_span: Range, b: Word, b_span: Range) -> int:
+class _Contender(NamedTuple):
+    """The best score among some classes, and the class that has it."""
+
+    word: Word
+    range: Range
+    label: Word
+
+
+def _lead(a: _Contender, b: _Contender) -> Range:
+    return Range(a.range.low - b.range.high, a.range.high - b.range.low)
+
+
+def _is_slow(a: _Contender, b: _Contender) -> bool:
+    """Returns whether their comparison takes a stage of the default pipeline to itself."""
+    return _lead(a, b).bits > _QUICK_COMPARISON_BITS
+
+
+def _at_least(builder: Builder, a: _Contender, b: _Contender) -> int:
     """Returns the bit `a >= b`, from whichever of two differences needs fewer inverters."""
-    lead = Range(a_span.low - b_span.high, a_span.high - b_span.low)
+    lead = _lead(a, b)
     if not lead.low < 0 <= lead.high:
         return ONE * (lead.low >= 0)
-    complements = [bit & 1 for bit in (*b.bits, *(~a).bits) if bit > ONE]
+    complements = [bit & 1 for bit in (*b.word.bits, *(~a.word).bits) if bit > ONE]
     if 4 * sum(complements) > 3 * len(complements):  # both operands, and not just one
-        return builder.add(~b, a, lead, carry_at=0).fill ^ 1
-    return builder.add(b, ~a, Range(~lead.high, ~lead.low)).fill
+        return builder.add(~b.word, a.word, lead, carry_at=0).fill ^ 1
+    return builder.add(b.word, ~a.word, Range(~lead.high, ~lead.low)).fill
 
 
-def _argmax_tree(builder: Builder, scores: Sequence[_Value]) -> Word:
-    level = [(score.word, score.range, Word.of(n)) for n, score in enumerate(scores)]
+def _argmax_tree(builder: Builder, scores: Sequence[_Value], style: Style) -> Word:
+    """Returns the best score's class. The earlier class wins a tie, as in NumPy."""
+    level = [_Contender(score.word, score.range, Word.of(n)) for n, score in enumerate(scores)]
     while len(level) > 1:
-        winners = []
-        for (a, a_span, a_index), (b, b_span, b_index) in zip(level[::2], level[1::2], strict=False):
-            keep = _at_least(builder, a, a_span, b, b_span)  # the earlier class wins a tie, as in NumPy
-            span = Range(max(a_span.low, b_span.low), max(a_span.high, b_span.high))
-            best = Word.of_bits(builder.select(keep, a.extended(span.bits), b.extended(span.bits)), span)
-            index = builder.select(keep, a_index.extended(len(b_index.bits)), b_index.bits)
-            winners.append((best, span, Word(index, ZERO)))
+        if len(level) == 3 and style.balanced and any(map(_is_slow, level[:2], level[1:])):
+            return _best_of_three(builder, *level)
+        winners = [_better(builder, a, b) for a, b in zip(level[::2], level[1::2], strict=False)]
         level = winners + level[2 * len(winners) :]
-    return level[0][2]
+    return level[0].label
 
 
-_DECISIONS: dict[type, Callable[[Builder, Sequence[_Value]], Word]] = {
-    Sign: lambda builder, scores: Word((scores[0].word.fill ^ 1,), ZERO),
+def _better(builder: Builder, a: _Contender, b: _Contender) -> _Contender:
+    keep = _at_least(builder, a, b)
+    span = Range(max(a.range.low, b.range.low), max(a.range.high, b.range.high))
+    bits = builder.select(keep, a.word.extended(span.bits), b.word.extended(span.bits))
+    return _Contender(Word.of_bits(bits, span), span, _either_label(builder, keep, a.label, b.label))
+
+
+def _best_of_three(builder: Builder, a: _Contender, b: _Contender, c: _Contender) -> Word:
+    """Compares every pair at once. The third comparison replaces a selector, and saves two stages."""
+    with_a, with_b = (
+        _either_label(builder, _at_least(builder, one, c), one.label, c.label) for one in (a, b)
+    )
+    return _either_label(builder, _at_least(builder, a, b), with_a, with_b)
+
+
+def _either_label(builder: Builder, condition: int, chosen: Word, otherwise: Word) -> Word:
+    width = max(len(chosen.bits), len(otherwise.bits))
+    return Word(builder.select(condition, chosen.extended(width), otherwise.extended(width)), ZERO)
+
+
+_DECISIONS: dict[type, Callable[[Builder, Sequence[_Value], Style], Word]] = {
+    Sign: lambda builder, scores, style: Word((scores[0].word.fill ^ 1,), ZERO),
     Argmax: _argmax_tree,
-    Index: lambda builder, values: values[0].word,
+    Index: lambda builder, values, style: values[0].word,
 }

@@ -11,6 +11,7 @@ from .target import Target
 _DEFAULT_STAGE_NS = 4.2  # a 12-bit adder and its ReLU, or three lookup tables
 # Signals that skip levels make registers dear in a graph of tables. Past this growth, stages are longer.
 _MAX_GROWTH, _LONG_STAGE_LUTS = 1.44, 4
+_WORTH_TIGHTENING = 0.9  # stages that allow this share of the period get it, if that takes no more cells
 
 
 def pipeline(circuit: Circuit, stages: int | None, target: Target) -> Circuit:
@@ -26,11 +27,14 @@ def pipeline(circuit: Circuit, stages: int | None, target: Target) -> Circuit:
     most = _MAX_GROWTH * target.price(pipeline(circuit, 1, target)).logic_cells if tables else None
     for nanoseconds in (_DEFAULT_STAGE_NS, _LONG_STAGE_LUTS * target.lut_ns):
         period = max([nanoseconds, *schedule.delays])
-        stages = max(schedule.earliest(period), default=0) + 1
-        cut = _insert_registers(circuit, place(stages, period), stages, target)
+        count = max(schedule.earliest(period), default=0) + 1
+        cut = _insert_registers(circuit, place(count, period), count, target)
         if most is None or target.price(cut).logic_cells <= most:
             break
-    return cut
+    if tables or (shortest := schedule.shortest_period(count)) > _WORTH_TIGHTENING * period:
+        return cut
+    faster = _insert_registers(circuit, place(count, shortest), count, target)
+    return min(faster, cut, key=lambda one: target.price(one).logic_cells)
 
 
 class _Schedule:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from ....spec.decision import Argmax, Index, Sign
@@ -51,7 +52,10 @@ class _Best(NamedTuple):
 
 
 class _Tournament(_CaseCheck):
-    """Compares neighbouring groups of classes, and merges those that the hardware compares too."""
+    """Compares neighbouring groups of classes, and merges those that the hardware compares too.
+
+    Where three groups hold all the classes, the hardware may also compare the first with the last.
+    """
 
     def __init__(self, words: Words, scores: Sequence[LinearWord]) -> None:
         self._words = words
@@ -76,14 +80,33 @@ class _Tournament(_CaseCheck):
             pairs += [(group, b) for b in self._groups.values() if group.classes.stop == b.classes.start]
             self._groups[key] = group
             for a, b in pairs:
-                keeps = self._words.at_least(a.word, b.word)  # a tie goes to the earlier class
-                for side, outcome in ((a, keeps), (b, keeps ^ 1)):
-                    for label in side.classes:
-                        self._wins[label].add(outcome)
-                if keeps in (FALSE, TRUE):
+                if (keeps := self._compare(a, b)) in (FALSE, TRUE):
                     pending.append(self._merge(a, b))
                 else:
                     self._waiting[keeps & ~1].append((a, b))
+            for first, last in self._outer_pairs(group):
+                self._compare(first, last)
+
+    def _outer_pairs(self, group: _Best) -> list[tuple[_Best, _Best]]:
+        """Returns the first and last of each three groups, `group` among them, that hold all the classes."""
+        groups = self._groups.values()
+        firsts = [one for one in groups if not one.classes.start]
+        lasts = [one for one in groups if one.classes.stop == len(self._wins)]
+        spans = {(one.classes.start, one.classes.stop) for one in groups}
+        return [
+            (first, last)
+            for first, last in product(firsts, lasts)
+            if (between := (first.classes.stop, last.classes.start)) in spans
+            and (group is first or group is last or between == (group.classes.start, group.classes.stop))
+        ]
+
+    def _compare(self, a: _Best, b: _Best) -> int:
+        """Returns the function `a >= b` of an earlier group and a later, and notes what a win says of it."""
+        keeps = self._words.at_least(a.word, b.word)  # a tie goes to the earlier class
+        for side, outcome in ((a, keeps), (b, keeps ^ 1)):
+            for label in side.classes:
+                self._wins[label].add(outcome)
+        return keeps
 
 
 LABEL_CHECKS = {Index: LabelCheck, Sign: _SignCheck, Argmax: _Tournament}

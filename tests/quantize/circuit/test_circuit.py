@@ -4,54 +4,17 @@ import random
 import numpy as np
 import pytest
 from gatemint.quantize.circuit.adder_graph import AdderGraph, Source, Style
-from gatemint.quantize.circuit.cells import Kind
 from gatemint.quantize.circuit.digits import count_digits, signed_digits
 from gatemint.quantize.circuit.lowering import unroll
 from gatemint.quantize.circuit.pipeline import pipeline
 from gatemint.quantize.circuit.target import ICE40
 from gatemint.spec.formats import Range
 from support.cases import seeds
+from support.circuits import evaluate
 from support.logic_models import odd_logic, voting_graph
 from support.models import random_codes, random_model
 
 STYLES = [Style(*flags) for flags in itertools.product([False, True], repeat=3)]
-
-
-def evaluate(circuit, model, codes):
-    """Output codes, and the registers passed on the way to each output bit that an input reaches."""
-    nets, ages = {0: np.zeros(len(codes), dtype=np.int64)}, {}
-
-    def word(bits):
-        return sum(((nets[bit >> 1] ^ bit & 1) << n for n, bit in enumerate(bits)), nets[0])
-
-    def ages_of(words):
-        return {ages[bit >> 1] for bits in words for bit in bits if bit >> 1 in ages}
-
-    for cell in circuit.cells:
-        words = [word(bits) for bits in cell.operands]
-        match cell.kind:
-            case Kind.INPUT:
-                value = codes[:, cell.constant]
-            case Kind.ADD:
-                value = words[0] + words[1] + cell.constant
-            case Kind.SELECT:
-                value = np.where(*words)
-            case Kind.DIFFER:
-                value = 1 * ((words[0] != 0) & (words[0] != 2 ** len(cell.operands[0]) - 1))
-            case Kind.TABLE | Kind.LUT:
-                value = np.array(cell.entries)[words[0]]
-            case Kind.REGISTER:
-                value = words[0]
-        seen = {0} if cell.kind is Kind.INPUT else ages_of(cell.operands)
-        assert len(seen) <= 1, "a cell mixes two samples"
-        for n, bit in enumerate(cell.result):
-            nets[bit >> 1] = value >> n & 1
-            if seen:  # a cell that reads only constants belongs to no sample
-                ages[bit >> 1] = min(seen) + (cell.kind in (Kind.TABLE, Kind.REGISTER))
-    columns = []
-    for bits, field in zip(circuit.outputs, model.outputs, strict=True):
-        columns.append(word(bits) - (word(bits[-1:]) << len(bits)) * field.signed)
-    return np.stack(columns, axis=1), ages_of(circuit.outputs)
 
 
 def test_signed_digits_are_exact_and_fewest():
@@ -124,3 +87,16 @@ def test_more_stages_shorten_the_longest_path():
 
     assert longest(2) < 0.62 * longest(1)
     assert longest(4) < 0.36 * longest(1)
+
+
+def test_the_default_pipeline_is_as_fast_as_its_stages_allow_where_that_is_free(monkeypatch):
+    circuits = [unroll(random_model(seed, features=6, input_bits=7), STYLES[-1]) for seed in range(12)]
+    tight = [pipeline(circuit, None, ICE40) for circuit in circuits]
+    monkeypatch.setattr("gatemint.quantize.circuit.pipeline._WORTH_TIGHTENING", 0)
+    gains = []
+    for circuit, after in zip(circuits, tight, strict=True):
+        before = pipeline(circuit, None, ICE40)
+        assert after.stages == before.stages
+        assert ICE40.price(after).logic_cells <= ICE40.price(before).logic_cells
+        gains.append(ICE40.megahertz(after) / ICE40.megahertz(before))
+    assert min(gains) >= 1 and max(gains) > 1.1

@@ -80,6 +80,11 @@ def test_200_trees(classes, readout):
     assert_proved(ParallelCore(model, stages=1))
 
 
+@pytest.mark.parametrize("classes", [3, 5, 6])
+def test_the_last_three_scores_compared_at_once(classes):
+    assert_proved(ParallelCore(random_model(classes, hidden=(), classes=classes, input_bits=12)))
+
+
 def test_a_kernel_model():
     assert_proved(SerialCore(kernel_model(0)))
 

@@ -5,6 +5,7 @@ Its high bits need no adder either, since from a word's top bit upwards the sum 
 what lies between takes a constant adder, on a narrow word.
 """
 
+import math
 from typing import NamedTuple
 
 from ...spec.formats import Range
@@ -14,6 +15,8 @@ from .sharing import Term
 
 _BEAM, _FINALISTS = 12, 3  # remainders kept after each adder, and tried at every place; more gain nothing
 _PIPELINED_FILL = 0.25  # cells for each bit: it would take a register anyway, but it lengthens the chain
+_CARRIES = 6  # `cheap_near` tries every subset of the lowest so many
+_FAR_CELLS = 8  # a bias at the end of its reach must save about so many cells to make up for its error
 
 
 class Place(NamedTuple):
@@ -69,6 +72,7 @@ class BiasPlanner:
                 self._parents += [number, number]
                 self._adders.append((operands[1].shift, place.shift, operands[1].sign, place.node))
         self._adders.sort()
+        self._cells: dict[int, float] = {}
         self._bits = [graph.ranges[place.node].bits for place in self._places]
 
     def plan(self, bias: int) -> BiasPlan:
@@ -81,6 +85,30 @@ class BiasPlanner:
             if not plans[-1].cells:
                 break
         return min(plans, key=lambda plan: plan.cells)
+
+    def cells(self, bias: int) -> float:
+        """Returns about the cells that `bias` adds to the tree."""
+        if bias not in self._cells:
+            self._cells[bias] = self.plan(bias).cells
+        return self._cells[bias]
+
+    def cheap_near(self, wanted: float, reach: float, count: int) -> list[int]:
+        """Returns up to `count` biases that are likely to be cheap, mostly within `reach` of `wanted`.
+
+        Each is what some of the carries add, plus a round number, whose low zeros save a cell each.
+        """
+        free = {self._offset}
+        for start, _, sign, _ in self._adders[:_CARRIES]:
+            free |= {constant + (sign << start) for constant in free}
+        wanted, reach = (math.ldexp(value, -self.root.shift) for value in (wanted, reach))
+        merits: dict[int, float] = {}
+        for zeros in range(min(self._bits) + 1):
+            for constant in free:
+                below = constant + (math.floor(wanted - constant) >> zeros << zeros)
+                for value in (below, below + (1 << zeros)):
+                    merits[value] = zeros - _FAR_CELLS * ((value - wanted) / (reach + 1)) ** 2
+        best = sorted(merits, key=lambda value: -merits[value])[:count]
+        return [value << self.root.shift for value in best]
 
     def _complements(self, node: int, held_as: int) -> int:
         """Returns what complements alone add to a node's word."""

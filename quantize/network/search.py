@@ -1,7 +1,8 @@
 """The search for a network's cheapest circuit that meets a goal, or its most accurate within a budget.
 
 Several restarts each prune the network. Those of the right size then compete by successive halving: every
-round turns each into circuits a few times, and drops the networks that do worst. Each task has its own seed.
+round turns each into circuits a few times, and drops the networks that do worst. The best faithful circuits
+then compete in the same way for cheaper biases. Each task has its own seed.
 """
 
 from itertools import chain, cycle
@@ -12,6 +13,7 @@ from joblib import Parallel, delayed
 from ...common.progress import Progress
 from ..problem import Attempt, Problem
 from .assembly import unit_layers, with_relus
+from .bias_search import cells_at_goal, search_biases
 from .entrants import Entrant, assess
 from .newton import MAX_ACTIVE, Network
 from .paths import LEAST_CELLS, Student, contenders, is_outclassed, pareto_sample, pruning_path
@@ -66,7 +68,8 @@ def _student(problem: Problem) -> tuple[Student, int] | None:
 
 
 def _search(start: Network | Student, parameters: int, problem: Problem, progress: Progress) -> list[Attempt]:
-    plan, seed = WorkPlan.of(parameters, problem.options.effort), problem.options.seed
+    biases = sum(map(len, start.layers)) if isinstance(start, Network) else 0
+    plan, seed = WorkPlan.of(parameters, biases, problem.options.effort), problem.options.seed
     if problem.options.label_only and is_outclassed(start, problem, (seed, 1)):
         return []
     attempts: list[Attempt] = []
@@ -90,9 +93,28 @@ def _search(start: Network | Student, parameters: int, problem: Problem, progres
             entrants = [one for one in done if one.attempts]
             entrants.sort(key=lambda one: one.rank(number + 1, problem.budget))
         attempts += [attempt for entrant in entrants for attempt in entrant.attempts]
-        if truncates(parameters, problem.model.task) and not problem.options.label_only:
-            best = sorted((one for one in attempts if one.verdict.met), key=lambda one: one.cells)
+        if problem.options.label_only:
+            return attempts
+        attempts += _with_cheap_biases(attempts, problem, plan, run)
+        if truncates(parameters, problem.model.task):
+            best = sorted((one for one in attempts if one.verdict.met), key=cells_at_goal)
             starts = enumerate(best[: plan.restarts])
             done = run(delayed(polish)(one, problem, plan.polish_rounds, (seed, 5, n)) for n, one in starts)
             attempts += chain(*done)
     return attempts
+
+
+def _with_cheap_biases(
+    attempts: list[Attempt], problem: Problem, plan: WorkPlan, run: Parallel
+) -> list[Attempt]:
+    """Returns the best that a search over biases makes of each promising attempt, by successive halving."""
+    histories = [[one] for one in attempts]  # each attempt, then what has become of it
+    for number, (size, rounds) in enumerate(plan.bias_steps):
+        histories.sort(key=lambda history: min(map(cells_at_goal, history)))
+        starts = enumerate(min(history, key=cells_at_goal) for history in histories[:size])
+        seed = (problem.options.seed, 6, number)
+        done = run(delayed(search_biases)(one, problem, rounds, (*seed, n)) for n, one in starts)
+        for history, found in zip(histories, done, strict=False):
+            history += found
+    changed = (history[1:] for history in histories if history[1:])
+    return [min(found, key=lambda one: (max(one.verdict.error_ratio, 1), one.cells)) for found in changed]

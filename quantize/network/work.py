@@ -23,6 +23,20 @@ def _halving(attempts: float, effort: float) -> tuple[int, list[tuple[int, int]]
 _MAX_CUTS, _SLOW_CUTS_FROM = 40, 600  # for a restart; half as many at that many parameters
 _ATTEMPTS_PER_PERTURBATION = 20  # which keeps pruning the lesser part of the work
 _PARETO_POINTS, _ATTEMPTS_PER_POINT = 8, 8  # few, since these sizes are only there to be shown
+_BIAS_ROUNDS = (2, 5, 12)  # for each circuit that is left at a step of the search over biases
+_BIAS_SHARE = 0.3  # of the attempts, for each step: the three together take less time than the rounding
+_PARAMETERS_PER_BIAS = 6  # with more, the weights take nearly all the cells, and the biases get less work
+_MAX_BIAS_PARAMETERS = 400  # in a larger network the biases are slow to price, and count for little
+
+
+def _bias_halving(parameters: int, biases: int, attempts: float) -> list[tuple[int, int]]:
+    """Returns the steps of the search over biases: pairs of circuits, with equal work at each step."""
+    if parameters > _MAX_BIAS_PARAMETERS:
+        return []
+    # A tiny model's attempts are many and quick, but it has few biases and a round is no quicker.
+    work = _BIAS_SHARE * attempts * parameters / (parameters + _OVERHEAD)
+    work *= min(1, _PARAMETERS_PER_BIAS * biases / parameters)
+    return [(size, rounds) for rounds in _BIAS_ROUNDS if (size := 2 * round(work / rounds / 2))]
 
 
 class WorkPlan(NamedTuple):
@@ -33,13 +47,16 @@ class WorkPlan(NamedTuple):
     perturbations: int
     pareto_points: int
     polish_rounds: int
+    bias_steps: list[tuple[int, int]]
+    """For each step of successive halving over biases: the circuits, and the rounds that each is given."""
 
     @classmethod
-    def of(cls, parameters: int, effort: float) -> "WorkPlan":
+    def of(cls, parameters: int, biases: int, effort: float) -> "WorkPlan":
         attempts = effort * _WORK / math.sqrt(parameters + _OVERHEAD) / (1 + parameters / _CUBIC_FROM)
         restarts, rounds = _halving(attempts, effort)
         cuts = math.ceil(min(attempts, _MAX_CUTS / (1 + parameters / _SLOW_CUTS_FROM)))
         perturbations = int(attempts / _ATTEMPTS_PER_PERTURBATION)
         pareto_points = min(_PARETO_POINTS, math.ceil(attempts / _ATTEMPTS_PER_POINT) + 1)
+        bias_steps = _bias_halving(parameters, biases, attempts)
         # A round of polishing takes about as long as an attempt, and the restarts share as many in all.
-        return cls(restarts, rounds, cuts, perturbations, pareto_points, int(attempts / restarts))
+        return cls(restarts, rounds, cuts, perturbations, pareto_points, int(attempts / restarts), bias_steps)

@@ -239,6 +239,13 @@ def published(data_dir):
     return table, training, (training.model, table.values[fitting], table.labels[fitting])
 
 
+@pytest.mark.acceptance
+def test_the_faithful_banknote_circuit_averages_at_most_440_cells(published):
+    results = [run(*published[2], effort=1, seed=seed) for seed in range(4)]
+    assert all(result.summary.meets_goal for result in results)
+    assert np.mean([estimate_cost(result.model, 1).logic_cells for result in results]) <= 440
+
+
 def test_ten_bits_classify_every_banknote(published):
     table, _, given = published
     fixed = run(*given, bits=10).model
@@ -247,9 +254,9 @@ def test_ten_bits_classify_every_banknote(published):
 
 
 @pytest.mark.acceptance
-@pytest.mark.parametrize(("goal", "limits"), [("faithful", (505, 680)), ("smallest", (66, 80))])
+@pytest.mark.parametrize(("goal", "limits"), [("faithful", (465, 630)), ("smallest", (66, 80))])
 def test_banknote_circuits_are_within_their_size_limits(published, goal, limits):
-    """The limits leave room for each processor's rounding, which gives faithful circuits of 440 to 490."""
+    """The limits leave room for each processor's rounding, which gives faithful circuits of 390 to 450."""
     table, training, given = published
     result = run(*given, goal=goal, effort=1)
     assert estimate_cost(result.model, 1).logic_cells <= limits[0]

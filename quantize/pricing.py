@@ -31,6 +31,10 @@ class Pricing:
         """Returns the classifier's cells on the serial core. Here a bound on the parallel core stands in."""
         return least_cells(model)
 
+    def outgrows_memory(self, model: FixedModel) -> bool:
+        """Returns whether a serial core that competes by its cells needs more block RAM than a chip has."""
+        return False
+
     def classifier_cells(self, model: FixedModel) -> int:
         """Returns a quick estimate for the classifier alone: in one parallel stage, if it suits that core."""
         return quick_cells(model, self.target) if can_unroll(model) else self.serial_cells(model)

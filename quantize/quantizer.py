@@ -104,6 +104,7 @@ def quantize(
     inside = domain.clamp(x) if domain.outside(x).any() else x
     whole = GoalRows(inside, prepared.labels, np.ones(len(model.classes)), labelled=labels is not None)
     attempts: list[Attempt] = []
+    oversized: list[Attempt] = []  # few cells, but their weights would fill more block RAM than a chip has
 
     def fitting() -> list[Attempt]:
         return [one for one in attempts if sizer.roughly(one).cells <= (options.max_cells or math.inf)]
@@ -113,7 +114,9 @@ def quantize(
             found = family.candidates(
                 Problem(goal, pricing, tuple(fitting()), budget, whole, warps), progress
             )
-            attempts.extend(one._replace(family=family.public_name) for one in found)
+            for one in found:
+                is_over = options.label_only and one.serial and pricing.outgrows_memory(one.model)
+                (oversized if is_over else attempts).append(one._replace(family=family.public_name))
 
     with threadpool_limits(1):  # the order of a threaded sum could change the result
         if options.label_only:
@@ -130,6 +133,8 @@ def quantize(
             room = options.max_cells - sizer.front_end_of(leader.model)
             if MIN_CELLS <= room < budget or room >= _WORTH_ANOTHER_SEARCH * budget:
                 search(room)
+    if not any(choice.is_useful(one) if options.max_cells else one.verdict.met for one in fitting()):
+        attempts += oversized  # a larger chip may hold them
     attempts += [_judged(one, goal, sizer) for one in earlier if options.family in ("auto", one.family)]
     if options.max_cells:
         given = goal.rows  # one lucky row of a heavy class must not decide

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...fpga.fitting.cores import core_cost
 from ...fpga.fitting.size import smallest_core_cells
 from ...hdl.front.cost import format_cells, front_cost
 from ...hdl.serial.cost import estimate_serial
@@ -29,6 +30,10 @@ class FrontEndPricing(TablePricing):
 
     def serial_cells(self, model: FixedModel) -> int:
         return super().serial_cells(model) + format_cells(self.front, model.inputs)
+
+    def outgrows_memory(self, model: FixedModel) -> bool:
+        needs = core_cost(Chain(self.front, model), "serial", None, self.target, self.target).block_rams
+        return self.target.chip_rams is not None and needs > self.target.chip_rams
 
     def classifier_cells(self, model: FixedModel) -> int:
         """Includes what the model's input formats add to the front end, so that a search keeps within it."""

@@ -27,6 +27,8 @@ class Target:
     """What messages call a logic cell."""
     ram_shapes: tuple[tuple[int, int], ...]
     """The depths and widths that one block RAM can take."""
+    chip_rams: int | None = None
+    """The block RAMs of the usual chip on a small board: a UP5K, an ECP5 12F or a GW1N-9."""
     base_cells: int = 2
     """For every core: the cells that nextpnr drives constants from, and on all but iCE40 the handshake."""
     register_cells: int = 0
@@ -175,6 +177,7 @@ ICE40 = Target(
     name="ice40",
     title="iCE40",
     ram_shapes=_RAM_4K,
+    chip_rams=30,
     register_cells=1,
     wide_table_cells=(3.5, 8.5),
     product_cells=2.9,
@@ -183,6 +186,7 @@ ECP5 = Target(
     name="ecp5",
     title="ECP5",
     ram_shapes=_RAM_18K,
+    chip_rams=56,
     base_cells=3,
     chain_step=2,
     chain_cells=4,
@@ -192,6 +196,7 @@ GOWIN = Target(
     name="gowin",
     title="Gowin",
     ram_shapes=_RAM_18K,
+    chip_rams=26,
     chain_step=2,
     chain_cells=1,
     product_cells=6.0,

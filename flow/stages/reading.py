@@ -70,8 +70,6 @@ def _behind_front(options: TrainOptions, front: FrontEnd) -> TrainOptions:
     options = with_grid(options, front)
     if options.shape or not options.warp:
         return options
-    if front.medium != "image":
-        raise InputError("--warp is for images, and does not apply to recordings")
     log.warning("--warp is not used, since the Haar front end suits these images better than pixels do.")
     return msgspec.structs.replace(options, warp=None)
 

@@ -15,7 +15,6 @@ from .graph import levelize, nodes_of
 from .phases import Phase
 from .pool import Draw, in_blocks
 
-MOST_POINTS = 1 << 15  # in a draw: more sweeps then gain more than larger ones would
 SAMPLE = 3000  # points that rank a node's candidates
 _WINDOW = 5  # times as many points as are drawn, so that most of those drawn can be hard ones
 _LAST_MEMORY = 0.97  # while the tables settle on their last inputs
@@ -25,13 +24,13 @@ _FIRST_PRICE, _LEAST_PRICE = 0.01, 0.005  # divided by the budget: for less, nod
 _PRICE_GAIN, _PRICE_DAMPING, _PRICE_STEP = 5.0, 3.0, 0.2  # of the price's logarithm, for an error in size
 _PRUNING_STEP = 1.5  # of the price, in each sweep that must shed cells: small enough to shed the weakest
 _HIGHEST_PRICE = 10.0  # far above any loss: what is left then is shared, so no one node can free it
-_RECOUNTS = 4  # of a run's overhead, which changes little and takes long to count
 
 
 class Schedule(NamedTuple):
     """Each pair is for the first sweep and the last. `Rules` explains most of the names."""
 
-    points: tuple[int, int]
+    first_draw: float
+    """As a share of the last."""
     margin: tuple[float, float]
     memory: tuple[float, float]
     inherited: float
@@ -42,49 +41,48 @@ class Schedule(NamedTuple):
 
 
 class Annealer:
-    def __init__(self, phase: Phase, rng: np.random.Generator, on_sweep: Callable[[], None]) -> None:
+    """Changes its `graph`, whose circuit takes `cells`."""
+
+    def __init__(
+        self, phase: Phase, graph: Graph, rng: np.random.Generator, on_sweep: Callable[[], None]
+    ) -> None:
         self.phase, self.rng, self.on_sweep = phase, rng, on_sweep
+        self.graph = levelize(graph, nodes_of(graph), phase.depth, rng)
+        self.overhead, self.price = phase.overhead(self.graph), _FIRST_PRICE / phase.plan.cells
 
-    def run(
-        self, graph: Graph, budget: int, schedule: Schedule, sweeps: int, start: float = 0
-    ) -> Graph | None:
-        """Returns a graph whose circuit is within the budget, if it can. It joins the schedule at `start`."""
-        phase, price, overhead = self.phase, _FIRST_PRICE / budget, 0
-        graph = levelize(graph, nodes_of(graph), phase.depth, self.rng)
-        for sweep, done in enumerate(np.linspace(start, 1, sweeps, endpoint=False).tolist()):
-            if sweep % -(-sweeps // _RECOUNTS) == 0:
-                overhead = phase.overhead(graph)
-            cells, most = (
-                phase.own_cells(graph) + overhead,
-                int(budget * (1 + _SLACK * (done < _SLACK_UNTIL))),
-            )
-            is_settling = done > _SETTLING and cells <= budget
-            rules = self._rules(
-                schedule, done, price, most - cells, int(cells - budget * (1 - schedule.spare))
-            )
-            if is_settling:
+    @property
+    def cells(self) -> int:
+        return self.phase.own_cells(self.graph) + self.overhead
+
+    def run(self, budget: int, schedule: Schedule, sweeps: int, start: float = 0) -> bool:
+        """Follows the schedule from `start` on, and returns whether the circuit ends within the budget."""
+        for done in np.linspace(start, 1, sweeps, endpoint=False).tolist():
+            cells, most = self.cells, int(budget * (1 + _SLACK * (done < _SLACK_UNTIL)))
+            rules = self._rules(schedule, done, most - cells, int(cells - budget * (1 - schedule.spare)))
+            if done > _SETTLING and cells <= budget:
                 rules = rules._replace(memory=_LAST_MEMORY, rewires=False)
-            graph = self._sweep(graph, schedule, done, rules)
-            wanted = (most + budget) / 2
-            price = _steered(price, phase.own_cells(graph) + overhead, cells, wanted)
-        return self._pruned(graph, budget, schedule, price)
+            self._sweep(schedule, done, rules)
+            self.price = _steered(self.price, self.cells, cells, (most + budget) / 2)
+        # Counting the overhead takes as long as several sweeps, and it seldom changes.
+        self.overhead = self.phase.overhead(self.graph)
+        while self.cells > budget and self.prune(budget, schedule):
+            self.overhead = self.phase.overhead(self.graph)
+        return self.cells <= budget
 
-    def _pruned(self, graph: Graph, budget: int, schedule: Schedule, price: float) -> Graph | None:
-        """Raises the price until the circuit is within the budget."""
-        while (surplus := self.phase.own_cells(graph) + self.phase.overhead(graph) - budget) > 0:
-            price *= _PRUNING_STEP
-            if price > _HIGHEST_PRICE:
-                return None
-            rules = self._rules(schedule, 1, price, 0, surplus)._replace(restarts=1.0)
-            graph = self._sweep(graph, schedule, 1, rules)
-        return graph
+    def prune(self, budget: int, schedule: Schedule) -> bool:
+        """Raises the price until the circuit is within the budget, and returns whether it gets there."""
+        while self.cells > budget and self.price < _HIGHEST_PRICE:
+            self.price *= _PRUNING_STEP
+            self._sweep(schedule, 1, self._rules(schedule, 1, 0, self.cells - budget)._replace(restarts=1.0))
+        self.price /= _PRUNING_STEP**2
+        return self.cells <= budget
 
-    def _rules(self, schedule: Schedule, done: float, price: float, room: int, surplus: int) -> Rules:
+    def _rules(self, schedule: Schedule, done: float, room: int, surplus: int) -> Rules:
         target, (first, last) = self.phase.plan.target, schedule.memory
         return Rules(
             fan_in=target.lut_inputs,
             bit_cells=target.register_cells,
-            price=price,
+            price=self.price,
             memory=1 - _between(1 - first, 1 - last, done),
             inherited=schedule.inherited,
             margin=float(np.interp(done, (0, 1), schedule.margin)),
@@ -96,17 +94,18 @@ class Annealer:
             surplus=surplus,
         )
 
-    def _sweep(self, graph: Graph, schedule: Schedule, done: float, rules: Rules) -> Graph:
-        phase, rng, count = self.phase, self.rng, in_blocks(_between(*schedule.points, done))
+    def _sweep(self, schedule: Schedule, done: float, rules: Rules) -> None:
+        phase, graph, rng = self.phase, self.graph, self.rng
         self.on_sweep()
         phase.use_loss(done)
+        count = in_blocks(phase.plan.points * _between(schedule.first_draw, 1, done))
         window = phase.pool.window(_WINDOW * count, rng)
         draw = Draw.of(window, phase.odds(graph, window), count, rng)
         if rules.rewires:
             phase.adapt_coding(graph, draw)
         nodes = rng.permutation(nodes_of(graph))
         visits = nodes[np.argsort(-graph.levels[nodes], kind="stable")]
-        return levelize(*phase.sweeper.sweep(graph, phase.pool, draw, rules, visits), phase.depth, rng)
+        self.graph = levelize(*phase.sweeper.sweep(graph, phase.pool, draw, rules, visits), phase.depth, rng)
 
 
 def _between(first: float, last: float, done: float) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...common.cluster.threads import Report
 from ...spec.model import FixedModel
-from .annealing import MOST_POINTS, SAMPLE, Annealer, Schedule
+from .annealing import SAMPLE, Annealer, Schedule
 from .coding import Coding
 from .compiled.netlist import Graph
 from .compiled.packed import ENTRIES
@@ -23,7 +23,7 @@ from .sweeper import Sweeper
 from .voting import with_label
 
 _VOTING = Schedule(
-    points=(4096, MOST_POINTS),
+    first_draw=1 / 8,
     margin=(0, 1.5),
     memory=(0.6, 0.9),
     inherited=0.3,
@@ -32,7 +32,7 @@ _VOTING = Schedule(
     spare=0,
 )
 _MELTING = Schedule(
-    points=(4096, MOST_POINTS),
+    first_draw=1 / 8,
     margin=(0, 2),
     memory=(0.7, 0.9),
     inherited=1e-4,
@@ -41,16 +41,12 @@ _MELTING = Schedule(
     spare=0.05,
 )
 """For the label of a small graph. Its first sweeps undo much, and it has enough of them to do better."""
-_POLISHING = _MELTING._replace(points=(MOST_POINTS, MOST_POINTS), margin=(3, 3), memory=(0.9, 0.95), spare=1)
+_POLISHING = _MELTING._replace(first_draw=1, margin=(3, 3), memory=(0.9, 0.95), spare=1)
 """For the label of a large one, which is only ever changed for a clear gain."""
-_MELTING_SWEEPS = 120  # with fewer, a melted graph does not recover
 _PRIOR_POINTS = 5  # that vouch for each entry as the label phase starts, so that one stray point flips none
 _BIT_SHARE = 0.35  # of a budget goes to input bits at first, where they take cells
 _PARETO_STEP = 0.8  # each circuit of the Pareto front has this share of the last one's cells
-_PARETO_SWEEPS, _PARETO_START = (
-    0.06,
-    0.75,
-)  # of a phase's sweeps mend each cut, from this far into its schedule
+_MENDING_SWEEPS, _MENDING_START = 5, 0.85  # after each cut: the last part of a schedule, which adds no heat
 
 
 def learn(
@@ -84,7 +80,7 @@ class _Learner:
         self.overhead = count_cells(with_label(bare, plan.ballot, 0, plan.target.lut_inputs), 0)
         # Wires and constants take no cell, and nodes grow before others go.
         signals = len(coding.features) + 2 * (min(plan.cells, self._most_nodes) + self.voters + self.overhead)
-        sweeper = Sweeper(signals, len(coding.classes), min(MOST_POINTS, len(pool.rows)), SAMPLE, rng)
+        sweeper = Sweeper(signals, len(coding.classes), min(plan.points, len(pool.rows)), SAMPLE, rng)
         self.voting = VotingPhase(plan, coding, pool, sweeper, size_of)
 
     @property
@@ -92,37 +88,40 @@ class _Learner:
         return self.voters * sum(self.plan.target.lut_inputs**level for level in range(self.plan.depth))
 
     def circuits(self) -> Iterator[FixedModel]:
-        plan, annealer = self.plan, Annealer(self.voting, self.rng, self._count_sweep)
+        plan = self.plan
         # Where the counters alone would fill the budget, the label phase has to cut them down.
-        budget = max(plan.cells, self.overhead + 3 * self.voters + 2 * plan.target.lut_inputs)
-        first = self._first_voters(budget)
-        voters = annealer.run(first, budget, _VOTING, plan.voting_sweeps) or first
-        label = LabelPhase(self.voting, voters)
-        polisher, start = Annealer(label, self.rng, self._count_sweep), label.first
-        entries = start.tables[:, None] >> np.arange(ENTRIES) & 1
-        schedule = _MELTING if plan.label_sweeps >= _MELTING_SWEEPS else _POLISHING
-        start.sums[:] = (1 - 2 * entries) * _PRIOR_POINTS / MOST_POINTS
-        fits, before = budget == plan.cells and voters is not first, label.accuracy(start)
+        budget = max(
+            plan.voting_cells,
+            self.overhead + (1 + plan.target.register_cells) * self.voters + plan.target.lut_inputs,
+        )
+        voters = Annealer(self.voting, self._first_voters(budget), self.rng, self._count_sweep)
+        voters.run(budget, _VOTING, plan.voting_sweeps)
+        phase = LabelPhase(self.voting, voters.graph)
+        label = Annealer(phase, phase.first, self.rng, self._count_sweep)
+        fits, before = label.cells <= plan.cells, phase.accuracy(label.graph)
         if fits:
-            yield label.model(start)
-        graph = polisher.run(start, plan.cells, schedule, plan.label_sweeps)
-        if graph is not None and (not fits or label.accuracy(graph) >= before):
-            yield label.model(graph)
-            yield from self._cuts(polisher, graph, _POLISHING, plan.label_sweeps)
-        elif fits:
-            yield from self._cuts(annealer, voters, _VOTING, plan.voting_sweeps)
+            yield phase.model(label.graph)
 
-    def _cuts(
-        self, annealer: Annealer, graph: Graph, schedule: Schedule, sweeps: int
-    ) -> Iterator[FixedModel]:
-        phase, sweeps = annealer.phase, max(int(_PARETO_SWEEPS * sweeps), 4)
+        entries = label.graph.tables[:, None] >> np.arange(ENTRIES) & 1
+        label.graph.sums[:] = (1 - 2 * entries) * _PRIOR_POINTS / plan.points
+        if not plan.melts:
+            label.prune(plan.cells, _POLISHING)
+        is_within = label.run(plan.cells, _MELTING if plan.melts else _POLISHING, plan.label_sweeps)
+        if is_within and (not fits or phase.accuracy(label.graph) >= before):
+            yield phase.model(label.graph)
+            yield from self._cuts(label, _POLISHING)
+        elif fits:
+            yield from self._cuts(voters, _VOTING)
+
+    def _cuts(self, annealer: Annealer, schedule: Schedule) -> Iterator[FixedModel]:
         for _ in range(self.plan.circuits - 1):
-            budget = int(_PARETO_STEP * (phase.own_cells(graph) + (overhead := phase.overhead(graph))))
-            if budget <= overhead + len(graph.outputs):
+            budget = int(_PARETO_STEP * annealer.cells)
+            if budget <= annealer.overhead + len(annealer.graph.outputs) or not annealer.prune(
+                budget, schedule
+            ):
                 return
-            if (cut := annealer.run(graph, budget, schedule, sweeps, _PARETO_START)) is None:
-                return
-            yield phase.model(graph := cut)
+            if annealer.run(budget, schedule, _MENDING_SWEEPS, _MENDING_START):
+                yield annealer.phase.model(annealer.graph)
 
     def _count_sweep(self) -> None:
         self.sweeps += 1

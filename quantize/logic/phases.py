@@ -15,10 +15,8 @@ from .pool import Draw, Pool
 from .sweeper import Sweeper
 from .voting import with_label
 
-_GAIN = (
-    2.3,
-    4.3,
-)  # of a vote's logit, for each deviation of a count: a sharper softmax ends nearer the label
+_GAIN = (2.3, 4.3)  # the logit of a count's deviation, at first and at last, when it is nearer the label
+_FEW_VOTERS, _SOFTENING = 7, 0.3  # the gain falls with this power of any more, or they learn single rows
 _ROOTS, _SHARPENING = (3, 1), 0.6  # the loss's `q` goes from 1/8 to 1/2 at this share of the run
 _TIE = 0.5  # of a vote, by which the first class leads the last, since a tie goes to the first
 _EASY_ODDS = (0.0005, 0.01)  # squared, of a point that is surely right: for the votes, and for the label
@@ -78,7 +76,8 @@ class VotingPhase(Phase):
             self.classes,
             _ROOTS[done >= _SHARPENING],
         )
-        unit = np.interp(done, (0, 1), _GAIN) / np.sqrt(weights @ weights) / 2**roots
+        gain = np.interp(done, (0, 1), _GAIN) * min(_FEW_VOTERS / len(weights), 1) ** _SOFTENING
+        unit = gain / np.sqrt(weights @ weights) / 2**roots
         owners = np.repeat(np.arange(classes - self.scores, classes, dtype=np.int32), len(weights))
         # The count at which each class's logit is 0. The first of two classes has no voters.
         zeros = weights.sum() / 2 + _TIE * np.arange(classes) / classes

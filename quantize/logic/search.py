@@ -36,8 +36,9 @@ def candidates(problem: Problem, progress: Progress) -> list[Attempt]:
 
 def _search(problem: Problem, coding: Coding, progress: Progress) -> list[Attempt]:
     planner, effort = Planner(problem.target, len(coding.features), coding.scores), problem.options.effort
-    points = planner.pool_size(len(problem.all_rows), effort)
-    pool = Teacher.of(problem).pool(coding, points, problem.options.seed)
+    teacher = Teacher.of(problem)
+    points = planner.pool_size(len(teacher.rows), effort, warped=teacher.warps is not None)
+    pool = teacher.pool(coding, points, problem.options.seed)
     attempts: list[Attempt] = []
 
     def run(plans: Sequence[Plan]) -> None:

@@ -68,10 +68,10 @@ def test_a_label_phase_that_does_harm_is_undone(monkeypatch):
     anneal = Annealer.run
 
     def swap_the_label_s_bits(self, *given):
-        graph = anneal(self, *given)
-        return (
-            graph._replace(outputs=np.roll(graph.outputs, 1)) if isinstance(self.phase, LabelPhase) else graph
-        )
+        is_within = anneal(self, *given)
+        if isinstance(self.phase, LabelPhase):
+            self.graph = self.graph._replace(outputs=np.roll(self.graph.outputs, 1))
+        return is_within
 
     monkeypatch.setattr(Annealer, "run", swap_the_label_s_bits)
     assert learned(blobs(1000, classes=5, noise=0.3), max_cells=100)[1] > 0.9

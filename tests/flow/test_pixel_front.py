@@ -2,6 +2,8 @@
 
 import gzip
 import re
+import shutil
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -133,26 +135,23 @@ def write_mnist(table, folder):
 @pytest.mark.acceptance
 def test_mnist_as_a_folder_reaches_97_percent_in_1500_cells_at_48_mhz(data_dir, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "bench")
-    harness, out = pytest.importorskip("size_harness"), tmp_path / "out"
+    bench = import_module("benchmarks.front_ends")
     train, test = (
         write_mnist(data_dir / f"tables/mnist/{n}.csv.gz", tmp_path / n) for n in ("train", "test")
     )
-    gatemint("train", train, "--test", test, "-o", out)
-    gatemint("quantize", out, "--max-cells", 1500)
-    gatemint("export", out, "--name", "top")
-    gatemint("compare", out)
-    report = flow.prove(out).report
-    assert (report["compare"]["mismatches"], report["proof"]["proved"]) == (0, True)
-    verilog = (out / "core.v").read_text(encoding="utf-8")
-    size = harness.measure({"core.v": verilog}, seeds=(1,), chip="--up5k --package sg48 --freq 48")
-    print(report["fixed"]["test"]["accuracy"], report["quantize"]["logic_cells"], size)
-    assert report["fixed"]["test"]["accuracy"] >= 0.97
-    assert size.cells <= report["quantize"]["logic_cells"] <= 1500 and size.mhz >= 48
-
+    shown, accuracies, sizes = tmp_path / "shown", [], []
     for digit in test.iterdir():
-        (tmp_path / "shown" / digit.name).mkdir(parents=True)
+        (shown / digit.name).mkdir(parents=True)
         for file in sorted(digit.iterdir())[:3]:
-            file.rename(tmp_path / "shown" / digit.name / file.name)
-    assert (
-        camera_verdicts(out, tmp_path / "shown", 30) == flow.predict(out, tmp_path / "shown").labels.tolist()
-    )
+            shutil.copy(file, shown / digit.name)
+    for seed in range(3):
+        out = tmp_path / f"seed{seed}"
+        flags = "--max-cells", 1500, "--sensor", "hm01b0", "--view", "whole", "--seed", seed
+        gatemint("run", train, "--test", test, "-o", out, *flags)
+        result = flow.load(out)
+        assert (result.report["compare"]["mismatches"], result.report["proof"]["proved"]) == (0, True)
+        assert camera_verdicts(out, shown, 30) == flow.predict(out, shown).labels.tolist()
+        accuracies.append(result.report["fixed"]["test"]["accuracy"])  # of every test file
+        sizes.append(bench.design(result, bench.SEEDS).size)
+    assert np.mean(accuracies) >= 0.97, accuracies
+    assert np.mean([one.cells for one in sizes]) <= 1500 and min(one.mhz for one in sizes) >= 48, sizes

@@ -78,6 +78,16 @@ def test_the_tutorials_with_a_sensor(tmp_path, page, verdicts):
 
 
 @pytest.mark.acceptance
+@needs("g++")
+def test_the_tutorial_of_digits(tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    verdicts = re.findall(r"verdict: (\w+)", run_in_bash(code("docs/tutorial-digits.md", "sh"), tmp_path))
+    assert verdicts == [*map(str, flow.predict(tmp_path / "reader", tmp_path / "new").labels)]
+    report = read_json(tmp_path / "reader")
+    assert report["front"]["kind"] == "pixels" and report["hardware"]["test"]["accuracy"] >= 0.97
+
+
+@pytest.mark.acceptance
 def test_the_command_reference(tmp_path):
     run_in_bash(code("docs/commands.md", "sh"), tmp_path)
     assert (tmp_path / "wave.vcd").stat().st_size

@@ -17,9 +17,9 @@ import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks import engines, front_ends, loading, search, size, tables, trainers, trees
+from benchmarks import engines, front_ends, loading, mnist, search, size, tables, trainers, trees
 from gatemint.common.errors import InputError
-from manual.plot import PLOT
+from manual.plot import PLOTS
 from manual.rewriting import rewrite_manual
 from manual.tables import TABLES
 from runner.running import Runner, select
@@ -27,7 +27,9 @@ from runner.store import Store
 
 CLONE = Path(__file__).resolve().parent.parent
 # The quickest come first.
-BENCHMARKS = [one.BENCHMARK for one in (trainers, engines, loading, trees, size, search, tables, front_ends)]
+BENCHMARKS = [
+    one.BENCHMARK for one in (trainers, engines, loading, trees, size, search, tables, front_ends, mnist)
+]
 
 
 def source_packages() -> list[Path]:
@@ -80,7 +82,7 @@ def main(words: Sequence[str] | None = None) -> int:
     try:
         jobs = select(BENCHMARKS, arguments.names, arguments.seeds)
         if arguments.docs:
-            rewrite_manual(CLONE / "docs/performance.md", [*TABLES, PLOT], runner.stored(jobs))
+            rewrite_manual(CLONE / "docs/performance.md", [*TABLES, *PLOTS], runner.stored(jobs))
         elif arguments.list:
             runner.list_jobs(jobs)
         else:

@@ -16,6 +16,10 @@ class QuotedPeer(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     results: dict[str, list[QuotedCircuit]]
 
 
-QUOTED = msgspec.toml.decode(
-    (Path(__file__).parents[1] / "quoted.toml").read_bytes(), type=dict[str, QuotedPeer]
-)
+class Quoted(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    trials: dict[str, QuotedPeer]
+    published: dict[str, list[QuotedCircuit]]
+
+
+_QUOTED = msgspec.toml.decode((Path(__file__).parents[1] / "quoted.toml").read_bytes(), type=Quoted)
+QUOTED, PUBLISHED = _QUOTED.trials, _QUOTED.published

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from statistics import mean
 
-from benchmarks import engines, front_ends, loading, search, size, tables, trainers, trees
+from benchmarks import engines, front_ends, loading, mnist, search, size, tables, trainers, trees
+from gatemint.quantize.circuit.target import TARGETS
 from runner.benchmark import Benchmark
 from runner.running import select
 from size_harness import Size
@@ -76,6 +77,20 @@ def _budgets(figures: CaseFigures) -> Rows:
         previous = case.table
 
 
+def _mnist(figures: CaseFigures) -> Rows:
+    for name, found in figures.items():
+        case = mnist.CASES[name]
+        for budget, designs in mnist.by_budget(case, found):
+            yield (
+                "`--shape 28x28`" if case.shape else "Not given",
+                TARGETS[budget.target].title,
+                max(one.cells for one in designs),
+                f"{mean(one.accuracy for one in designs):.2f}%",
+                max(one.depth for one in designs),
+                f"{mean(one.seconds for one in designs):.0f}",
+            )
+
+
 def _trees(figures: CaseFigures) -> Rows:
     for name, (found,) in figures.items():
         ours, peer = ((_count(one.cells), _percent(100 * one.agreement)) for one in (found.ours, found.peer))
@@ -138,6 +153,7 @@ TABLES = [
         "Table | Float model | Budget | Cells | Test accuracy | Pipelined cells/MHz",
         _budgets,
     ),
+    _table(mnist.BENCHMARK, "Shape | Target | LUTs or cells | Test accuracy | Depth | Seconds", _mnist),
     _table(trees.BENCHMARK, "Table | gatemint's cells | Agreement | conifer's | Agreement", _trees),
     _table(front_ends.BENCHMARK, "Set | Faithful | Smallest | Its most cells | MHz", _front_ends),
     _table(engines.BENCHMARK, "Engine | Million rows/s", _engines),

@@ -91,7 +91,7 @@ def test_every_case_can_be_sent_to_a_process_and_judged(stored):
 
 
 def test_every_table_keeps_its_headings_and_shape_when_rewritten(stored, tmp_path):
-    from manual.plot import PLOT
+    from manual.plot import PLOTS
     from manual.rewriting import rewrite_manual
     from manual.tables import TABLES
 
@@ -101,12 +101,13 @@ def test_every_table_keeps_its_headings_and_shape_when_rewritten(stored, tmp_pat
 
     page = shutil.copyfile(ROOT / "docs/performance.md", tmp_path / "performance.md")
     before = tables(page)
-    rewrite_manual(page, [*TABLES, PLOT], stored)
+    rewrite_manual(page, [*TABLES, *PLOTS], stored)
     assert set(before) == {job.benchmark.name for job in stored}
     for name, lines in tables(page).items():
         assert lines[:2] == before[name][:2] and lines != before[name]
         assert {line.count("|") for line in lines} == {lines[0].count("|")}
     assert Image.open(tmp_path / "fronts.png").size == (960, 290)
+    assert Image.open(tmp_path / "mnist.png").size == (960, 340)
 
 
 def test_the_manual_quotes_the_peers_as_their_data_has_them(bench_path):

@@ -20,6 +20,7 @@ _STEPS_A_DEVIATION = 8  # finer bits look like noise to a table of a few inputs
 _MAX_BITS = 12  # for a feature with long tails, whose deviation is a small part of its range
 _MOST_OFFERED = 400  # bits: more make each visit slower, and mostly offer noise to fit
 _RANKING_ROWS = 10_000  # tell the bits' worth well enough
+_PRIOR_ROWS = 10  # in the classes' own shares join each group of rows, which keeps small groups modest
 _MEANS_ROUNDS = 6  # of Lloyd's algorithm, after which a pivot hardly moves
 
 
@@ -77,14 +78,16 @@ class Coding:
         return len(self.classes) if len(self.classes) > 2 else 1
 
     def _worth(self, feature: int, values: Floats, labels: Ints) -> Floats:
-        """Returns the mutual information with the label that each bit of a code adds to the higher bits."""
-        codes, classes = self.field(feature).encode(values)[0], len(self.classes)
-        known = []
-        for place in range(self.widths[feature] + 1):
-            cells = (codes >> place) % (1 << self.widths[feature] - place)
-            joint = np.bincount(cells * classes + labels)
-            known.append(_log_likelihood(joint) - _log_likelihood(np.bincount(cells)))
-        return -np.diff(known) / len(values)
+        """Returns the mutual information with the label that each bit adds to the best coarser code."""
+        codes, cells = np.unique(self.field(feature).encode(values)[0], return_inverse=True)
+        shape = len(codes), len(self.classes)
+        counts = np.bincount(
+            np.ravel_multi_index((cells, labels), shape), minlength=math.prod(shape)
+        ).reshape(shape)
+        starts = [np.unique(codes >> place, return_index=True)[1] for place in range(self.widths[feature])]
+        known = [_log_likelihood(np.add.reduceat(counts, one)) for one in (*starts, [0])]
+        coarser = np.maximum.accumulate(known[:0:-1])[::-1]
+        return (known[:-1] - coarser) / len(values)
 
     def moved(self, feature: int, deviations: float) -> "Coding":
         pivots = self.pivots.copy()
@@ -146,9 +149,10 @@ class Coding:
 
 
 def _log_likelihood(counts: Ints) -> float:
-    """Returns it up to a constant, less the half a nat of noise that each count above 0 fits."""
-    seen = counts[counts > 0]
-    return float(seen @ np.log(seen)) - len(seen) / 2
+    """Returns the labels' leave-one-out log-likelihood, given a row of class counts for each group."""
+    prior, sizes = _PRIOR_ROWS * counts.sum(axis=0) / counts.sum(), counts.sum(axis=1, keepdims=True)
+    chances = (counts - 1 + prior) / (sizes - 1 + _PRIOR_ROWS)
+    return float(counts[counts > 0] @ np.log(chances[counts > 0]))
 
 
 def _two_means(rows: Floats) -> Floats:

@@ -15,7 +15,7 @@ from .plans import Plan, Planner
 
 _TASK = "Learning logic graphs"
 _RUNS = 2  # side by side
-_MOST_ROUNDS = 4
+_MOST_ROUNDS = 4  # that close in on the least size; fewer where a wide table makes each one long
 _SCOUT_EFFORT = 0.2  # of the quick runs that find how large a graph must be
 _SCOUT_CELLS = (12, 1024)  # the first for each score, and the last in all; past that, a network does better
 _PROMISING = 2.5  # a scout's error ratio: a full run of its size then usually meets the goal
@@ -49,7 +49,7 @@ def _search(problem: Problem, coding: Coding, progress: Progress) -> list[Attemp
     if problem.budget:
         run([planner.plan(problem.budget, effort, variant, _CIRCUITS) for variant in range(_RUNS)])
     elif cells := _scout(problem, planner, attempts, run):
-        for done in range(math.ceil(_MOST_ROUNDS * min(effort, 1))):
+        for done in range(math.ceil(_MOST_ROUNDS * min(effort, 1) / planner.breadth**0.5)):
             run([planner.plan(cells, effort, variant, 2 if done else _CIRCUITS) for variant in range(_RUNS)])
             cells = math.ceil(min(_GROWTH * cells, _SHRINKAGE * problem.cells_to_beat(attempts)))
     return attempts

@@ -82,3 +82,18 @@ def test_a_wide_table_offers_the_bits_that_tell_of_a_rare_but_heavy_class():
     assert len(offered) == 400
     assert 599 in offered
     assert 599 not in coding_of(rows, labels).features
+
+
+def test_few_rows_of_a_wide_table_offer_the_telling_bits_before_noisy_low_ones():
+    labels, rows = np.arange(120) % 3, np.random.default_rng(0).normal(size=(120, 1000))
+    rows[:, :30] += labels[:, None]
+    coding = coding_of(rows, labels)
+    top = coding.features[coding.places == np.array(coding.widths)[coding.features] - 1]
+    assert set(range(30)) <= set(top)
+
+
+def test_raw_inputs_of_many_bits_are_ranked():
+    rows = np.random.default_rng(0).integers(1 << 31, size=(500, 2)).astype(float)
+    domain = Domain.of(("a", "b"), rows, QuantizeOptions(raw_inputs=True))
+    coding = Coding.of(domain, ("0", "1"), rows, (rows[:, 1] >= 1 << 30).astype(int), np.ones(2))
+    assert (coding.features[coding.worth.argmax()], coding.places[coding.worth.argmax()]) == (1, 30)

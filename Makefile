@@ -42,7 +42,7 @@ typecheck: $(call installed,test) | $(LINKS)
 bench: $(call installed,bench)
 	"$(BIN)/python" bench/run.py $(BENCHMARKS:%='%') $(if $(SEEDS),--seeds $(SEEDS)) $(ARGS)
 
-# This rewrites the tables and the plot of docs/performance.md from the stored figures.
+# This rewrites the tables and the plots of docs/performance.md from the stored figures.
 bench-docs: $(call installed,base)
 	"$(BIN)/python" bench/run.py --docs $(ARGS)
 

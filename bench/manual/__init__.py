@@ -1,1 +1,1 @@
-"""Makes the tables and the plot of docs/performance.md from the stored figures."""
+"""Makes the tables and the plots of docs/performance.md from the stored figures."""

@@ -87,7 +87,6 @@ def _mnist(figures: CaseFigures) -> Rows:
                 max(one.cells for one in designs),
                 f"{mean(one.accuracy for one in designs):.2f}%",
                 max(one.depth for one in designs),
-                f"{mean(one.seconds for one in designs):.0f}",
             )
 
 
@@ -153,7 +152,7 @@ TABLES = [
         "Table | Float model | Budget | Cells | Test accuracy | Pipelined cells/MHz",
         _budgets,
     ),
-    _table(mnist.BENCHMARK, "Shape | Target | LUTs or cells | Test accuracy | Depth | Seconds", _mnist),
+    _table(mnist.BENCHMARK, "Shape | Target | LUTs or cells | Test accuracy | Depth", _mnist),
     _table(trees.BENCHMARK, "Table | gatemint's cells | Agreement | conifer's | Agreement", _trees),
     _table(front_ends.BENCHMARK, "Set | Faithful | Smallest | Its most cells | MHz", _front_ends),
     _table(engines.BENCHMARK, "Engine | Million rows/s", _engines),

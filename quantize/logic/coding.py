@@ -85,7 +85,7 @@ class Coding:
             np.ravel_multi_index((cells, labels), shape), minlength=math.prod(shape)
         ).reshape(shape)
         starts = [np.unique(codes >> place, return_index=True)[1] for place in range(self.widths[feature])]
-        known = [_log_likelihood(np.add.reduceat(counts, one)) for one in (*starts, [0])]
+        known = [_log_likelihood(np.add.reduceat(counts, one)) for one in (*starts, np.zeros(1, dtype=int))]
         coarser = np.maximum.accumulate(known[:0:-1])[::-1]
         return (known[:-1] - coarser) / len(values)
 

@@ -111,8 +111,10 @@ def test_every_table_keeps_its_headings_and_shape_when_rewritten(stored, tmp_pat
 
 
 def test_the_manual_quotes_the_peers_as_their_data_has_them(bench_path):
-    from manual.quoted import QUOTED
+    from manual.quoted import PUBLISHED, QUOTED
 
     section = (ROOT / "docs/performance.md").read_text().partition("## Quoted figures")[2].partition("##")[0]
     assert all(f"{name} {peer.version}" in section for name, peer in QUOTED.items())
     assert f"{QUOTED['HGQ2'].results['mlp-he-smallest'][0].cells} cells" in section
+    words = " ".join(section.split())
+    assert all(f"{one.accuracy}% in {one.cells}" in words for each in PUBLISHED.values() for one in each)

@@ -58,7 +58,7 @@ class Case:
 
 
 CASES = {
-    "mlp-he": Case(load_banknote, TrainOptions(recipe="mlp-he"), limits=(505, 690, 166)),
+    "mlp-he": Case(load_banknote, TrainOptions(recipe="mlp-he"), limits=(465, 630, 166)),
     "mlp-he-smallest": Case(load_banknote, TrainOptions(recipe="mlp-he"), "smallest", (80, 90, 227)),
     "svm": Case(load_banknote, TrainOptions(model="svm")),
     # Small models, because Yosys takes minutes over each thousand cells of the peer's.

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import venv
+from importlib import import_module
 from pathlib import Path
 from statistics import median
 
@@ -104,6 +105,27 @@ def test_a_logic_graph_reads_pen_digits_as_well_as_the_readme_says(data_dir, tmp
     report = flow.quantize(tmp_path, quantizing=flow.QuantizeOptions(max_cells=350, family="logic")).report
     assert report["quantize"]["logic_cells"] <= 350
     assert report["fixed"]["test"]["accuracy"] >= 0.98
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_smallest_circuit_for_pen_digits_is_small_on_every_seed(data_dir, tmp_path, monkeypatch, seed):
+    monkeypatch.syspath_prepend(ROOT / "bench")
+    flags = "--goal", "smallest", "--seed", seed, "--board", "none"
+    report = run(tmp_path, data_dir / "tables/pendigits_R.csv", *flags)
+    cells = import_module("size_harness").count_cells(flow.load(tmp_path).fixed_model)
+    print(report["quantize"]["family"], cells, report["hardware"]["test"]["accuracy"])
+    assert (report["quantize"]["meets_goal"], report["proof"]["proved"]) == (True, True)
+    assert cells <= 700
+
+
+def test_mnist_in_690_luts(data_dir, tmp_path):
+    train, test = (data_dir / f"tables/mnist/{part}.csv.gz" for part in ("train", "test"))
+    flags = "--shape", "28x28", "--target", "xilinx", "--max-cells", 690, "--engine", "compiled"
+    report = run(tmp_path, train, "--test", test, *flags)
+    assert report["proof"]["proved"]
+    assert report["fixed"]["test"]["accuracy"] >= 0.978
+    assert report["quantize"]["depth"] <= 16
+    assert flow.size(tmp_path).lookup_tables == report["quantize"]["logic_cells"] <= 690
 
 
 def test_three_classes_and_two_hidden_layers(tmp_path):

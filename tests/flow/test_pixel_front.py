@@ -153,5 +153,6 @@ def test_mnist_as_a_folder_reaches_97_percent_in_1500_cells_at_48_mhz(data_dir, 
         assert camera_verdicts(out, shown, 30) == flow.predict(out, shown).labels.tolist()
         accuracies.append(result.report["fixed"]["test"]["accuracy"])  # of every test file
         sizes.append(bench.design(result, bench.SEEDS).size)
+        print(seed, accuracies[-1], sizes[-1])
     assert np.mean(accuracies) >= 0.97, accuracies
     assert np.mean([one.cells for one in sizes]) <= 1500 and min(one.mhz for one in sizes) >= 48, sizes

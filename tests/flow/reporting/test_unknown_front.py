@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from gatemint import flow
 from gatemint.features.examples import Copies
-from gatemint.flow.stages import training
+from gatemint.flow.stages import reading
 from gatemint.hdl.front import FRONT_ENDS
 from gatemint.spec.front.image import ImageFront
 from PIL import Image
@@ -26,7 +26,7 @@ class NegativeFront(ImageFront, frozen=True, tag="negative"):
 @pytest.fixture
 def train_behind(tmp_path, monkeypatch):
     """Trains on two classes of noise, behind the front end that `change` makes of the one that was chosen."""
-    read = training.training_data
+    read = reading.training_data
 
     def train(write, change, *flags):
         def changed(*arguments):
@@ -43,7 +43,7 @@ def train_behind(tmp_path, monkeypatch):
             (tmp_path / "in" / name).mkdir(parents=True)
             for number in range(10):
                 write(tmp_path / "in" / name / str(number), rng.normal(0, spread, (32, 32)))
-        monkeypatch.setattr(training, "training_data", changed)
+        monkeypatch.setattr(reading, "training_data", changed)
         gatemint("train", tmp_path / "in", "-o", tmp_path / "out", "--hidden", 2, "--epochs", 30, *flags)
         return gatemint("quantize", tmp_path / "out", "--bits", 6, "--no-strict").out
 

@@ -9,7 +9,7 @@ from gatemint.quantize.logic.graph import Builder, levelize, nodes_of
 from gatemint.quantize.logic.plans import Planner
 from gatemint.quantize.logic.voting import Ballot, with_label
 from gatemint.quantize.options import QuantizeOptions
-from support.graphs import number, outputs, random_graph, signals
+from support.truth_tables import number, outputs, random_graph, signals
 
 
 def coding_of(rows, labels, weights=None):

@@ -7,7 +7,7 @@ from gatemint.quantize.logic.compiled.state import Rules
 from gatemint.quantize.logic.graph import Builder, count_cells, levelize, nodes_of, tidy
 from gatemint.quantize.logic.pool import Draw
 from gatemint.quantize.logic.sweeper import Sweeper
-from support.graphs import nodes_in, number, outputs, pool_of, random_graph, signals
+from support.truth_tables import nodes_in, number, outputs, pool_of, random_graph, signals
 
 POINTS, CLASSES, VOTERS = 1024, 4, 3
 EVERY = Draw(np.arange(POINTS, dtype=np.int32), np.full(POINTS, 1 / POINTS, dtype=np.float32))

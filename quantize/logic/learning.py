@@ -6,6 +6,7 @@ voters' own circuit competes too.
 """
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,6 +50,12 @@ _PARETO_STEP = 0.8  # each circuit of the Pareto front has this share of the las
 _MENDING_SWEEPS, _MENDING_START = 5, 0.85  # after each cut: the last part of a schedule, which adds no heat
 
 
+class Learned(NamedTuple):
+    model: FixedModel
+    fit: float | None = None
+    """Its accuracy on the pool, if it was learned for the whole budget and not cut from another."""
+
+
 def learn(
     plan: Plan,
     coding: Coding,
@@ -56,12 +63,13 @@ def learn(
     size_of: Callable[[FixedModel], int],
     seed: list[int],
     report: Report,
-) -> list[FixedModel]:
+) -> list[Learned]:
     """Returns circuits within the plan's budget. If that is too small for any other, it is a constant."""
     if circuits := [*_Learner(plan, coding, pool, size_of, np.random.default_rng(seed), report).circuits()]:
         return circuits
     builder = Builder.over(len(coding.features))
-    return [coding.model(builder.finish([builder.add([], [0])] * (len(coding.classes) - 1).bit_length()))]
+    zeros = builder.finish([builder.add([], [0])] * (len(coding.classes) - 1).bit_length())
+    return [Learned(coding.model(zeros))]
 
 
 class _Learner:
@@ -87,7 +95,7 @@ class _Learner:
     def _most_nodes(self) -> int:
         return self.voters * sum(self.plan.target.lut_inputs**level for level in range(self.plan.depth))
 
-    def circuits(self) -> Iterator[FixedModel]:
+    def circuits(self) -> Iterator[Learned]:
         plan = self.plan
         # Where the counters alone would fill the budget, the label phase has to cut them down.
         budget = max(
@@ -100,28 +108,28 @@ class _Learner:
         label = Annealer(phase, phase.first, self.rng, self._count_sweep)
         fits, before = label.cells <= plan.cells, phase.accuracy(label.graph)
         if fits:
-            yield phase.model(label.graph)
+            yield Learned(phase.model(label.graph), before)
 
         entries = label.graph.tables[:, None] >> np.arange(ENTRIES) & 1
         label.graph.sums[:] = (1 - 2 * entries) * _PRIOR_POINTS / plan.points
         if not plan.melts:
             label.prune(plan.cells, _POLISHING)
         is_within = label.run(plan.cells, _MELTING if plan.melts else _POLISHING, plan.label_sweeps)
-        if is_within and (not fits or phase.accuracy(label.graph) >= before):
-            yield phase.model(label.graph)
+        after = phase.accuracy(label.graph)
+        if is_within and (not fits or after >= before):
+            yield Learned(phase.model(label.graph), after)
             yield from self._cuts(label, _POLISHING)
         elif fits:
             yield from self._cuts(voters, _VOTING)
 
-    def _cuts(self, annealer: Annealer, schedule: Schedule) -> Iterator[FixedModel]:
+    def _cuts(self, annealer: Annealer, schedule: Schedule) -> Iterator[Learned]:
         for _ in range(self.plan.circuits - 1):
             budget = int(_PARETO_STEP * annealer.cells)
-            if budget <= annealer.overhead + len(annealer.graph.outputs) or not annealer.prune(
-                budget, schedule
-            ):
+            least = annealer.overhead + len(annealer.graph.outputs)
+            if budget <= least or not annealer.prune(budget, schedule):
                 return
             if annealer.run(budget, schedule, _MENDING_SWEEPS, _MENDING_START):
-                yield annealer.phase.model(annealer.graph)
+                yield Learned(annealer.phase.model(annealer.graph))
 
     def _count_sweep(self) -> None:
         self.sweeps += 1

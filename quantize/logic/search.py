@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 
 from ...common.cluster.threads import run_jobs
 from ...common.progress import Progress
@@ -15,7 +16,8 @@ from .plans import Plan, Planner
 
 _TASK = "Learning logic graphs"
 _RUNS = 2  # side by side
-_MOST_ROUNDS = 4  # that close in on the least size; fewer where a wide table makes each one long
+_MOST_ROUNDS = 4  # of runs, and fewer where a wide table makes each one long
+_RESTARTED_CELLS = 300  # over a budget gives its rounds: the smaller a graph, the more it owes to luck
 _SCOUT_EFFORT = 0.2  # of the quick runs that find how large a graph must be
 _SCOUT_CELLS = (12, 1024)  # the first for each score, and the last in all; past that, a network does better
 _PROMISING = 2.5  # a scout's error ratio: a full run of its size then usually meets the goal
@@ -39,20 +41,41 @@ def _search(problem: Problem, coding: Coding, progress: Progress) -> list[Attemp
     teacher = Teacher.of(problem)
     points = planner.pool_size(len(teacher.rows), effort, warped=teacher.warps is not None)
     pool = teacher.pool(coding, points, problem.options.seed)
+    most_rounds = math.ceil(_MOST_ROUNDS * min(effort, 1) / planner.breadth**0.5)
     attempts: list[Attempt] = []
+    fits: list[float | None] = []
 
     def run(plans: Sequence[Plan]) -> None:
         seed = [problem.options.seed, 6, len(attempts)]
         jobs = [partial(learn, plan, coding, pool, problem.price, [*seed, n]) for n, plan in enumerate(plans)]
-        attempts.extend(problem.assess(one) for models in run_jobs(jobs, _TASK, progress) for one in models)
+        for model, fit in chain.from_iterable(run_jobs(jobs, _TASK, progress)):
+            attempts.append(problem.assess(model))
+            fits.append(fit)
 
-    if problem.budget:
-        run([planner.plan(problem.budget, effort, variant, _CIRCUITS) for variant in range(_RUNS)])
-    elif cells := _scout(problem, planner, attempts, run):
-        for done in range(math.ceil(_MOST_ROUNDS * min(effort, 1) / planner.breadth**0.5)):
+    if cells := problem.budget:
+        runs = _RUNS * max(min(_RESTARTED_CELLS // cells, most_rounds), 1)
+        run([planner.plan(cells, effort, n, _CIRCUITS if n < _RUNS else 1) for n in range(runs)])
+        return without_lucky(attempts, fits, len(problem.held_rows)) if runs > _RUNS else attempts
+    if cells := _scout(problem, planner, attempts, run):
+        for done in range(most_rounds):
             run([planner.plan(cells, effort, variant, 2 if done else _CIRCUITS) for variant in range(_RUNS)])
             cells = math.ceil(min(_GROWTH * cells, _SHRINKAGE * problem.cells_to_beat(attempts)))
     return attempts
+
+
+def without_lucky(attempts: Sequence[Attempt], fits: Sequence[float | None], held: int) -> list[Attempt]:
+    """Keeps the restart that fits the pool best, and any that beats it on the `held` rows by more than noise.
+
+    Among many of one size, the best on so few rows would mostly be the luckiest. Those with no fit all stay.
+    """
+    best = max(range(len(fits)), key=lambda n: fits[n] or 0)
+    accuracy = attempts[best].verdict.accuracy
+    clearly = accuracy + math.sqrt(max(accuracy * (1 - accuracy), 0) / held)
+    return [
+        one
+        for n, one in enumerate(attempts)
+        if n == best or fits[n] is None or one.verdict.accuracy > clearly
+    ]
 
 
 def _scout(

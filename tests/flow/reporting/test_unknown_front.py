@@ -29,8 +29,8 @@ def train_behind(tmp_path, monkeypatch):
     read = reading.training_data
 
     def train(write, change, *flags):
-        def changed(*arguments):
-            given = read(*arguments)
+        def changed(*arguments, **keywords):
+            given = read(*arguments, **keywords)
             examples, front = given.examples, change(given.examples.front)
             values = front.extract(examples.raw_samples().read(np.arange(len(examples.table)))).astype(float)
             table = replace(examples.table, features=front.names, values=values)

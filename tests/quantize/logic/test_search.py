@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from gatemint.quantize.goals.domain import Domain
 from gatemint.quantize.logic.annealing import Annealer
 from gatemint.quantize.logic.distillation import Teacher
 from gatemint.quantize.logic.phases import LabelPhase
+from gatemint.quantize.logic.search import without_lucky
 from gatemint.train import TrainOptions, train_model
 from joblib import parallel_config
 from support.networks import labels_of, network, rows_for, run
@@ -100,6 +102,12 @@ def test_no_compiled_loop_leaves_its_arrays(tmp_path):
     sizes = [(1, 2, 8), (2, 2, 3000), (3, 100, 60), (3, 100, 2000), (16, 10, 200), (300, 5, 700)]
     cases = [(*size, target) for size in sizes for target in ("ice40", "xilinx")]
     assert "Compiling" in search_afresh(cases, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_BOUNDSCHECK="1")
+
+
+def test_of_many_restarts_the_validation_rows_overrule_the_pool_only_by_more_than_noise():
+    accuracies, fits = [0.79, 0.80, 0.83, 0.85, 0.70], [0.7, 0.9, 0.8, 0.8, None]
+    attempts = [SimpleNamespace(verdict=SimpleNamespace(accuracy=one)) for one in accuracies]
+    assert [one.verdict.accuracy for one in without_lucky(attempts, fits, 100)] == [0.80, 0.85, 0.70]
 
 
 def test_points_are_jittered_in_a_feature_that_is_constant_within_each_class():

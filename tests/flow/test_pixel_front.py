@@ -150,7 +150,7 @@ def test_mnist_as_a_folder_reaches_97_percent_in_1500_cells_at_48_mhz(data_dir, 
         gatemint("run", train, "--test", test, "-o", out, *flags)
         result = flow.load(out)
         assert (result.report["compare"]["mismatches"], result.report["proof"]["proved"]) == (0, True)
-        assert camera_verdicts(out, shown, 30) == flow.predict(out, shown).labels.tolist()
+        assert camera_verdicts(out, shown, 30) == flow.predict(out, shown).labels.astype(str).tolist()
         accuracies.append(result.report["fixed"]["test"]["accuracy"])  # of every test file
         sizes.append(bench.design(result, bench.SEEDS).size)
         print(seed, accuracies[-1], sizes[-1])

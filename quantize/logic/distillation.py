@@ -46,6 +46,8 @@ class Teacher:
     wide: FloatModel | None = None
     """A wider network, trained on the rows' labels. The graph's size does not depend on its teacher's."""
     wide_share: float = 0.0
+    accuracy: float = 1.0
+    """Of its labels on the held-out rows."""
     warps: Warps | None = None
     """If given, points are warped images of the rows, and keep the rows' labels."""
 
@@ -66,7 +68,9 @@ class Teacher:
         gap, error = _probabilities(wide, held) - own, np.eye(len(weights))[labels] - own
         weighted = weights[labels, None] * gap
         share = (weighted * error).sum() / max((weighted * gap).sum(), np.finfo(float).tiny)
-        return cls(*given, wide, float(np.clip(share, 0, 1)))
+        share = float(np.clip(share, 0, 1))
+        is_right = (own + share * gap).argmax(axis=1) == labels
+        return cls(*given, wide, share, float(np.average(is_right, weights=weights[labels])))
 
     def pool(self, coding: Coding, count: int, seed: int) -> Pool:
         """Returns `count` points, which must fill whole blocks."""

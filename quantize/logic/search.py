@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 from ...common.cluster.threads import run_jobs
 from ...common.progress import Progress
@@ -25,6 +26,12 @@ _SHRINKAGE, _GROWTH = 0.88, 1.25  # the next size: below the least that met the 
 _CIRCUITS = 6  # sizes from each full run
 
 
+class Rated(NamedTuple):
+    attempt: Attempt
+    fit: float | None
+    """As in `Learned`."""
+
+
 def candidates(problem: Problem, progress: Progress) -> list[Attempt]:
     coding = Coding.of(
         problem.domain, problem.model.classes, problem.rows, problem.labels, problem.class_weights
@@ -43,19 +50,19 @@ def _search(problem: Problem, coding: Coding, progress: Progress) -> list[Attemp
     pool = teacher.pool(coding, points, problem.options.seed)
     most_rounds = math.ceil(_MOST_ROUNDS * min(effort, 1) / planner.breadth**0.5)
     attempts: list[Attempt] = []
-    fits: list[float | None] = []
 
-    def run(plans: Sequence[Plan]) -> None:
+    def run(plans: Sequence[Plan]) -> list[list[Rated]]:
         seed = [problem.options.seed, 6, len(attempts)]
         jobs = [partial(learn, plan, coding, pool, problem.price, [*seed, n]) for n, plan in enumerate(plans)]
-        for model, fit in chain.from_iterable(run_jobs(jobs, _TASK, progress)):
-            attempts.append(problem.assess(model))
-            fits.append(fit)
+        found = run_jobs(jobs, _TASK, progress)
+        runs = [[Rated(problem.assess(model), fit) for model, fit in circuits] for circuits in found]
+        attempts.extend(one.attempt for one in chain.from_iterable(runs))
+        return runs
 
     if cells := problem.budget:
-        runs = _RUNS * max(min(_RESTARTED_CELLS // cells, most_rounds), 1)
-        run([planner.plan(cells, effort, n, _CIRCUITS if n < _RUNS else 1) for n in range(runs)])
-        return without_lucky(attempts, fits, len(problem.held_rows)) if runs > _RUNS else attempts
+        rounds = max(min(_RESTARTED_CELLS // cells, most_rounds), 1)
+        runs = run([planner.plan(cells, effort, n, _CIRCUITS) for n in range(_RUNS * rounds)])
+        return without_lucky(runs, teacher.accuracy, len(problem.held_rows)) if rounds > 1 else attempts
     if cells := _scout(problem, planner, attempts, run):
         for done in range(most_rounds):
             run([planner.plan(cells, effort, variant, 2 if done else _CIRCUITS) for variant in range(_RUNS)])
@@ -63,23 +70,25 @@ def _search(problem: Problem, coding: Coding, progress: Progress) -> list[Attemp
     return attempts
 
 
-def without_lucky(attempts: Sequence[Attempt], fits: Sequence[float | None], held: int) -> list[Attempt]:
-    """Keeps the restart that fits the pool best, and any that beats it on the `held` rows by more than noise.
+def without_lucky(runs: Sequence[Sequence[Rated]], teacher_accuracy: float, held: int) -> list[Attempt]:
+    """Keeps the circuit that fits the pool best, its cuts, and any that clearly beat it on the `held` rows.
 
-    Among many of one size, the best on so few rows would mostly be the luckiest. Those with no fit all stay.
+    Among many restarts, the best on so few rows is mostly the luckiest. But the pool can judge them only if
+    its teacher is clearly better than they are: otherwise all are kept.
     """
-    best = max(range(len(fits)), key=lambda n: fits[n] or 0)
-    accuracy = attempts[best].verdict.accuracy
+    best, run = max(((one, run) for run in runs for one in run), key=lambda pair: pair[0].fit or 0)
+    accuracy = best.attempt.verdict.accuracy
     clearly = accuracy + math.sqrt(max(accuracy * (1 - accuracy), 0) / held)
+    kept = {id(one) for one in run if one is best or one.fit is None}
     return [
-        one
-        for n, one in enumerate(attempts)
-        if n == best or fits[n] is None or one.verdict.accuracy > clearly
+        one.attempt
+        for one in chain.from_iterable(runs)
+        if id(one) in kept or teacher_accuracy <= clearly or one.attempt.verdict.accuracy > clearly
     ]
 
 
 def _scout(
-    problem: Problem, planner: Planner, attempts: Sequence[Attempt], run: Callable[[Sequence[Plan]], None]
+    problem: Problem, planner: Planner, attempts: Sequence[Attempt], run: Callable[[Sequence[Plan]], object]
 ) -> int:
     """Returns the cells in which a full run should just meet the goal, from quick runs of doubling size.
 

@@ -14,7 +14,7 @@ from gatemint.quantize.goals.domain import Domain
 from gatemint.quantize.logic.annealing import Annealer
 from gatemint.quantize.logic.distillation import Teacher
 from gatemint.quantize.logic.phases import LabelPhase
-from gatemint.quantize.logic.search import without_lucky
+from gatemint.quantize.logic.search import Rated, without_lucky
 from gatemint.train import TrainOptions, train_model
 from joblib import parallel_config
 from support.networks import labels_of, network, rows_for, run
@@ -104,10 +104,14 @@ def test_no_compiled_loop_leaves_its_arrays(tmp_path):
     assert "Compiling" in search_afresh(cases, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_BOUNDSCHECK="1")
 
 
-def test_of_many_restarts_the_validation_rows_overrule_the_pool_only_by_more_than_noise():
-    accuracies, fits = [0.79, 0.80, 0.83, 0.85, 0.70], [0.7, 0.9, 0.8, 0.8, None]
-    attempts = [SimpleNamespace(verdict=SimpleNamespace(accuracy=one)) for one in accuracies]
-    assert [one.verdict.accuracy for one in without_lucky(attempts, fits, 100)] == [0.80, 0.85, 0.70]
+@pytest.mark.parametrize(("teacher", "kept"), [(0.9, [80, 70, 85]), (0.83, [79, 80, 70, 83, 85, 75])])
+def test_the_pool_chooses_among_restarts_only_if_its_teacher_is_clearly_better(teacher, kept):
+    fits = [{79: 0.7, 80: 0.9, 70: None}, {83: 0.8, 85: 0.8, 75: None}]  # by accuracy, in percent
+    runs = [
+        [Rated(SimpleNamespace(verdict=SimpleNamespace(accuracy=n / 100)), fit) for n, fit in run.items()]
+        for run in fits
+    ]
+    assert [round(100 * one.verdict.accuracy) for one in without_lucky(runs, teacher, 100)] == kept
 
 
 def test_points_are_jittered_in_a_feature_that_is_constant_within_each_class():

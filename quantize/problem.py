@@ -85,14 +85,18 @@ class Problem:
         met = (one.cells for one in (*attempts, *self.rivals) if one.verdict.met)
         return self.budget or min(met, default=math.inf)
 
-    def is_far_behind(self, accuracy: float) -> bool:
-        """Returns whether a rival that could be chosen far surpasses this accuracy on the held-out rows."""
+    def is_far_behind(self, accuracy: float, *, oversized: bool = False) -> bool:
+        """Returns whether a rival that could be chosen far surpasses this accuracy on the held-out rows.
+
+        What is `oversized` has yet to lose much of itself, so any lead beyond the noise is too far.
+        """
         limit = self.cells_to_beat()
         choosable = (one for one in self.rivals if one.cells <= limit and (self.budget or one.verdict.met))
         error = 1 - max((one.verdict.accuracy for one in choosable), default=0.0)
         weights = self.class_weights[self.held_labels]
         rows = weights.sum() ** 2 / np.square(weights).sum()  # as many rows of one weight would be as noisy
-        return bool(1 - accuracy > _FAR_BEHIND * error + _BEHIND_ERRORS * math.sqrt((1 - accuracy) / rows))
+        allowed = error if oversized else _FAR_BEHIND * error
+        return bool(1 - accuracy > allowed + _BEHIND_ERRORS * math.sqrt((1 - accuracy) / rows))
 
     def features_to_read(self, most: int) -> Ints:
         """Returns the indices of every feature or, if there are more, of the `most` that tell the most."""

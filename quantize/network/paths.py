@@ -61,7 +61,7 @@ def is_outclassed(start: Network | Student, problem: Problem, seed: Sequence[int
     scouted = False
     for one in pruner.descend(pruner.first(start), -1, 0):
         if one.network.weights <= _SCOUTED[1] * most:
-            if not problem.is_far_behind(one.verdict.accuracy):
+            if not problem.is_far_behind(one.verdict.accuracy, oversized=one.network.weights > most):
                 return False
             if scouted and one.network.weights <= _SCOUTED[0] * most:
                 break

@@ -75,6 +75,13 @@ def test_a_few_more_errors_than_a_flawless_rival_may_be_chance(monkeypatch):
     assert problem.is_far_behind(1 - 10 / HELD)
 
 
+def test_a_scout_that_is_too_large_to_be_chosen_may_trail_only_by_chance(monkeypatch):
+    problem = problem_with_a_rival(monkeypatch, 40, 0.8)
+    assert not problem.is_far_behind(0.7)
+    assert problem.is_far_behind(0.7, oversized=True)
+    assert not problem.is_far_behind(0.77, oversized=True)
+
+
 def test_the_size_of_the_blocks_changes_no_result(monkeypatch):
     model = network((4, 6, 3), seed=3)
     whole = run(model, rows_for(model), bits=6)

@@ -1,6 +1,7 @@
 """The points that a graph learns from: many jittered copies of the rows, labelled by a teacher."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -23,7 +24,11 @@ from .pool import Pool
 
 _WIDE = TrainOptions(hidden=(64, 64), rate=0.01)
 """Wide enough to beat a model that was sized to be a circuit, and trained in seconds."""
-_WIDE_ROWS = 20_000  # more would slow it, and teach a few hundred tables nothing new
+_TREES = TrainOptions(model="trees")
+"""They err elsewhere than networks do, and they cut along the features, as a graph's input bits do."""
+_MOST_ROWS = 20_000  # more would slow a tutor, and teach a few hundred tables nothing new
+_MOST_TREE_WORK = 10_000  # rows times scores: with more, a network learns well alone, and trees are slow
+_TREE_PRIOR_ROWS = 100  # that vouch for an even blend with the trees, since so small a table holds few out
 _JITTER, _TIGHT_JITTER = 0.25, 0.15
 """How far a point is jittered on average, in deviations of its class. With little, a graph learns the rows
 themselves, as the goal `smallest` demands of it where the float model gets nearly every one right."""
@@ -31,6 +36,14 @@ _FEW_WRONG = 5  # rows
 _PART_VALUES = 1 << 20  # are made at a time, which bounds the memory that they take
 _MOST_VALUES = 1 << 23  # that a pool keeps unpacked
 _WARPED_TOGETHER = 128  # images share a warp, which repays the time to work it out
+
+
+class Tutor(NamedTuple):
+    """A model that is trained on the rows' labels only to teach, so its size does not matter."""
+
+    model: FloatModel
+    share: float
+    """Of its blend with the float model and the tutors before it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +56,7 @@ class Teacher:
     jitter: float
     like_probes: bool
     """Whether half of the points are also jittered as the goal `smallest` jitters its probes."""
-    wide: FloatModel | None = None
-    """A wider network, trained on the rows' labels. The graph's size does not depend on its teacher's."""
-    wide_share: float = 0.0
+    tutors: tuple[Tutor, ...] = ()
     accuracy: float = 1.0
     """Of its labels on the held-out rows."""
     warps: Warps | None = None
@@ -53,8 +64,8 @@ class Teacher:
 
     @classmethod
     def of(cls, problem: Problem) -> "Teacher":
-        """Returns the model or, given labels, its blend with a wide network that best fits held-out rows."""
-        model, weights = problem.model, problem.class_weights
+        """Returns the model or, given labels, its blend with a wide network and perhaps with trees."""
+        model = problem.model
         is_tight = not problem.budget and (model.predict(problem.rows) != problem.labels).sum() <= _FEW_WRONG
         jitter = _TIGHT_JITTER if is_tight else _JITTER
         rows = (problem.all_rows, problem.all_labels, problem.all_class_weights)
@@ -63,14 +74,28 @@ class Teacher:
             return cls(*given, warps=problem.warps)
         if not problem.labelled:
             return cls(*given)
-        wide, held, labels = _train_wide(problem), problem.held_rows, problem.held_labels
-        own = _probabilities(model, held)
-        gap, error = _probabilities(wide, held) - own, np.eye(len(weights))[labels] - own
-        weighted = weights[labels, None] * gap
-        share = (weighted * error).sum() / max((weighted * gap).sum(), np.finfo(float).tiny)
-        share = float(np.clip(share, 0, 1))
-        is_right = (own + share * gap).argmax(axis=1) == labels
-        return cls(*given, wide, share, float(np.average(is_right, weights=weights[labels])))
+        teacher = cls(*given)._with_tutor(problem, _WIDE, 0)
+        # The goal `smallest` holds a graph to the float model, from which trees would lead it away.
+        if problem.budget and len(problem.rows) * model.task.scores <= _MOST_TREE_WORK:
+            return teacher._with_tutor(problem, _TREES, _TREE_PRIOR_ROWS)
+        return teacher
+
+    def _with_tutor(self, problem: Problem, options: TrainOptions, prior_rows: float) -> "Teacher":
+        """Returns the blend with a new tutor that has the least squared error on the held-out rows."""
+        tutor, held, labels = _train_tutor(problem, options), problem.held_rows, problem.held_labels
+        own, weights = self._blend(held), problem.class_weights[labels]
+        gap, error = _probabilities(tutor, held) - own, np.eye(own.shape[1])[labels] - own
+        weighted = weights[:, None] * gap
+        fitted = np.clip((weighted * error).sum() / max((weighted * gap).sum(), np.finfo(float).tiny), 0, 1)
+        share = float(fitted + (0.5 - fitted) * prior_rows / (prior_rows + len(held)))
+        accuracy = float(np.average((own + share * gap).argmax(axis=1) == labels, weights=weights))
+        return replace(self, tutors=(*self.tutors, Tutor(tutor, share)), accuracy=accuracy)
+
+    def _blend(self, points: Floats) -> Floats:
+        blend = _probabilities(self.model, points)
+        for model, share in self.tutors:
+            blend = blend + share * (_probabilities(model, points) - blend)
+        return blend
 
     def pool(self, coding: Coding, count: int, seed: int) -> Pool:
         """Returns `count` points, which must fill whole blocks."""
@@ -108,10 +133,9 @@ class Teacher:
         points = jitter.within_class(origins, self.labels, self.jitter)
         if self.like_probes:  # a feature that is constant within a class would never move otherwise
             points[::2] = jitter.near(points[::2])
-        if self.wide is None:  # the model's own label is the truth
+        if not self.tutors:  # the model's own label is the truth
             return points, np.eye(len(self.class_weights))[self.model.predict(points)]
-        own, wide = _probabilities(self.model, points), _probabilities(self.wide, points)
-        return points, own + self.wide_share * (wide - own)
+        return points, self._blend(points)
 
 
 def _probabilities(model: FloatModel, points: Floats) -> Floats:
@@ -121,10 +145,10 @@ def _probabilities(model: FloatModel, points: Floats) -> Floats:
     return sigmoid(np.hstack([-scores, scores])) if model.task.binary else softmax(scores)
 
 
-def _train_wide(problem: Problem) -> FloatModel:
+def _train_tutor(problem: Problem, options: TrainOptions) -> FloatModel:
     model, seed = problem.model, problem.options.seed
     rng = np.random.default_rng([seed, 3])
-    fitted, held = (rng.permutation(len(rows))[:_WIDE_ROWS] for rows in (problem.rows, problem.held_rows))
+    fitted, held = (rng.permutation(len(rows))[:_MOST_ROWS] for rows in (problem.rows, problem.held_rows))
     table = Table(
         values=np.vstack([problem.rows[fitted], problem.held_rows[held]]),
         labels=np.concatenate([problem.labels[fitted], problem.held_labels[held]]),
@@ -133,5 +157,5 @@ def _train_wide(problem: Problem) -> FloatModel:
     )
     rows = np.arange(len(table))
     weights = dict(zip(model.classes, problem.class_weights.tolist(), strict=True))
-    options = msgspec.structs.replace(_WIDE, seed=seed, class_weight=weights)
+    options = msgspec.structs.replace(options, seed=seed, class_weight=weights)
     return fit_model(table, Split(rows[: len(fitted)], rows[len(fitted) :], rows[:0]), options).model

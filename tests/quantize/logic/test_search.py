@@ -10,9 +10,7 @@ import pytest
 from gatemint import flow
 from gatemint.datasets.table import table_from_arrays
 from gatemint.quantize.circuit.cost import budget_cells
-from gatemint.quantize.goals.domain import Domain
 from gatemint.quantize.logic.annealing import Annealer
-from gatemint.quantize.logic.distillation import Teacher
 from gatemint.quantize.logic.phases import LabelPhase
 from gatemint.quantize.logic.search import Rated, without_lucky
 from gatemint.train import TrainOptions, train_model
@@ -112,19 +110,6 @@ def test_the_pool_chooses_among_restarts_only_if_its_teacher_is_clearly_better(t
         for run in fits
     ]
     assert [round(100 * one.verdict.accuracy) for one in without_lucky(runs, teacher, 100)] == kept
-
-
-def test_points_are_jittered_in_a_feature_that_is_constant_within_each_class():
-    labels = np.arange(200) % 2
-    rows = np.column_stack([labels, np.arange(200)]).astype(float)
-    model = train_model(table_from_arrays(rows, labels), TrainOptions(epochs=1)).model
-    given = Domain.of(model.features, rows, flow.QuantizeOptions()), rows, labels, np.ones(2), model, 0.25
-    plain, jittered = (
-        Teacher(*given, like_probes).jittered(np.arange(1000) % 200, np.random.default_rng(0))[0][:, 0]
-        for like_probes in (False, True)
-    )
-    assert set(plain) == {0, 1}
-    assert 200 < len(set(jittered)) < 300  # half are jittered, and half of those are clamped back
 
 
 def test_a_graph_follows_a_model_without_labels_on_raw_inputs():

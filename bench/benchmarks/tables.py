@@ -1,7 +1,7 @@
 """Test accuracy for a budget of cells, on real tables, with the defaults and through Yosys and nextpnr.
 
-The search's defaults were chosen on the validation rows of the first three tables, with seeds from 100. The
-last three played no part.
+The search's defaults were chosen on these tables' validation rows, with seeds from 100. Occupancy played no
+part.
 """
 
 import tempfile

@@ -271,7 +271,7 @@ def _depth(run: Run) -> str:
     depth = run.quantization.depth if run.quantization else None
     if not depth or (run.export and run.export.core == "serial"):
         return ""
-    return f"; {counted(depth, 'lookup table')} deep in one stage"
+    return f"; the classifier is {counted(depth, 'lookup table')} deep in one stage"
 
 
 def _latency(run: Run) -> Finding:

@@ -35,7 +35,8 @@ def test_the_summary_counts_luts_and_gives_the_depth(_searched):
     search = read_json(folder)["quantize"]
     assert search["target"] == "xilinx" and search["logic_cells"] <= BUDGET and search["depth"] > 1
     assert f"LUTs about {search['logic_cells']} estimated for the Xilinx" in said
-    assert f"{search['depth']} lookup tables deep" in said and f"within {BUDGET} LUTs" in said
+    assert f"the classifier is {search['depth']} lookup tables deep" in said
+    assert f"within {BUDGET} LUTs" in said
     assert not re.search(r"\bcells?\b|iCE40", said)
 
 

@@ -100,7 +100,7 @@ def test_the_label_alone_of_mlp_he_takes_the_cells_that_the_readme_gives(data_di
 
 
 def test_a_logic_graph_reads_pen_digits_as_well_as_the_readme_says(data_dir, tmp_path):
-    """It says 98.4%, the mean of five seeds. This one gives from 98.4% to 98.9%, as the processor rounds."""
+    """It says 98.5%, the mean of five seeds, which range from 98.2% to 98.8%."""
     flow.train(data_dir / "tables/pendigits_R.csv", tmp_path)
     report = flow.quantize(tmp_path, quantizing=flow.QuantizeOptions(max_cells=350, family="logic")).report
     assert report["quantize"]["logic_cells"] <= 350

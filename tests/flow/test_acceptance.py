@@ -91,11 +91,11 @@ def test_banknote_is_proved(data_dir, tmp_path, options):
 
 
 def test_the_label_alone_of_mlp_he_takes_the_cells_that_the_readme_gives(data_dir, tmp_path):
-    """It gives 46 cells, or 57 pipelined, and a tenth more on another processor. Some find 38 and 42."""
+    """It gives 31 cells, or 33 pipelined. Another processor is like another seed, which takes up to 41."""
     flow.train("banknote", tmp_path, training=flow.TrainOptions(recipe="mlp-he"))
     result = flow.quantize(tmp_path, quantizing=flow.QuantizeOptions(goal="smallest"))
-    assert estimate_cost(result.fixed_model, 1).logic_cells <= 1.1 * 46
-    assert estimate_cost(result.fixed_model).logic_cells <= 1.1 * 57
+    assert estimate_cost(result.fixed_model, 1).logic_cells <= 1.1 * 41
+    assert estimate_cost(result.fixed_model).logic_cells <= 1.1 * 50
     assert result.report["fixed"]["test"]["accuracy"] >= 274 / 275
 
 

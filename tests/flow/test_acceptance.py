@@ -41,7 +41,7 @@ def banknote(data_dir, tmp_path_factory):
 
 
 # The logic cells, MHz and test accuracy that docs/performance.md gives.
-BANKNOTE_FIGURES = {"mlp": (652, 56, 1.0), "svm": (524, 52, 0.9745), "rbf": (1652, 23, 1.0)}
+BANKNOTE_FIGURES = {"mlp": (620, 56, 1.0), "svm": (524, 52, 0.9745), "rbf": (1652, 23, 1.0)}
 
 
 @pytest.mark.parametrize("model", BANKNOTE_FIGURES)

@@ -7,8 +7,8 @@ from ..common.errors import InputError
 from ..common.progress import Progress
 from ..train.model import FloatModel
 from .kernel import search as kernel
-from .network import plain
 from .network import search as network
+from .network.rounding import plain
 from .options import FamilyName, QuantizeOptions
 from .problem import Attempt, Problem
 from .trees import search as trees

@@ -8,7 +8,7 @@ from gatemint.common.progress import silent
 from gatemint.flow.reporting.sections import circuit_steps
 from gatemint.hdl import SerialCore
 from gatemint.hdl.serial.schedule import can_schedule
-from gatemint.quantize.circuit.adder_graph import Style
+from gatemint.quantize.circuit.adders.adder_graph import Style
 from gatemint.quantize.circuit.cost import least_cells
 from gatemint.quantize.circuit.lowering import unroll
 from gatemint.sim.class_search import class_codes

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from gatemint.quantize.goals.domain import Domain
 from gatemint.quantize.goals.output_stage import OutputStage
-from gatemint.quantize.network.assembly import DyadicLayer, assemble, unit_frame, unit_layers
+from gatemint.quantize.network.rounding.assembly import DyadicLayer, assemble, unit_frame, unit_layers
 from gatemint.quantize.options import QuantizeOptions
 from gatemint.spec.model import FixedModel
 from gatemint.spec.ops import Dense, Lookup, Op, Relu, Requantize

@@ -13,7 +13,7 @@ from ...spec.dispatch import rule_for
 from ...spec.formats import Range
 from ...spec.model import FixedModel
 from ...spec.ops import Dense, Lookup, Relu, Requantize, Square, Threshold, TruthTable
-from .adder_graph import Style
+from .adders.adder_graph import Style
 from .cells import Circuit, Kind
 from .digits import count_digits
 from .flattening import flatten

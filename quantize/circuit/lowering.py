@@ -9,10 +9,10 @@ from ...spec.dispatch import rule_for
 from ...spec.formats import Range
 from ...spec.model import FixedModel
 from ...spec.ops import Dense, Lookup, Op, Relu, Requantize, Square, Threshold, TruthTable
-from .adder_graph import AdderGraph, Source, Style
+from .adders.adder_graph import AdderGraph, Source, Style
+from .adders.sums import Sums
 from .cells import ONE, ZERO, Builder, Circuit, Kind, Word
 from .logic import comparators, table
-from .sums import Sums
 from .target import ICE40, Target
 
 _MAX_ADDRESS_BITS = 16

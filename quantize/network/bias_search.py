@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_limits
 from ...common.arrays import Floats
 from ...common.errors import InputError
 from ...spec.formats import Range
-from ..circuit.adder_graph import AdderGraph, Source, Style
-from ..circuit.biases import BiasPlanner
+from ..circuit.adders.adder_graph import AdderGraph, Source, Style
+from ..circuit.adders.biases import BiasPlanner
 from ..goals.losses import BandLoss
 from ..problem import Attempt, Problem
 from .bias_fit import BiasFit

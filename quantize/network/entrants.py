@@ -14,10 +14,10 @@ from ...train.model import DenseLayer
 from ..goals.losses import Loss
 from ..problem import Attempt, Problem
 from .compaction import compact
-from .discretize import Rounding
 from .newton import Network, NewtonFit
 from .paths import CELLS_PER_WEIGHT, Pruned
-from .truncation import truncate, truncates
+from .rounding.discretize import Rounding
+from .rounding.truncation import truncate, truncates
 
 _BUDGET_AIM = 0.95  # of the budget, which leaves the margin that the cost model takes for adders
 _SEVERITY = 1.5  # how much more a miss counts against a small circuit with each round

@@ -15,7 +15,7 @@ from ...common.arrays import Ints
 from ...spec.model import FixedModel
 from ..goals.faithful import Faithful
 from ..problem import Attempt, Problem
-from .truncation import Digit, DigitLayer, build, layers_of
+from .rounding.truncation import Digit, DigitLayer, build, layers_of
 
 _POINTS = 5000  # the tightest; at the others the outputs are flat, and errors hardly show
 _NORM = 12  # of the errors: near enough to their maximum, but it still feels all the large ones

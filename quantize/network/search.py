@@ -12,14 +12,14 @@ from joblib import Parallel, delayed
 
 from ...common.progress import Progress
 from ..problem import Attempt, Problem
-from .assembly import unit_layers, with_relus
 from .bias_search import cells_at_goal, search_biases
 from .entrants import Entrant, assess
 from .newton import MAX_ACTIVE, Network
 from .paths import LEAST_CELLS, Student, contenders, is_outclassed, pareto_sample, pruning_path
-from .plain import plain_widths, round_plainly
 from .polish import polish
-from .truncation import truncates
+from .rounding.assembly import unit_layers, with_relus
+from .rounding.plain import plain_widths, round_plainly
+from .rounding.truncation import truncates
 from .work import WorkPlan
 
 _MAX_SEARCHED = 6000  # parameters; more only suit the serial core, where signed digits save nothing

@@ -10,8 +10,8 @@ from gatemint.quantize.goals.output_stage import OutputStage
 from gatemint.quantize.goals.rows import GoalRows
 from gatemint.quantize.network.bias_fit import BiasFit
 from gatemint.quantize.network.bias_search import search_biases
-from gatemint.quantize.network.plain import plain_widths, round_plainly
-from gatemint.quantize.network.truncation import truncate
+from gatemint.quantize.network.rounding.plain import plain_widths, round_plainly
+from gatemint.quantize.network.rounding.truncation import truncate
 from gatemint.quantize.network.work import WorkPlan
 from gatemint.quantize.options import QuantizeOptions
 from gatemint.quantize.pricing import Pricing

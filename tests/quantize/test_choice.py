@@ -11,7 +11,7 @@ from gatemint.quantize.circuit.target import ICE40
 from gatemint.quantize.families import CircuitFamily
 from gatemint.quantize.goals.rows import GoalRows
 from gatemint.quantize.network import search as network_search
-from gatemint.quantize.network.plain import round_plainly
+from gatemint.quantize.network.rounding.plain import round_plainly
 from gatemint.quantize.pricing import Pricing
 from gatemint.spec.formats import InputFormat
 from gatemint.spec.ops import Dense

@@ -3,7 +3,7 @@ import pytest
 from gatemint.quantize.circuit.cost import quick_cells
 from gatemint.quantize.goals.output_stage import OutputStage
 from gatemint.quantize.network import search
-from gatemint.quantize.network.truncation import build, layers_of, truncate
+from gatemint.quantize.network.rounding.truncation import build, layers_of, truncate
 from support.models import random_codes
 from support.networks import largest_error, network, rows_for, run
 

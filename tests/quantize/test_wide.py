@@ -7,7 +7,7 @@ from gatemint.quantize import QuantizeOptions, quantizer
 from gatemint.quantize.families import CircuitFamily
 from gatemint.quantize.goals.domain import Domain
 from gatemint.quantize.network import search as network_search
-from gatemint.quantize.network.plain import plain_widths, round_plainly
+from gatemint.quantize.network.rounding.plain import plain_widths, round_plainly
 from gatemint.quantize.relevance import telling_features
 from gatemint.quantize.trees import search as tree_search
 from gatemint.train.model import DenseLayer

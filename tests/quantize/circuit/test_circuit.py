@@ -3,7 +3,7 @@ import random
 
 import numpy as np
 import pytest
-from gatemint.quantize.circuit.adder_graph import AdderGraph, Source, Style
+from gatemint.quantize.circuit.adders.adder_graph import AdderGraph, Source, Style
 from gatemint.quantize.circuit.digits import count_digits, signed_digits
 from gatemint.quantize.circuit.lowering import unroll
 from gatemint.quantize.circuit.pipeline import pipeline

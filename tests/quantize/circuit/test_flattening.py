@@ -7,7 +7,7 @@ import pytest
 from gatemint.hdl import ParallelCore
 from gatemint.hdl.export.description import core_description
 from gatemint.hdl.export.verilog import core_verilog
-from gatemint.quantize.circuit.adder_graph import Style
+from gatemint.quantize.circuit.adders.adder_graph import Style
 from gatemint.quantize.circuit.cells import Kind
 from gatemint.quantize.circuit.cost import cheapest_circuit, estimate_cost, quick_cells, stated_cells
 from gatemint.quantize.circuit.flattening import MAX_SAMPLE_BITS, flatten

@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
-from gatemint.quantize.circuit.adder_graph import AdderGraph, Source, Style
-from gatemint.quantize.circuit.biases import BiasPlanner
+from gatemint.quantize.circuit.adders.adder_graph import AdderGraph, Source, Style
+from gatemint.quantize.circuit.adders.biases import BiasPlanner
 from gatemint.quantize.circuit.cells import Kind
 from gatemint.quantize.circuit.lowering import unroll
 from gatemint.quantize.circuit.pipeline import pipeline

@@ -8,7 +8,7 @@ from gatemint.quantize.families import CircuitFamily
 from gatemint.quantize.goals.domain import Domain
 from gatemint.quantize.logic import distillation
 from gatemint.quantize.logic.distillation import Teacher
-from gatemint.quantize.network.plain import round_plainly
+from gatemint.quantize.network.rounding.plain import round_plainly
 from gatemint.train import TrainOptions, train_model
 from support.networks import run
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...common.arrays import Floats, Ints
-from ...spec.model import FixedModel
-from ...spec.ops import Dense, Op, Relu, Requantize
-from ...train.task import Task
-from ..circuit.digits import signed_digits
-from ..goals.output_stage import OutputStage
+from ....common.arrays import Floats, Ints
+from ....spec.model import FixedModel
+from ....spec.ops import Dense, Op, Relu, Requantize
+from ....train.task import Task
+from ...circuit.digits import signed_digits
+from ...goals.output_stage import OutputStage
 
 _MAX_TRUNCATED = 400  # parameters; more may need the serial core, where each truncated digit takes a clock
 _DEPTH, _DEPTH_NOISE = 0.7, 0.3  # octaves below a neuron's typical weight, where a bit is just worth a cell

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ...common.arrays import Floats, Ints
-from ...common.progress import Progress
-from ...spec.model import FixedModel
-from ..options import MAX_BITS
-from ..problem import Attempt, Problem
+from ....common.arrays import Floats, Ints
+from ....common.progress import Progress
+from ....spec.model import FixedModel
+from ...options import MAX_BITS
+from ...problem import Attempt, Problem
 from .assembly import DyadicLayer, activations, assemble, unit_frame, unit_layers
 
 _LEAST_BITS = 4

@@ -8,13 +8,13 @@ from itertools import pairwise
 import msgspec
 import numpy as np
 
-from ...common.arrays import Floats, Ints
-from ...spec.formats import InputFormat
-from ...spec.model import FixedModel
-from ...spec.ops import Dense, Lookup, Op, Relu, Requantize
-from ...train.model import DenseLayer, FloatModel, Layer, TanhLayer
-from ..goals.domain import IDLE, VANISHED, Domain
-from ..goals.output_stage import OutputStage
+from ....common.arrays import Floats, Ints
+from ....spec.formats import InputFormat
+from ....spec.model import FixedModel
+from ....spec.ops import Dense, Lookup, Op, Relu, Requantize
+from ....train.model import DenseLayer, FloatModel, Layer, TanhLayer
+from ...goals.domain import IDLE, VANISHED, Domain
+from ...goals.output_stage import OutputStage
 
 _NO_BITS = -(1 << 20)
 # The broken line through these points, and their mirror images, is within 0.016 of tanh.

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...spec.formats import Range
+from ....spec.formats import Range
+from ..cells import ONE, ZERO, Builder, Word
+from ..digits import trailing_zeros
 from .adder_graph import AdderGraph
 from .biases import BiasPlan, BiasPlanner, Place, operands_of
-from .cells import ONE, ZERO, Builder, Word
-from .digits import trailing_zeros
 from .sharing import Term
 
 

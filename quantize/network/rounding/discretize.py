@@ -8,14 +8,14 @@ import math
 
 import numpy as np
 
-from ...common.arrays import Floats, Ints
-from ...spec.formats import InputFormat
-from ...spec.model import FixedModel
-from ..goals.losses import Loss
-from ..problem import Problem
+from ....common.arrays import Floats, Ints
+from ....spec.formats import InputFormat
+from ....spec.model import FixedModel
+from ...goals.losses import Loss
+from ...problem import Problem
+from ..newton import MAX_ACTIVE, Linearised, Network, NewtonFit, damped
 from .assembly import DyadicLayer, assemble, fraction_bits, unit_frame
 from .digit_beam import choose_digits
-from .newton import MAX_ACTIVE, Linearised, Network, NewtonFit, damped
 
 _MAX_INPUT_BITS = 20  # finer than any tolerance that the output table can meet
 _SCALES = 12  # tried for a neuron, evenly over an octave; a factor of 2 is free

@@ -8,8 +8,8 @@ which gives the complement of its value; the constants that this leaves over are
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...spec.formats import Range, interval_sum
-from .digits import signed_digits
+from ....spec.formats import Range, interval_sum
+from ..digits import signed_digits
 from .sharing import Pair, Term, share
 
 _CELLS_PER_TOP_BIT = 0.6  # a wide sum also widens the adders that it feeds

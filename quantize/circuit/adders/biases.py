@@ -8,9 +8,9 @@ what lies between takes a constant adder, on a narrow word.
 import math
 from typing import NamedTuple
 
-from ...spec.formats import Range
+from ....spec.formats import Range
+from ..digits import trailing_zeros
 from .adder_graph import AdderGraph
-from .digits import trailing_zeros
 from .sharing import Term
 
 _BEAM, _FINALISTS = 12, 3  # remainders kept after each adder, and tried at every place; more gain nothing

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...common.arrays import Floats
+from ....common.arrays import Floats
 
 _WIDTH = 48  # of the beam: four for each of a neuron's dozen scales
 _MAX_DIGITS = 7  # each is worth over two bits, so these reach the 16 bits of the finest output

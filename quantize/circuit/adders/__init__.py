@@ -1,0 +1,1 @@
+"""From a dense layer's integer weights and biases to a graph of shared adders."""

@@ -1,0 +1,1 @@
+"""From a network's real-valued weights to a fixed-point model."""

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sized
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from ..common.errors import InputError
 from ..common.flag import Flag, numbers
 from ..common.limits import MAX_IMAGE_SIDE, MAX_WINDOW
 from .sampling import PER_G, Sampling
+from .table import TaskName
 
 
 def parse_size(flag: str, text: str) -> tuple[int, int]:
@@ -41,6 +42,8 @@ _KEEP = Flag("A column to use although it looks like an id.", "COLUMN", repeatab
 _LABEL = Flag("The column of labels, by name or by number from 1; else the last.", "COLUMN", stored=True)
 _GROUP = Flag("A column whose equal values keep rows together in every split.", "COLUMN", stored=True)
 _TEST = Flag("Your own test rows or folder; all other rows then train and validate.", "TABLE", stored=True)
+_TASK = Flag("What to learn.  (default: as the labels suggest)", "|".join(get_args(TaskName)), stored=True)
+_NORMAL = Flag("Detect anomalies, and learn from this class alone.", "LABEL", repeatable=True, stored=True)
 _SHUFFLE = Flag("Split at random although the rows are in order of time, or look related.", stored=True)
 
 
@@ -49,6 +52,8 @@ class TableOptions:
     """How to read a table, images or recordings. A column is a name, or a number counted from 1."""
 
     label: Annotated[str | int | None, _LABEL] = None
+    task: Annotated[TaskName | None, _TASK] = None
+    normal: Annotated[Iterable[Any], _NORMAL] = ()
     positive: Annotated[str | None, Flag("The positive class of two.", "LABEL", stored=True)] = None
     ignore: Annotated[Iterable[str | int], _IGNORE] = ()
     keep: Annotated[Iterable[str | int], _KEEP] = ()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +26,8 @@ from .labels import (
     spell,
 )
 
+TaskName = Literal["classification", "regression", "anomaly"]
+ANOMALY_CLASSES = ("normal", "anomaly")
 TRAIN, VALIDATION, TEST = range(3)
 UNLABELLED = -1
 """In `Table.labels` of rows for a trained model: the row's label is none of the model's classes."""
@@ -54,7 +56,7 @@ class Relations(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Rows of finite numbers, with a class for each row where the source had labels."""
+    """Rows of finite numbers, with a class or a quantity for each row where the source had labels."""
 
     features: tuple[str, ...]
     values: Floats
@@ -90,6 +92,17 @@ class Table:
     times: Times | None = None
     relations: Relations | None = None
     """None until they have been looked for."""
+    task: TaskName = "classification"
+    """For anomaly detection the classes are `ANOMALY_CLASSES`, and for regression there are none."""
+    targets: Floats | None = None
+    """For regression, the quantity of each row, in place of `labels`."""
+    normal: tuple[str, ...] = ()
+    """For anomaly detection, the user's own classes that count as normal, if the source had labels."""
+
+    @property
+    def truth(self) -> np.ndarray | None:
+        """The right answer for each row: its label or its target."""
+        return self.labels if self.targets is None else self.targets
 
     def __len__(self) -> int:
         return len(self.values)

@@ -24,7 +24,7 @@ from ..train.network.backprop import Perceptron
 from ..train.network.descent import Adam
 from ..train.options import TrainOptions
 from ..train.scaling import Scaling
-from ..train.task import Task
+from ..train.tasks import Classification, Task
 from .augmentation import copied_rows
 from .examples import Copies
 
@@ -148,7 +148,10 @@ def _whole_cost(
     (shades, labels, _), count = parts[0], len(offer.front.features)
     if not np.ptp(shades, axis=0).any():
         return None
-    task, rng = Task(int(max(y.max() for _, y, _ in parts)) + 1), np.random.default_rng([seed, 8, count])
+    task, rng = (
+        Classification(int(max(y.max() for _, y, _ in parts)) + 1),
+        np.random.default_rng([seed, 8, count]),
+    )
     with threadpool_limits(1):
         codes = _shade_codes(shades[:_CUT_ROWS], labels[:_CUT_ROWS], bits)
         centre = codes[shades[:_CUT_ROWS]].mean(axis=0)
@@ -182,7 +185,7 @@ def _shade_codes(shades: np.ndarray, labels: Ints, bits: int) -> np.ndarray:
 
 def _eliminate(train: ScaledRows, held: ScaledRows, rng: np.random.Generator) -> Iterator[tuple[Ints, float]]:
     """Yields ever fewer columns, each time with their error, which is mostly that on `held`."""
-    task = Task(int(max(train.labels.max(), held.labels.max())) + 1)
+    task = Classification(int(max(train.labels.max(), held.labels.max())) + 1)
     kept = np.arange(train.x.shape[1])
     network = Perceptron([len(kept), HIDDEN, task.scores])
     network.initialise("he", rng.standard_normal)

@@ -12,7 +12,7 @@ from ..spec.front.pixels import PixelFront
 from ..train.options import Ranges, TrainOptions
 from ..train.rare_classes import fit_every_class
 from ..train.strength import with_strength
-from ..train.task import Task
+from ..train.tasks import trainable_task
 from ..train.trainer import Training, fit_model
 from .choice import HIDDEN
 from .examples import Examples, with_copies
@@ -34,7 +34,8 @@ def train_examples(examples: Examples, options: TrainOptions, progress: Progress
     """Returns a model trained on the rows and their augmented copies, and measured on the rows alone."""
     if options.recipe:
         raise InputError(f"--recipe {options.recipe} is for tables, not for images or recordings")
-    table, split, task = examples.table, examples.split, Task.of(examples.table)
+    table, split, task = examples.table, examples.split, trainable_task(examples.table)
+    task.check_options(options)
     notices = task.check_split(table, split)
     if examples.front.medium == "image" and table.groups is not None:
         notices += few_originals(table.groups, split, "image")

@@ -42,6 +42,9 @@ class QuantizeOptions:
             "|".join(TARGETS),
         ),
     ] = None
+    unknown: Annotated[
+        bool, Flag("Give no answer for input unlike any in training.", name="--unknown/--no-unknown")
+    ] = True
 
     @property
     def chip(self) -> Target:

@@ -12,11 +12,12 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import ArrayLike, NDArray
 
-from ..common.arrays import Ints
+from ..common.arrays import Floats, Ints
 from ..common.errors import InputError
 from .formats import InputFormat, OutputFormat, Range, check_fields
 from .front.base import FrontEnd
 from .model import FixedModel
+from .outputs import Outputs
 from .packing import Packing
 
 _CHUNK_SAMPLES = 1 << 21  # bounds the memory that intermediate values take
@@ -118,6 +119,10 @@ class Chain:
     def predict(self, samples: np.ndarray) -> Ints:
         """Returns a row of output codes for each result, for codes of shape (results, samples, inputs)."""
         return self.model.predict(self.codes(samples))
+
+    def read(self, codes: Ints, rows: Floats | None = None) -> Outputs:
+        """Returns output codes as named outputs. The chip says what is unknown, so `rows` are not read."""
+        return Outputs(self.outputs, codes)
 
 
 Reference = FixedModel | Chain

@@ -37,7 +37,14 @@ class Index:
         return values[:, 0]
 
 
-Decision = Sign | Argmax | Index
+@dataclass(frozen=True)
+class Value:
+    """There is no label: the one score is a quantity, which the readout gives."""
+
+    scores: int = 1
+
+
+Decision = Sign | Argmax | Index | Value
 
 
 def decision_for(classes: int) -> Sign | Argmax:

@@ -98,9 +98,13 @@ def check_fields(fields: Iterable[InputFormat], codes: np.ndarray) -> np.ndarray
 
 
 class OutputFormat(msgspec.Struct, frozen=True):
-    """An output's value is `code * 2**-frac`."""
+    """An output's value is `code * 2**-frac`, plus the `offset` that a quantity has."""
 
     name: str
     bits: int
     signed: bool
     frac: int
+    offset: float | msgspec.UnsetType = msgspec.UNSET
+
+    def decode(self, codes: Ints) -> Floats:
+        return codes * 2.0**-self.frac + (self.offset or 0.0)

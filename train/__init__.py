@@ -9,11 +9,11 @@ from ..datasets.table import Table, table_from_arrays
 from .importing.onnx.graph import import_onnx
 from .importing.scikit import from_sklearn
 from .importing.weights import from_arrays
-from .metrics import Metrics
 from .model import FloatModel
 from .network.descent import DivergenceError
 from .options import TrainOptions
-from .task import measure
+from .tasks.classification import measure
+from .tasks.metrics import Metrics
 from .trainer import Training, train_model
 from .tuning import Grid, Selection, cross_validate
 

@@ -8,22 +8,24 @@ import numpy as np
 
 from ..common.arrays import Floats, Ints
 from ..common.notices import Notice
-from .losses import Head, LossFunction
-from .model import Layer
+from ..datasets.outliers import Bound
+from ..datasets.table import Table
+from .model import DenseLayer, FloatModel, Layer
 from .scaling import Scaling
-from .task import Task
+from .tasks import Task
+from .tasks.losses import Head, LossFunction
 
 
 class ScaledRows(NamedTuple):
-    """Scaled feature values, and a class index for each row."""
+    """Scaled feature values, and for each row a class index or a standardised quantity."""
 
     x: Floats
-    labels: Ints
+    labels: np.ndarray
     weights: Floats | None = None
     """What each row counts for in the loss, with a mean of 1. None counts all alike."""
 
     @classmethod
-    def of(cls, x: Floats, labels: Ints, weights: Floats | None) -> "ScaledRows":
+    def of(cls, x: Floats, labels: np.ndarray, weights: Floats | None) -> "ScaledRows":
         return cls(x, labels, None if weights is None or not weights.any() else weights / weights.mean())
 
     def take(self, rows: Ints) -> "ScaledRows":
@@ -32,7 +34,7 @@ class ScaledRows(NamedTuple):
 
 
 class Performance(NamedTuple):
-    """A model's mean loss and its accuracy on some rows."""
+    """A model's mean loss and its accuracy on some rows. For a quantity, R2 stands in for the accuracy."""
 
     loss: float
     accuracy: float
@@ -77,6 +79,19 @@ class FitProblem(NamedTuple):
     rng: np.random.Generator
     normal: Callable[[tuple[int, ...]], Floats]
     """The source of the first weights. A recipe has its own."""
+    label_scaling: Scaling | None = None
+    """How a quantity was standardised."""
+
+    def model(
+        self, table: Table, fit: "Fit", threshold: float | None = None, bounds: tuple[Bound, ...] = ()
+    ) -> FloatModel:
+        """Returns the model that was fitted, with any quantity in its own units."""
+        *body, last = fit.layers
+        if self.label_scaling:
+            assert isinstance(last, DenseLayer)
+            mean, gain = self.label_scaling.mean, self.label_scaling.gain
+            last = DenseLayer(last.weights / gain, last.bias / gain + mean)
+        return FloatModel(table.features, table.classes, (*body, last), fit.head, threshold, bounds)
 
     def evaluate(
         self, loss: LossFunction, scores: Floats, held_scores: Floats, penalty: float
@@ -85,8 +100,7 @@ class FitProblem(NamedTuple):
 
         def performance(scores: Floats, rows: ScaledRows) -> Performance:
             total = loss.value(scores, self.task.targets(rows.labels), rows.weights)
-            right = int(np.count_nonzero(self.task.decision.apply(scores) == rows.labels))
-            return Performance(total / len(scores), right / len(scores))
+            return Performance(total / len(scores), self.task.merit(scores, rows.labels))
 
         trained = performance(scores, self.train)
         held = performance(held_scores, self.validation) if len(held_scores) else None

@@ -7,15 +7,15 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..common.arrays import Floats, Ints, as_rows
+from ..common.arrays import Floats, as_rows
 from ..common.errors import InputError
 from ..common.limits import MIN_CLASSES
 from ..datasets.outliers import Bound
 from ..datasets.split import Split
 from ..datasets.table import Table
-from .losses import Head
-from .metrics import Metrics, ranking
-from .task import Task
+from .tasks import Classification, Detection, Regression, Task
+from .tasks.losses import Head
+from .tasks.metrics import Measures, ranking
 from .trees.layer import TreeLayer
 
 _CHUNK_ROWS = 1 << 15  # bounds the memory of a wide layer's values
@@ -99,9 +99,10 @@ Layer = DenseLayer | TanhLayer | RbfLayer | TreeLayer
 
 
 class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=True, omit_defaults=True):
-    """A classifier over raw feature values: any scaling is folded into the first layer.
+    """A model over raw feature values: any scaling is folded into the first layer, and into the last.
 
-    Two classes have one score, that of the second class. More classes have a score each.
+    Two classes have one score, that of the second class. More classes have a score each. A regressor has no
+    classes, and its one score is the quantity.
     """
 
     features: tuple[str, ...]
@@ -112,9 +113,14 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
     """The probability or margin from which the label is the second of two classes. It changes no score."""
     bounds: tuple[Bound, ...] = ()
     """The features that had outliers in training. The model clamps them, as a circuit's inputs do."""
+    detects: bool = False
+    """Whether it is an anomaly detector. The alarm starts at a score of 0, and a usual row has -1."""
 
     def __post_init__(self) -> None:
-        if len(self.classes) < MIN_CLASSES or len(set(self.classes)) != len(self.classes):
+        if self.head == "value":
+            if self.classes or self.detects or self.threshold is not None:
+                raise InputError("a regressor has no classes and no threshold")
+        elif len(self.classes) < MIN_CLASSES or len(set(self.classes)) != len(self.classes):
             raise InputError(f"a model needs two or more distinct classes, not {list(self.classes)}")
         if len(set(self.features)) != len(self.features):
             raise InputError(f"feature names must differ: {list(self.features)}")
@@ -142,7 +148,9 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
 
     @property
     def task(self) -> Task:
-        return Task(len(self.classes))
+        if self.head == "value":
+            return Regression()
+        return Detection() if self.detects else Classification(len(self.classes))
 
     @property
     def cut(self) -> float:
@@ -174,7 +182,7 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
         return clamped
 
     def scores(self, rows: ArrayLike) -> Floats:
-        """Returns the logits or margins, with shape (rows, scores)."""
+        """Returns the logits, margins or values, with shape (rows, scores)."""
         x = as_rows(rows, len(self.features))
         result = np.empty((len(x), self.layers[-1].shape[0]))
         for start in range(0, len(x), _CHUNK_ROWS):
@@ -184,14 +192,14 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
             result[start : start + _CHUNK_ROWS] = values
         return result
 
-    def decide(self, scores: Floats) -> Ints:
-        return self.task.decision.apply(scores - self.cut)
+    def decide(self, scores: Floats) -> np.ndarray:
+        return self.task.answers(scores - self.cut)
 
-    def predict(self, rows: ArrayLike) -> Ints:
-        """Returns an index into `classes` for each row."""
+    def predict(self, rows: ArrayLike) -> np.ndarray:
+        """Returns an index into `classes` for each row or, from a regressor, its value."""
         return self.decide(self.scores(rows))
 
-    def measure(self, table: Table, split: Split) -> dict[str, Metrics]:
+    def measure(self, table: Table, split: Split) -> dict[str, Measures]:
         scores = self.scores(table.values)
         return self.task.measure_parts(table, split, self.decide(scores), ranking(self.head, scores))
 

@@ -33,10 +33,11 @@ MAX_HIDDEN_LAYERS = 16
 MAX_WARP = 8  # at which a matrix entry moves by about a half, and many images are folded flat
 WIDE = 64  # features; with more, a network needs shorter steps, and its arithmetic is what takes the time
 MAX_WEIGHT_RATIO = 1e9  # between two classes; no table has rows enough to need more
+FALSE_ALARMS = 0.01
 
 ClassWeight = Literal["balanced"] | Mapping[str, float]
 Ranges = Mapping[str, tuple[float, float]]
-FOR_ANY_MODEL = ("seed", "class_weight", "threshold", "ranges", "shape", "warp")
+FOR_ANY_MODEL = ("seed", "class_weight", "threshold", "false_alarms", "ranges", "shape", "warp")
 """The options that no one family owns, and that an imported model takes too."""
 
 
@@ -114,6 +115,9 @@ _SHAPE_FLAG = Flag(
     "WxH",
     parse=partial(parse_size, "--shape"),
 )
+_FALSE_ALARMS_FLAG = Flag(
+    f"The share of unseen normal rows that may raise a detector's alarm.  (default: {FALSE_ALARMS})", "P"
+)
 _WARP_FLAG = Flag("How strongly to warp those images; 0 for not at all.  (default: chosen by trial)", "X")
 
 
@@ -147,6 +151,7 @@ class TrainOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     threshold: Annotated[
         float | None, Flag("The probability, or SVM score, from which the label is positive.", "P")
     ] = None
+    false_alarms: Annotated[float | None, _FALSE_ALARMS_FLAG] = None
     ranges: Annotated[Ranges | None, RANGE_FLAG] = None
     shape: Annotated[tuple[int, int] | None, _SHAPE_FLAG] = None
     warp: Annotated[float | None, _WARP_FLAG] = None
@@ -208,6 +213,9 @@ def _checked(name: str, value: Any) -> Any:
             return float(value)
         case "threshold":
             require(_is_finite(value), "must be a finite number")
+            return float(value)
+        case "false_alarms":
+            require(_is_finite(value) and 0 < value <= 0.5, "is a share above 0 and up to 0.5, such as 0.01")
             return float(value)
         case "hidden":
             sizes = value if isinstance(value, tuple | list) else (value,)

@@ -11,7 +11,7 @@ from .fitting import FitProblem, ScaledRows
 from .options import Counts, TrainOptions
 from .recipes import RECIPES
 from .scaling import Scaling
-from .task import Task
+from .tasks import task_of
 
 _BLOCK_ROWS = 1 << 10  # are scaled at a time, so that a long table is not copied whole
 
@@ -23,7 +23,7 @@ def prepare(
 
     `weights` has what each row of the table counts for in the loss.
     """
-    labels, task, recipe = table.labels, Task(len(table.classes)), RECIPES.get(options.recipe or "")
+    labels, task, recipe = table.truth, task_of(table), RECIPES.get(options.recipe or "")
     assert labels is not None
     family = FAMILIES[options.model or "mlp"]
     if recipe:
@@ -33,7 +33,10 @@ def prepare(
     counts = Counts(len(split.train), int(np.count_nonzero(scaling.gain)), task.classes)
     if not counts.features:
         raise InputError(f"every feature of {table.source} is constant over the training rows")
-    options = complete(options, counts)
+    options, label_scaling = complete(options, counts), None
+    if table.targets is not None:
+        label_scaling = Scaling.fit(table.targets[split.train, None])
+        labels = label_scaling.apply(table.targets)
 
     def scaled(rows: Ints) -> ScaledRows:
         x = np.empty((len(rows), len(table.features)), np.float32 if counts.wide and family.single else float)
@@ -46,4 +49,5 @@ def prepare(
 
     rng = np.random.default_rng([options.seed, 1])  # a stream apart from the split's
     normal = (recipe.split(len(table))[1] if recipe else rng).standard_normal
-    return FitProblem(scaled(split.train), scaled(split.validation), raw, scaling, task, rng, normal), options
+    parts = scaled(split.train), scaled(split.validation)
+    return FitProblem(*parts, raw, scaling, task, rng, normal, label_scaling), options

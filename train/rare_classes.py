@@ -11,6 +11,7 @@ from ..common.arrays import Floats, Ints
 from ..common.notices import note
 from ..common.text import listed, quoted
 from .options import ClassWeight, TrainOptions
+from .tasks.metrics import Metrics, of_kind
 
 if TYPE_CHECKING:
     from .trainer import Training
@@ -31,11 +32,12 @@ def fit_every_class(fit: Callable[[TrainOptions], "Training"], options: TrainOpt
     and then the least weights are used with which every class is predicted at all.
     """
     plain = fit(options)
-    if options.class_weight is not None or options.threshold is not None or options.recipe:
+    is_set = options.class_weight is not None or options.threshold is not None or options.recipe
+    if is_set or plain.model.task.name != "classification":
         return plain
     classes, binary, confusion = plain.model.classes, plain.model.task.binary, _confusion(plain)
     counts = confusion.sum(axis=1)
-    rare = (np.sum(plain.metrics["train"].confusion, axis=1) > 0) & (counts < _RARE * counts.max())
+    rare = (_confusion(plain, "train").sum(axis=1) > 0) & (counts < _RARE * counts.max())
     missed = rare & (_recalls(plain) < _GIVEN_UP)
     if not missed.any():
         return plain
@@ -72,12 +74,14 @@ def has_rare_class(labels: Ints) -> bool:
     return bool(counts.min() < _RARE * counts.max())
 
 
-def _confusion(training: "Training") -> Ints:
-    return np.sum([one.confusion for part, one in training.metrics.items() if part != "test"], axis=0)
+def _confusion(training: "Training", *parts: str) -> Ints:
+    """Returns the confusion matrix of these parts, or by default of all but the test rows."""
+    metrics, wanted = of_kind(Metrics, training.metrics), parts or ("train", "validation")
+    return np.sum([one.confusion for part, one in metrics.items() if part in wanted], axis=0)
 
 
 def _recalls(training: "Training") -> np.ndarray:
     both = _confusion(training)
-    held = both - np.array(training.metrics["train"].confusion)
+    held = both - _confusion(training, "train")
     confusion = np.where(held.sum(axis=1, keepdims=True) >= _ENOUGH_ROWS, held, both)
     return np.diag(confusion) / np.maximum(confusion.sum(axis=1), 1)

@@ -12,7 +12,6 @@ from ..common.progress import Progress, silent
 from ..datasets.outliers import clamp_outliers
 from ..datasets.split import Split
 from ..datasets.table import Table
-from .model import FloatModel
 from .network.descent import fit_mlp
 from .options import TrainOptions
 from .preparing import prepare
@@ -56,8 +55,8 @@ def with_strength(
     check_shape_fits(table, options)
     if options.shape is None or options.warp is not None:
         return options
-    labels = table.labels
-    if labels is None or not len(split.validation):
+    labels = table.truth
+    if labels is None or table.task == "anomaly" or not len(split.validation):
         return msgspec.structs.replace(options, warp=0.0)
     rng = np.random.default_rng([options.seed, 4])  # a stream apart from the split's and the trainer's
     train, held = rng.permutation(split.train)[:_ROWS], rng.permutation(split.validation)[:_HELD_ROWS]
@@ -84,14 +83,13 @@ def with_strength(
 
 
 def _errors(table: Table, train: Ints, held: Ints, options: TrainOptions, weights: Floats | None) -> Floats:
-    """Returns the Brier score of each row in `held`, which is less noisy than its being right or wrong."""
-    assert table.labels is not None
+    """Returns the squared error of each row in `held`, which is less noisy than its being right or wrong."""
+    assert table.truth is not None
     problem, options = prepare(table, Split(train, held[:0], held[:0]), options, weights)
     with threadpool_limits(1):
         fit = fit_mlp(problem, options, silent)
-        model = FloatModel(table.features, table.classes, fit.layers, fit.head)
-        scores = model.scores(table.values[held])
-    misses = problem.task.probabilities(scores) - problem.task.targets(table.labels[held])
+        scores = problem.model(table, fit).scores(table.values[held])
+    misses = problem.task.probabilities(scores) - problem.task.targets(table.truth[held])
     errors: Floats = (misses**2).sum(axis=1) * (1 if weights is None else weights[held])
     return errors
 

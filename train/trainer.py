@@ -15,14 +15,14 @@ from ..datasets.split_notices import split_warnings
 from ..datasets.table import Relations, Table
 from .families import FAMILIES
 from .fitting import History
-from .metrics import Metrics
 from .model import FloatModel
 from .options import TrainOptions
 from .preparing import prepare
 from .rare_classes import fit_every_class
 from .recipes import RECIPES, apply_recipe
 from .strength import check_shape_fits, with_strength
-from .task import Task
+from .tasks import trainable_task
+from .tasks.metrics import Measures
 
 _FEW_OUTLIERS = 0.01
 """A clamped cell may put its row among another class. Up to this share of rows, they count for nothing in the
@@ -32,14 +32,14 @@ loss, as the model would bend round each one; more are a kind of row that it mus
 @dataclass(frozen=True, eq=False)
 class Training:
     model: FloatModel
-    history: History
+    history: History | None
     options: TrainOptions
     """The options as they were used, with every default filled in."""
     support_rows: tuple[int, ...]
     """Indices into the table of an SVM's support vectors; empty for an MLP."""
     notices: tuple[Notice, ...]
     split: Split
-    metrics: dict[str, Metrics]
+    metrics: dict[str, Measures]
     """The metrics of "train", "validation" and "test". A part with no rows is left out."""
     class_weights: tuple[float, ...] | None = None
     """What a row of each class counted for, if the classes were weighed."""
@@ -54,7 +54,8 @@ def train_model(
 
     Unless `tested`, the test rows join the training rows.
     """
-    task = Task.of(table)
+    task = trainable_task(table)
+    task.check_options(options or TrainOptions())
     options, notices = apply_recipe(options or TrainOptions())
     check_shape_fits(table, options)
     if options.recipe and table.groups is not None:
@@ -83,7 +84,7 @@ def fit_model(table: Table, split: Split, options: TrainOptions, progress: Progr
     With `options.shape`, a network trains on images warped by `options.warp`, or else by a chosen strength.
     """
     options = with_strength(table, split, options, progress)
-    labels, given = table.labels, table.values
+    labels, given = table.truth, table.values
     assert labels is not None
     table, bounds, clamped = clamp_outliers(table, split.fitting, options.ranges)
     class_weights = options.class_weights(table.classes, labels[split.train])
@@ -96,7 +97,7 @@ def fit_model(table: Table, split: Split, options: TrainOptions, progress: Progr
     # Threads change the order in which BLAS adds, and training magnifies the last bit.
     with threadpool_limits(1):
         fit = FAMILIES[options.model].fit(problem, options, progress)
-        model = FloatModel(table.features, table.classes, fit.layers, fit.head, options.threshold, bounds)
+        model = problem.model(table, fit, options.threshold, bounds)
         metrics = model.measure(table, split)
     support = tuple(split.train[list(fit.support)].tolist())
     worth = None if class_weights is None else tuple(class_weights.tolist())

@@ -20,11 +20,11 @@ from ..datasets.table import Table
 from .families import FAMILIES, complete
 from .fitting import Performance, ScaledRows
 from .network.descent import DivergenceError
-from .notices import split_unit
 from .options import ClassWeight, Counts, ModelKind, Ranges, TrainOptions, flag
 from .rare_classes import fit_every_class, has_rare_class
 from .strength import with_strength
-from .task import Task
+from .tasks import trainable_task
+from .tasks.class_notices import split_unit
 from .trainer import Training, fit_model, train_model
 
 MAX_FOLDS = 100
@@ -101,7 +101,7 @@ def cross_validate(
 
     shared = TrainOptions(seed=seed, class_weight=class_weight, ranges=ranges, shape=shape, warp=warp)
     seed = shared.seed  # checked, and a plain int
-    task, table = Task.of(table), with_relations(table)
+    task, table = trainable_task(table), with_relations(table)
     split = split_rows(table, seed)
     task.check_split(table, split)
     splits = fold_splits(table, split, folds, seed)

@@ -6,7 +6,7 @@ import msgspec
 
 from ...common.text import counted, percent
 from ...spec.ops import Square
-from ...train.metrics import Metrics
+from ...train.tasks.metrics import Metrics
 from ..store.contents import BITSTREAM, Run
 from ..store.records import PARTS, CompareRecord, PartMetrics
 from . import classification

@@ -6,32 +6,29 @@ A check that fails still records its verdict, so that no report goes on saying t
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...common.arrays import Floats, Ints
+from ...common.arrays import Ints
 from ...common.errors import CheckError
 from ...common.progress import Progress, silent
 from ...common.text import command, counted, percent
-from ...datasets.table import UNLABELLED, Table
+from ...datasets.table import Table
 from ...features.examples import RawSamples
-from ...quantize.goals.fidelity import comparable, readout_values
-from ...spec.model import FixedModel
-from ...spec.outputs import Outputs
-from ...train.metrics import ranking
-from ..reporting.classification import value_names
+from ...spec.chain import Reference
 from ..reporting.rows import row_numbers
 from ..sources.media import model_input
 from ..sources.tables import Source, TableOptions
 from ..store.contents import Run
 from ..store.folder import StrPath
-from ..store.records import PARTS, CompareRecord, PartMetrics, ProofRecord, RowRecord, record_name, record_of
+from ..store.records import PARTS, ProofRecord, record_name, record_of
+from .comparison_records import RowsRun, comparison_record, predictions_csv
 from .engines import BUILT_ENGINES, WAVEFORM_ENGINES, engine_name, open_engine
 from .exporting import refresh_export
 from .options import CompareOptions, options_as_keywords
-from .predicting import csv_lines, float_values, label_cells, origin_cells, warn_of_clamping
+from .predicting import warn_of_clamping
 from .publishing import page_step
 from .result import Result, save
 
@@ -39,20 +36,9 @@ if TYPE_CHECKING:
     from ...sim.compare import Comparison, Mismatch
     from ...sim.proof.counterexample import Counterexample
 
-_ROWS_KEPT = 20
 _MISMATCHES_SHOWN = 3
 
 log = logging.getLogger("gatemint")
-
-
-class _RowsRun(NamedTuple):
-    """What is known of each row that a comparison ran."""
-
-    numbers: Ints
-    """Its number in its source, counted from 1."""
-    parts: np.ndarray
-    """Its part of the split, or "all" for a table that is not the run's own."""
-    truth: Ints | None
 
 
 class VerdictError(CheckError):
@@ -96,16 +82,17 @@ def compare_step(
     for part in PARTS if other is None else ():
         parts[getattr(run.split, part)] = part
     numbers, indices = row_numbers(table), found.row_indices
-    rows = _RowsRun(numbers[indices], parts[indices], None if table.labels is None else table.labels[indices])
+    truth = None if table.truth is None else table.truth[indices]
+    rows = RowsRun(numbers[indices], parts[indices], truth, table.values[indices])
 
     stage = "compare-build" if options.engine in BUILT_ENGINES else "compare"
     name = record_name(f"compare-{found.engine}{'' if other is None else '-other'}")
-    record = _record(run, found, rows, None if other is None else table.source)
+    record = comparison_record(run, found, rows, None if other is None else table.source)
     for failed in run.failed_simulations:  # passing on other vectors does not undo a failure
         if (failed.engine, failed.subject) == (found.engine, record.subject) and not found.mismatches:
             run.folder.write_document(stage, record_name(f"compare-{found.engine}-failed"), failed)
     run.folder.write_document(stage, name, record)
-    run.folder.write("compare", "predictions.csv", _predictions(run, found, rows, given))
+    run.folder.write("compare", "predictions.csv", predictions_csv(run, found, rows, given))
 
     warn_of_clamping(found.clamped)
     if found.mismatches:
@@ -130,7 +117,7 @@ def _failed_comparison(run: Run, found: "Comparison", numbers: Ints) -> VerdictE
     lines = [f"the {found.engine} engine differs from the fixed-point reference on {share}"]
     for one in reversed(found.examples[:_MISMATCHES_SHOWN]):
         title = "a corner or random vector" if one.row is None else f"row {numbers[one.row]}"
-        lines += _describe_input(run.fixed_model, title, one.values, one)
+        lines += _describe_input(run.reference, title, one.values, one)
     if found.fault:  # it depends on the whole stream, so `predict` on one input would not show it
         lines.insert(1, found.fault)
         if found.engine in WAVEFORM_ENGINES:
@@ -153,17 +140,20 @@ def prove_step(run: Run, progress: Progress, generated: str | None = None) -> No
         values = [
             float(field.decode(np.array(code))) for field, code in zip(model.inputs, one.codes, strict=True)
         ]
-        lines += _describe_input(model, "a failing input", values, one)
+        lines += _describe_input(run.reference, "a failing input", values, one)
     raise VerdictError("\n".join(lines), "compiled", () if run.front else values)
 
 
 def _describe_input(
-    model: FixedModel, title: str, values: Sequence[float], one: "Mismatch | Counterexample"
+    reference: Reference, title: str, values: Sequence[float], one: "Mismatch | Counterexample"
 ) -> list[str]:
     def named(names: Sequence[str], numbers: Sequence[float]) -> str:
         return "  ".join(f"{name}={number}" for name, number in zip(names, numbers, strict=False))
 
-    features, outputs = [field.name for field in model.inputs], [field.name for field in model.outputs]
+    features, outputs = (
+        [field.name for field in reference.model.inputs],
+        [field.name for field in reference.outputs],
+    )
     return [
         f"{title}:",
         f"  input            {named(features, values)}",
@@ -171,82 +161,6 @@ def _describe_input(
         f"  reference codes  {named(outputs, one.expected)}",
         f"  hardware codes   {named(outputs, one.actual)}",
     ]
-
-
-def _record(run: Run, found: "Comparison", rows: _RowsRun, table: str | None) -> CompareRecord:
-    assert found.float_labels is not None and found.float_scores is not None
-    model, truth = run.float_model, rows.truth
-    fixed, hardware = run.fixed_model.read(found.fixed), run.fixed_model.read(found.hardware)
-
-    def bounded(outputs: Outputs) -> Floats:
-        """Returns the values that `--tolerance` bounds, of which a label-only circuit has none."""
-        values = readout_values(model.head, run.fixed_model, outputs.codes)
-        return outputs.values[:, :0] if values is None else values
-
-    def metrics(predicted: Ints, values: Floats) -> PartMetrics:
-        scores = ranking(model.head, values)
-        # A faulty circuit may name no class.
-        if truth is None or (hardware.labels >= len(model.classes)).any():
-            return {}
-        masks = {part: (rows.parts == part) & (truth != UNLABELLED) for part in (*PARTS, "all")}
-        return {
-            part: model.task.measure(truth[mask], predicted[mask], None if scores is None else scores[mask])
-            for part, mask in masks.items()
-            if mask.any()
-        }
-
-    values = comparable(model.head, found.float_scores), bounded(fixed), bounded(hardware)
-    first_differing = tuple(
-        RowRecord(
-            row=int(rows.numbers[at]),
-            true_label=None if truth is None or truth[at] == UNLABELLED else int(truth[at]),
-            float_label=int(found.float_labels[at]),
-            fixed_label=int(fixed.labels[at]),
-            hardware_label=int(hardware.labels[at]),
-            float_values=tuple(values[0][at].tolist()),
-            fixed_values=tuple(values[1][at].tolist()),
-            hardware_values=tuple(values[2][at].tolist()),
-        )
-        for at in found.differing[:_ROWS_KEPT]
-    )
-    return record_of(
-        found,
-        CompareRecord,
-        subject=run.subject,
-        sequence=1 + max((earlier.sequence for earlier in run.comparisons), default=0),
-        table=table,
-        rows_run=len(found.row_indices),
-        float_metrics=metrics(found.float_labels, found.float_scores),
-        fixed_metrics=metrics(fixed.labels, fixed.values),
-        hardware_metrics=metrics(hardware.labels, hardware.values),
-        differing=len(found.differing),
-        first_differing=first_differing,
-    )
-
-
-def _predictions(run: Run, found: "Comparison", rows: _RowsRun, given: Table | RawSamples) -> bytes:
-    """Returns predictions.csv: the three models side by side, on each row that was run."""
-    assert found.float_labels is not None and found.float_scores is not None
-    model = run.float_model
-    fixed, hardware = run.fixed_model.read(found.fixed), run.fixed_model.read(found.hardware)
-    columns = {"row": rows.numbers, "split": rows.parts}
-    labels = {
-        "true": rows.truth,
-        "float": found.float_labels,
-        "fixed": fixed.labels,
-        "hardware": hardware.labels,
-    }
-    for source, indices in labels.items():
-        if indices is not None:
-            columns[f"{source}_label"] = label_cells(model.classes, indices)
-    software = float_values(model, found.float_scores)
-    for source, values in (("float", software), ("fixed", fixed.values), ("hardware", hardware.values)):
-        columns |= {f"{source}_{name}": one for name, one in zip(value_names(model), values.T, strict=False)}
-    if isinstance(given, RawSamples):
-        columns |= origin_cells(
-            given.origins.sources(found.row_indices), given.origins.window[found.row_indices]
-        )
-    return "".join(csv_lines(columns)).encode()
 
 
 @options_as_keywords

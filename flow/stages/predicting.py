@@ -1,4 +1,4 @@
-"""The stage that classifies rows, and the CSV of its answers."""
+"""The stage that answers rows, and the CSV of its answers."""
 
 import csv
 import io
@@ -11,13 +11,13 @@ from typing import TextIO
 import numpy as np
 
 from ...common.arrays import Bools, Floats, Ints
-from ...common.errors import CheckError
+from ...common.errors import CheckError, InputError
 from ...common.progress import Progress, silent
 from ...common.text import counted, csv_text, printable
 from ...datasets.labels import LabelType, typed_classes
-from ...datasets.table import UNLABELLED
 from ...features.examples import RawSamples
 from ...sim.engines.engine import run_samples
+from ...spec.outputs import LABEL, NO_CLASS, UNKNOWN
 from ...train.model import FloatModel
 from ..reporting.classification import describe_classes, value_names
 from ..reporting.summary import row_noun
@@ -34,17 +34,19 @@ log = logging.getLogger("gatemint")
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Prediction:
-    """An answer for each row, in order. A row that was dropped as incomplete keeps its place, empty."""
+    """An answer for each row, in order. That of a row which is unknown, or was incomplete, is empty."""
 
     classes: tuple[str, ...]
-    """The class names. Of two, the second is the positive class."""
+    """The class names. Of two, the second is the positive class. A regressor has none."""
     indices: Ints
     """Each row's index into `classes`, or -1 for an empty answer."""
     outputs: dict[str, Floats]
-    """The outputs beside the label, by name: `probability`, `score`, or `score0`, `score1` and so on.
+    """The outputs beside any label: `probability`, `value`, `score`, or `score0`, `score1` and so on.
 
-    They are NaN for an empty answer.
+    They are NaN for an incomplete row, and so is the `value` of an unknown one.
     """
+    unknown: Bools
+    """Whether each row is far from everything that training saw."""
     clamped: int
     """How many values lay outside their input fields."""
     sources: list[str] | None = None
@@ -52,23 +54,31 @@ class Prediction:
     windows: Ints | None = None
     """The window of that file, counted from 0."""
     label_type: LabelType | None = field(default=None, repr=False)
+    complete: Bools | None = field(default=None, repr=False)
+
+    @property
+    def values(self) -> np.ndarray:
+        """A regressor's values, and None for an empty answer."""
+        if self.classes:
+            raise InputError("only a regressor gives values: this model's answers are in `labels`")
+        return _emptied(self.outputs["value"], np.isnan(self.outputs["value"]), None)
 
     @property
     def labels(self) -> np.ndarray:
-        """The labels in the type that training was given, and None for an empty answer."""
+        """The labels in the type that training was given, or else `values`. None is an empty answer."""
+        if not self.classes:
+            return self.values
         labels = typed_classes(self.classes, self.label_type)[self.indices]
-        if (empty := self.indices == UNLABELLED).any():
-            labels = labels.astype(object)
-            labels[empty] = None
-        return labels
+        return _emptied(labels, self.indices == NO_CLASS, None)
 
     def write_csv(self, file: TextIO) -> None:
         """Writes the answers. A label that a spreadsheet would run as a formula gets a leading apostrophe."""
-        columns = {"label": label_cells(self.classes, self.indices), **self.outputs}
-        if (empty := self.indices == UNLABELLED).any():
-            columns = {name: np.where(empty, "", cells.astype(object)) for name, cells in columns.items()}
+        columns = {LABEL: label_cells(self.classes, self.indices)} if self.classes else {}
+        columns |= {name: _emptied(values, np.isnan(values), "") for name, values in self.outputs.items()}
         if self.sources is not None and self.windows is not None:
             columns |= origin_cells(self.sources, self.windows)
+        flags = self.unknown.astype(np.int64)
+        columns[UNKNOWN] = flags if self.complete is None else _emptied(flags, ~self.complete, "")
         file.writelines(csv_lines(columns))
 
 
@@ -83,7 +93,7 @@ def predict(
     vcd: StrPath | None = None,
     progress: Progress = silent,
 ) -> Prediction:
-    """Classifies `table`, or the run's own rows. The folder is only read."""
+    """Answers `table`, or the run's own rows. The folder is only read."""
     choice, reading = EngineChoice(engine, port, baud, vcd), reading or TableOptions()
     run, engine = Run.open(folder), choice.name
     given = run.own_input if table is None else model_input(run, table, None, reading, progress)
@@ -92,7 +102,8 @@ def predict(
     model, clamped, rows = run.float_model, 0, np.arange(len(table))
     if engine == "float":
         scores = model.scores(table.values)
-        indices, values = model.decide(scores), float_values(model, scores)
+        answers, values = model.decide(scores), float_values(model, scores)
+        unknown = np.zeros(len(table), dtype=np.bool_)
     else:
         if engine == "fixed":  # the features are at hand, so it needs no samples
             outputs = run.fixed_model.run(table.values)
@@ -104,27 +115,48 @@ def predict(
                     codes = run_samples(opened, samples, rows, progress)
                 else:
                     codes = opened.run(codes, progress)
-            outputs = run.fixed_model.read(codes)
+            outputs = run.reference.read(codes, table.values)
         clamped = samples.clamped if samples else clamped or outputs.clamped
-        indices, values = outputs.labels, outputs.values
-        if (indices >= len(model.classes)).any():
-            raise CheckError(f"the {engine} engine gave the label {indices.max()}, which names no class")
+        answers, values, unknown = outputs.answers, outputs.values, outputs.unknown
+        if model.classes and (answers >= len(model.classes)).any():
+            raise CheckError(f"the {engine} engine gave the label {answers.max()}, which names no class")
+    if model.classes:
+        indices = np.where(unknown, NO_CLASS, answers)
+    else:
+        indices, values = np.full(len(answers), NO_CLASS), np.where(unknown[:, None], np.nan, values)
     answered = counted(len(rows), row_noun(run))
     log.info("%s: %s on the %s engine; %s", table.source, answered, engine, describe_classes(model))
     if run.training.data.synthetic and not table.synthetic:
         log.warning("This model was trained on the synthetic sample.")
     warn_of_clamping(clamped)
-    if not samples and table.kept is not None:
-        indices, values = _spread(indices, table.kept, UNLABELLED), _spread(values, table.kept, np.nan)
+    if unknown.any():
+        log.warning(
+            "No answer is given for %s far from everything seen in training: `unknown` is 1 there.",
+            counted(int(unknown.sum()), row_noun(run)),
+        )
+    if (complete := None if samples else table.kept) is not None:
+        indices, values = _spread(indices, complete, NO_CLASS), _spread(values, complete, np.nan)
+        unknown = _spread(unknown, complete, False)
     return Prediction(
         classes=model.classes,
         indices=indices,
         outputs=dict(zip(value_names(model), values.T, strict=False)),
+        unknown=unknown,
+        complete=complete,
         clamped=clamped,
         sources=samples.origins.sources(rows) if samples else None,
         windows=samples.origins.window[rows] if samples else None,
         label_type=run.training.data.label_type,
     )
+
+
+def _emptied(cells: np.ndarray, empty: Bools, mark: str | None) -> np.ndarray:
+    """Returns `cells` with `mark` where they are `empty`. If none is, they keep their type."""
+    if not empty.any():
+        return cells
+    marked = cells.astype(object)
+    marked[empty] = mark
+    return marked
 
 
 def _spread(answers: np.ndarray, kept: Bools, empty: float) -> np.ndarray:
@@ -153,7 +185,7 @@ def class_name(classes: Sequence[str], index: int) -> str:
 
 def label_cells(classes: Sequence[str], indices: Ints) -> np.ndarray:
     names = [csv_text(class_name(classes, index)) for index in range(int(indices.max(initial=0)) + 1)]
-    return np.array([*names, ""], dtype=object)[indices]  # UNLABELLED picks the last
+    return np.array([*names, ""], dtype=object)[indices]  # NO_CLASS picks the last
 
 
 def origin_cells(sources: Sequence[str], windows: Ints) -> dict[str, np.ndarray]:

@@ -5,7 +5,9 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ...common.arrays import Floats, Ints
+import numpy as np
+
+from ...common.arrays import Floats
 from ...common.cluster import use_scheduler
 from ...common.errors import InputError
 from ...common.names import called, find_name
@@ -16,8 +18,8 @@ from ...quantize.circuit.cost import lut_depth
 from ...quantize.goals.fidelity import measure_fidelity
 from ...quantize.options import QuantizeOptions
 from ...quantize.results import KeptCircuit, Quantization
-from ...train.metrics import ranking
 from ...train.options import Ranges, checked_ranges, flag
+from ...train.tasks.metrics import ranking
 from ..store.arrays import CIRCUITS, read_circuits, write_circuits
 from ..store.contents import Run
 from ..store.folder import StrPath
@@ -185,12 +187,12 @@ def _named(names: Sequence[str], ranges: Ranges) -> dict[str, tuple[float, float
     return found
 
 
-def _fitting_rows(run: Run) -> tuple[Floats, Ints | None, int]:
+def _fitting_rows(run: Run) -> tuple[Floats, np.ndarray | None, int]:
     """Returns the training and then the validation rows, their labels, and how many of them validate."""
     table, split = run.table, run.split
     if run.front:
         table, split = with_copies(table, split, run.examples.copies)
-    labels = None if table.labels is None else table.labels[split.fitting]
+    labels = None if table.truth is None else table.truth[split.fitting]
     return table.values[split.fitting], labels, len(split.validation)
 
 
@@ -209,7 +211,9 @@ def _store(run: Run, found: Quantization, options: QuantizeOptions) -> None:
         options=dataclasses.asdict(options),
         search=found.summary,
         test=measure_fidelity(model, fixed, test_rows, options.tolerance) if len(test_rows) else None,
-        metrics=model.task.measure_parts(table, split, outputs.labels, ranking(model.head, outputs.values)),
+        metrics=model.task.measure_parts(
+            table, split, outputs.answers, ranking(model.head, outputs.values), outputs.unknown
+        ),
         target=options.target or "ice40",
         depth=lut_depth(fixed, options.chip),
     )

@@ -33,7 +33,7 @@ class _Circuits(msgspec.Struct, frozen=True):
 
 def write_rows(folder: RunFolder, table: Table, split: Split) -> None:
     arrays = {"values": _compact(table.values), **{part: getattr(split, part) for part in PARTS}}
-    optional = {"labels": table.labels, "kept": table.kept}
+    optional = {"labels": table.labels, "targets": table.targets, "kept": table.kept}
     _write(folder, ROWS, arrays | {name: one for name, one in optional.items() if one is not None})
 
 
@@ -66,6 +66,9 @@ def read_rows(folder: RunFolder, model: FloatModel, data: DataRecord) -> tuple[T
         named=data.named,
         synthetic=data.synthetic,
         kept=arrays.get("kept"),
+        task=model.task.name,
+        targets=arrays.get("targets"),
+        normal=data.normal,
     )
     return table, split
 

@@ -8,6 +8,7 @@ import msgspec
 
 from ...common.errors import InputError
 from ...train.model import decode_array, encode_array
+from ...train.tasks.metrics import Measures, decode_measures
 
 FORMAT = 1
 
@@ -26,6 +27,10 @@ def encode_document(content: Any) -> bytes:
     return _NUMBER_LIST.sub(lambda match: b"[" + b" ".join(match[0][1:-1].split()) + b"]", text) + b"\n"
 
 
+def _decode(kind: type, value: Any) -> Any:
+    return decode_measures(value) if kind is Measures else decode_array(kind, value)
+
+
 def decode_document(data: bytes, kind: type[T], name: str, upgrade: Upgrade | None = None) -> T:
     """Returns the `kind` that `encode_document` wrote. An error calls the file `name`."""
     try:
@@ -38,7 +43,7 @@ def decode_document(data: bytes, kind: type[T], name: str, upgrade: Upgrade | No
                 del members["format"]
             if upgrade:
                 upgrade(members)
-            return msgspec.convert(members, kind, dec_hook=decode_array)
+            return msgspec.convert(members, kind, dec_hook=_decode)
     except (ValueError, OverflowError, RecursionError, msgspec.MsgspecError) as error:
         raise InputError(f"{name} is damaged: {error}") from error
     raise InputError(

@@ -15,13 +15,13 @@ from ...fpga.build_info import BoardOutline
 from ...quantize.options import TargetName
 from ...quantize.results import Fidelity, SearchSummary
 from ...train.fitting import History
-from ...train.metrics import Metrics
+from ...train.tasks.metrics import Measures
 
 PARTS = ("train", "validation", "test")
 
 Record = TypeVar("Record", bound=msgspec.Struct)
 _ModuleName = Annotated[str, msgspec.Meta(pattern=rf"\A{IDENTIFIER}\Z")]
-PartMetrics = dict[str, Metrics]
+PartMetrics = dict[str, Measures]
 """The metrics of each of `PARTS` that has rows. It is empty without labels."""
 
 
@@ -54,6 +54,8 @@ class DataRecord(msgspec.Struct, frozen=True, kw_only=True):
     """How the rows were divided into parts, in words."""
     spellings: dict[str, str] = {}
     """How the file would write 1234.5, for each feature that has a decimal comma or separates thousands."""
+    normal: tuple[str, ...] = ()
+    """For a detector, the user's own classes that count as normal."""
 
 
 class TrialRecord(msgspec.Struct, frozen=True, kw_only=True):
@@ -137,6 +139,8 @@ class QuantizeRecord(msgspec.Struct, frozen=True, kw_only=True):
     target: TargetName = "ice40"
     depth: int | None = None
     """The most lookup tables on a path through the classifier in one stage, if the parallel core has it."""
+    unknown_cells: int | None = None
+    """What the chip's check for unknown input adds to the core, if it has one."""
 
 
 class ExportRecord(msgspec.Struct, frozen=True, kw_only=True):
@@ -158,12 +162,14 @@ class RowRecord(msgspec.Struct, frozen=True, kw_only=True):
     row: int
     """Its number, counted from 1."""
     true_label: int | None
-    float_label: int
-    fixed_label: int
-    hardware_label: int
+    float_label: int | None
+    fixed_label: int | None
+    hardware_label: int | None
+    """A regressor has no labels."""
     float_values: tuple[float, ...]
     fixed_values: tuple[float, ...]
     hardware_values: tuple[float, ...]
+    true_value: float | None = None
 
 
 class CompareRecord(msgspec.Struct, frozen=True, kw_only=True):

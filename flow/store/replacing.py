@@ -18,7 +18,7 @@ from .arrays import write_rows
 from .contents import Run
 from .disk import digest
 from .documents import encode_document
-from .records import Settings, SourceMarks, TrainRecord
+from .records import DataRecord, Settings, SourceMarks, TrainRecord
 
 _LEAST_SHARE = 0.9  # of the earlier rows or files: a few may have been corrected or deleted
 _MARKED_FILES = 64  # enough to tell that share, and quick to read
@@ -109,8 +109,12 @@ def _make_way(run: Run, model: FloatModel, table: Table, record: TrainRecord) ->
 
 
 def _same_task(earlier: FloatModel, made: TrainRecord, model: FloatModel, record: TrainRecord) -> bool:
-    """Returns whether two models have the same classes, and were both trained or are the same import."""
-    if {*earlier.classes} != {*model.classes} or made.imported_from != record.imported_from:
+    """Returns whether two models learn the same thing, and were both trained or are the same import."""
+
+    def aim(one: FloatModel, data: DataRecord) -> tuple[object, ...]:
+        return one.task.name, {*one.classes}, {*data.normal}, None if one.classes else data.label_name
+
+    if aim(earlier, made.data) != aim(model, record.data) or made.imported_from != record.imported_from:
         return False
     return not record.imported_from or _weights(earlier) == _weights(model)
 

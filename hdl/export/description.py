@@ -21,7 +21,7 @@ class InputField(InputFormat, frozen=True):
     lsb: int
 
 
-class OutputField(OutputFormat, frozen=True):
+class OutputField(OutputFormat, frozen=True, kw_only=True):
     lsb: int
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from ...common.arrays import Bools, Floats, Ints, row_blocks
 from ...spec.model import FixedModel
-from ...train.losses import Head, sigmoid, softmax
 from ...train.model import FloatModel
-from ...train.task import Task
+from ...train.tasks import Task
+from ...train.tasks.losses import Head, sigmoid, softmax
 from ..results import Fidelity
 
 MARGIN_CLIP = 2.0

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...common.arrays import Floats, Ints
-from ...train.losses import sigmoid
+from ...train.tasks.losses import sigmoid
 
 _STEEP_UNTIL = 1.5  # band widths; further out the loss is quadratic again, so one point cannot rule the fit
 _CAUTION = 1.5  # overstates the curvature, since the band's loss steepens within a step

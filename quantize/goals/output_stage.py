@@ -9,9 +9,9 @@ import numpy as np
 from ...spec.formats import InputFormat
 from ...spec.model import FixedModel, Readout
 from ...spec.ops import Dense, Lookup, Op, Requantize
-from ...train.losses import sigmoid
 from ...train.model import FloatModel
-from ...train.task import Task
+from ...train.tasks import Classification
+from ...train.tasks.losses import sigmoid
 from ..options import QuantizeOptions
 
 
@@ -53,7 +53,9 @@ class OutputStage:
         self, inputs: Sequence[InputFormat], classes: tuple[str, ...], ops: Sequence[Op], step: float
     ) -> FixedModel:
         """Returns the model whose `ops` end in scores that are worth `step` each."""
-        return FixedModel(tuple(inputs), classes, tuple(ops), self.readout(step, Task(len(classes)).scores))
+        return FixedModel(
+            tuple(inputs), classes, tuple(ops), self.readout(step, Classification(len(classes)).scores)
+        )
 
     def readout(self, step: float, scores: int, shift: int | None = None) -> Readout | None:
         """Returns the readout of scores worth `step` each. `shift` drops low bits from those given out."""

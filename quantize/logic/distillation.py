@@ -10,9 +10,9 @@ from joblib import Parallel, delayed
 from ...common.arrays import Floats, Ints
 from ...datasets.split import Split
 from ...datasets.table import Table
-from ...train.losses import sigmoid, softmax
 from ...train.model import FloatModel
 from ...train.options import TrainOptions
+from ...train.tasks.losses import sigmoid, softmax
 from ...train.trainer import fit_model
 from ...train.warping import Warps, warp
 from ..goals.domain import Domain

@@ -12,8 +12,8 @@ import numpy as np
 
 from ...common.arrays import Floats, Ints
 from ...spec.decision import decide
-from ...train.losses import Head
 from ...train.model import DenseLayer, FloatModel
+from ...train.tasks.losses import Head
 from ...train.trees.layer import Tree, TreeLayer, TreeSplit, descend
 from ..goals.fidelity import comparable
 from .assembly import RoundedTrees, simplified

@@ -12,8 +12,8 @@ from gatemint.sim.vectors import MAX_CORNERS, corner_codes, random_codes, vector
 from gatemint.spec.formats import InputFormat
 from gatemint.spec.model import FixedModel, Readout
 from gatemint.spec.ops import Dense, Lookup, Threshold
-from gatemint.train.losses import sigmoid
 from gatemint.train.model import DenseLayer, FloatModel
+from gatemint.train.tasks.losses import sigmoid
 from support.models import random_model
 from support.odd_models import kernel_model
 

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 from gatemint.quantize.options import QuantizeOptions
 from gatemint.quantize.quantizer import quantize
-from gatemint.train.losses import sigmoid, softmax
 from gatemint.train.model import DenseLayer, FloatModel
+from gatemint.train.tasks.losses import sigmoid, softmax
 
 QUICK = 0.02
 

@@ -2,7 +2,7 @@ import msgspec
 import numpy as np
 import pytest
 from gatemint.train import InputError, Metrics, measure
-from gatemint.train.metrics import ranking, roc_points
+from gatemint.train.tasks.metrics import ranking, roc_points
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support, roc_auc_score, roc_curve
 
 

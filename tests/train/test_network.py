@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
-from gatemint.train.losses import BinaryCrossEntropy, CrossEntropy, Hinge, sigmoid, softmax
 from gatemint.train.network.backprop import Perceptron
 from gatemint.train.network.descent import Adam
-from gatemint.train.task import Task
+from gatemint.train.tasks import Classification
+from gatemint.train.tasks.losses import BinaryCrossEntropy, CrossEntropy, Hinge, sigmoid, softmax
 from sklearn.metrics import hinge_loss, log_loss
 
 
 @pytest.mark.parametrize("hinge", [False, True])
 @pytest.mark.parametrize("sizes", [(4, 1), (3, 4), (4, 10, 1), (3, 5, 4, 3), (2, 3, 3, 3, 1)])
 def test_gradients_match_finite_differences(sizes, hinge):
-    task = Task(max(sizes[-1], 2))
+    task = Classification(max(sizes[-1], 2))
     loss = Hinge() if hinge else task.loss
     rng = np.random.default_rng(0)
     network = Perceptron(sizes)
@@ -33,10 +33,10 @@ def test_gradients_match_finite_differences(sizes, hinge):
 def test_losses_equal_scikit_learns():
     rng = np.random.default_rng(1)
     scores, labels = rng.normal(size=(30, 3)), np.arange(30) % 3
-    assert CrossEntropy().value(scores, Task(3).targets(labels)) / 30 == pytest.approx(
+    assert CrossEntropy().value(scores, Classification(3).targets(labels)) / 30 == pytest.approx(
         log_loss(labels, softmax(scores))
     )
-    lone, targets = scores[:, :1], Task(2).targets(labels % 2)
+    lone, targets = scores[:, :1], Classification(2).targets(labels % 2)
     assert BinaryCrossEntropy().value(lone, targets) / 30 == pytest.approx(
         log_loss(labels % 2, sigmoid(lone))
     )

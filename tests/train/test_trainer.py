@@ -12,8 +12,8 @@ from gatemint.train import (
     table_from_arrays,
     train_model,
 )
-from gatemint.train.losses import sigmoid
-from gatemint.train.task import Task
+from gatemint.train.tasks import Classification
+from gatemint.train.tasks.losses import sigmoid
 from sklearn.metrics import log_loss
 from sklearn.svm import SVC
 from support.problems import blobs, imbalanced, rings, saved
@@ -98,7 +98,9 @@ def test_early_stopping_keeps_the_best_epoch():
     history, rows = training.history, training.split.validation
     assert len(history.cost) == history.kept_epoch + 16 < 500
     assert history.validation_loss[history.kept_epoch] == min(history.validation_loss[1:])
-    loss = Task(2).loss.value(training.model.scores(table.values[rows]), Task(2).targets(table.labels[rows]))
+    loss = Classification(2).loss.value(
+        training.model.scores(table.values[rows]), Classification(2).targets(table.labels[rows])
+    )
     assert loss / len(rows) == pytest.approx(history.validation_loss[history.kept_epoch])
     assert history.train_accuracy[history.kept_epoch] == training.metrics["train"].accuracy
     assert train(table, epochs=50, patience=0).history.kept_epoch == 50

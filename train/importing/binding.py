@@ -14,9 +14,9 @@ from ...datasets.outliers import clamp_outliers
 from ...datasets.split import Split, split_rows
 from ...datasets.table import Table
 from ..model import DenseLayer, FloatModel
-from ..notices import is_near
 from ..options import Ranges
 from ..scaling import Scaling
+from ..tasks.class_notices import is_near
 from .columns import match_features
 from .origin import origin_of
 from .trees.zeros import check_zeros

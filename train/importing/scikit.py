@@ -8,8 +8,8 @@ import numpy as np
 
 from ...common.arrays import Floats
 from ...common.errors import InputError
-from ..losses import Head
 from ..model import DenseLayer, FloatModel, Layer, RbfLayer, TanhLayer
+from ..tasks.losses import Head
 from .origin import Origin
 from .transformers import as_dense, dropped, fold, is_a, steps_of
 from .trees.libraries import names_of, tree_reader

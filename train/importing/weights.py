@@ -12,9 +12,9 @@ from ...common.errors import InputError
 from ...common.limits import MAX_CLASSES, MAX_COLUMNS, MAX_MODEL_BYTES, check_limit, check_weights
 from ...datasets.labels import spell
 from ...datasets.table import default_names
-from ..losses import Head
 from ..model import DenseLayer, FloatModel, Layer
-from ..task import Task
+from ..tasks import Classification, Task
+from ..tasks.losses import Head
 from .origin import ImportedModel, Origin
 
 _TIE_BREAK = 2.0**-60
@@ -37,7 +37,7 @@ def reading(path: Path) -> Iterator[None]:
 
 def task_for(scores: int) -> Task:
     """Returns the task of a model with this many scores. Other tools give two classes one score or two."""
-    return Task(max(scores, 2))
+    return Classification(max(scores, 2))
 
 
 def make_model(

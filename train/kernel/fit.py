@@ -10,9 +10,9 @@ from ...common.limits import check_weights
 from ...common.notices import note, warning
 from ...common.progress import Progress
 from ..fitting import Fit, FitProblem, History
-from ..losses import Hinge
 from ..model import DenseLayer, RbfLayer
 from ..options import Counts, TrainOptions
+from ..tasks.losses import Hinge
 from .smo import Smo
 from .support_vectors import choose_columns, neighbourhoods, refit
 

@@ -8,9 +8,9 @@ from numpy.typing import DTypeLike
 
 from ...common.arrays import Floats
 from ...common.limits import check_weights
-from ..losses import LossFunction
 from ..model import DenseLayer
 from ..options import Init
+from ..tasks.losses import LossFunction
 
 _CHUNK_ROWS = 1 << 12  # keeps a small network's values in the processor's cache
 NEGLIGIBLE = 1e-15  # beside any weight or slope, and its square is still a normal number in single precision

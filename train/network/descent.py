@@ -11,8 +11,8 @@ from ...common.arrays import Floats, Ints
 from ...common.errors import InputError
 from ...common.progress import Progress
 from ..fitting import Fit, FitProblem, History, HistoryEntry
-from ..losses import Hinge, LossFunction
 from ..options import WIDE, Counts, TrainOptions
+from ..tasks.losses import Hinge, LossFunction
 from ..warping import Shape, warp
 from .backprop import NEGLIGIBLE, Perceptron
 

@@ -1,4 +1,4 @@
-"""Gradient boosting of the cross-entropy: each round adds a tree to every score."""
+"""Gradient boosting of a task's loss: each round adds a tree to every score."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -10,14 +10,14 @@ from ...common.arrays import Floats
 from ...common.limits import check_weights
 from ...common.progress import Progress
 from ..fitting import Fit, FitProblem, History
-from ..losses import CrossEntropy
 from ..model import DenseLayer
 from ..options import Counts, TrainOptions
+from ..tasks.losses import SmoothLoss
 from .growing import Growth, grow
 from .layer import Tree, TreeLayer
 
 _BINS = 256  # a bin's number is one byte
-_SETTLED = 1e-3  # a row whose probability is this close to its target is left out of the next tree
+_QUANTITY_LEAF_ROWS = 20  # a leaf's mean of fewer rows is mostly noise
 _ROWS_A_TREE = 100_000  # more are sampled: they would hardly move a split
 
 
@@ -34,7 +34,7 @@ def boost(
     prices: Floats,
     rng: np.random.Generator,
     shape: Callable[[Floats], Floats],
-    loss: CrossEntropy,
+    loss: SmoothLoss,
 ) -> Iterator[tuple[list[Tree], Floats]]:
     """Yields each round's new trees and the scores so far, which start from the loss's prior.
 
@@ -45,11 +45,11 @@ def boost(
         chances = loss.probabilities(scores)
         trees = []
         for output, (chance, target) in enumerate(zip(chances.T, targets.T, strict=True)):
-            rows = np.flatnonzero(np.abs(chance - target) > _SETTLED)
+            rows = np.flatnonzero(np.abs(chance - target) > loss.SETTLED)
             share = min(_ROWS_A_TREE / max(len(rows), 1), 1)
             rows = rows if share == 1 else rng.choice(rows, _ROWS_A_TREE, replace=False)
             chance, weight = chance[rows], weights[rows] / share
-            slopes, curvatures = weight * (chance - target[rows]), weight * chance * (1 - chance)
+            slopes, curvatures = weight * (chance - target[rows]), loss.curvature(chance, weight)
             tree = grow(bins[rows], slopes, curvatures, growth, prices, output)
             leaves = shape(tree.leaves)
             trees.append(Tree(tree.splits, leaves, tree.outputs))
@@ -78,7 +78,8 @@ def fit_trees(problem: FitProblem, options: TrainOptions, progress: Progress) ->
     targets = task.targets(train.labels)
     weights = np.ones(len(bins)) if train.weights is None else train.weights
     # A small table's classes could not fill a leaf of the usual curvature, 1.
-    growth = Growth(options.depth, options.regularization * len(bins), min(1, len(bins) / 200))
+    curvature = min(1, len(bins) / 200) if task.classes else min(_QUANTITY_LEAF_ROWS, len(bins) / 20)
+    growth = Growth(options.depth, options.regularization * len(bins), curvature)
     free = np.zeros((len(limits), max(2, 1 + max(map(len, limits)))))
     shrink = partial(np.multiply, options.rate)
     rounds = boost(bins, targets, weights, growth, free, problem.rng, shrink, loss)

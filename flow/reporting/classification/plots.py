@@ -5,7 +5,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ....common.arrays import Ints
 from ....common.text import counted
-from ....train.metrics import ranking, roc_points
+from ....train.tasks.metrics import ranking, roc_points
 from ...store.contents import Run
 from ..families import has_margins
 from ..front import built_front

@@ -12,7 +12,7 @@ import numpy as np
 from ....common.arrays import Floats, Ints
 from ....spec.model import FixedModel
 from ....spec.ops import Dense, Op, Relu, Requantize
-from ....train.task import Task
+from ....train.tasks import Task
 from ...circuit.digits import signed_digits
 from ...goals.output_stage import OutputStage
 

@@ -9,7 +9,7 @@ from gatemint import flow
 from gatemint.common.notices import note, warning
 from gatemint.flow.reporting.warnings import find_warnings
 from gatemint.train import measure
-from gatemint.train.task import Task
+from gatemint.train.tasks import Classification
 from support.flow_tools import ROOT, blobs, gatemint, read_json
 
 STORED = ROOT / "tests/released/folders"
@@ -38,7 +38,7 @@ def warnings(software, circuit=None, imported=None, notices=(), **options):
     return find_warnings(
         SimpleNamespace(
             float_model=SimpleNamespace(
-                classes="abcdef"[: len(counts)], task=Task(len(counts)), cut=0.0, layers=[None]
+                classes="abcdef"[: len(counts)], task=Classification(len(counts)), cut=0.0, layers=[None]
             ),
             training=SimpleNamespace(
                 metrics=before,

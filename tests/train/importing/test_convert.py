@@ -8,7 +8,7 @@ import pytest
 from gatemint.common.errors import InputError
 from gatemint.train.importing.scikit import from_sklearn
 from gatemint.train.importing.weights import from_arrays
-from gatemint.train.losses import sigmoid, softmax
+from gatemint.train.tasks.losses import sigmoid, softmax
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.datasets import load_iris

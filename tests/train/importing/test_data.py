@@ -8,7 +8,7 @@ import xgboost
 from gatemint import flow
 from gatemint.common.errors import InputError
 from gatemint.flow.store.contents import Run
-from gatemint.train.losses import sigmoid
+from gatemint.train.tasks.losses import sigmoid
 from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier

@@ -15,7 +15,7 @@ from gatemint.flow.store.contents import Run
 from gatemint.train.importing.files import is_model_file, read_model
 from gatemint.train.importing.trees.saved import read_saved
 from gatemint.train.importing.weights import make_model
-from gatemint.train.losses import sigmoid, softmax
+from gatemint.train.tasks.losses import sigmoid, softmax
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(RNG.normal(size=(300, 3)).round(2), columns=["x (g)", "y (g)", "oil"])

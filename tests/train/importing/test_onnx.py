@@ -8,7 +8,7 @@ import onnxruntime
 import pytest
 from gatemint.common.errors import InputError, MissingToolError
 from gatemint.train.importing.onnx.graph import CONSTANT_OPERATORS, OPERATORS, import_onnx
-from gatemint.train.losses import sigmoid, softmax
+from gatemint.train.tasks.losses import sigmoid, softmax
 from onnx import TensorProto, helper, numpy_helper
 from support.graphs import FEATURES, Graph, random_rows, run_rows
 

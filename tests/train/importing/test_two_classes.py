@@ -5,7 +5,7 @@ import pytest
 from gatemint import flow
 from gatemint.common.errors import InputError
 from gatemint.train import import_onnx
-from gatemint.train.losses import sigmoid
+from gatemint.train.tasks.losses import sigmoid
 from support.graphs import Graph, run_rows
 
 ROWS = np.array([[-1], [0.5], [2]], dtype=np.float32)

@@ -7,8 +7,8 @@ import numpy as np
 
 from ....common.errors import InputError
 from ....common.text import listed, quoted
-from ...losses import Head, sigmoid
 from ...model import DenseLayer, FloatModel, TanhLayer
+from ...tasks.losses import Head, sigmoid
 from ..origin import Origin
 from ..weights import favour_first, make_model, task_for
 from .heads import is_complementary

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ....common.arrays import Floats
-from ...task import Task
+from ...tasks import Classification
 from ...trees.layer import Branch, Tree, TreeLayer, make_tree
 from ..trees.nodes import check_leaves, limit_of, refuse_categorical
 from .body import OnnxNode, Operator
@@ -62,7 +62,7 @@ def _classifier(node: OnnxNode) -> tuple[Label, Scores]:
     if classes is None:
         raise UnsupportedError("names no classes")
     base = _numbers(node, "base_values").astype(np.float64)
-    if Task(len(classes)).binary:
+    if Classification(len(classes)).binary:
         scores = _two_classes(node, base)
     else:
         trees = _trees(node, np.eye(len(classes)))

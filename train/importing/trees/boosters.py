@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ....common.errors import InputError
-from ...losses import Head
+from ...tasks.losses import Head
 from ...trees.layer import Branch, Tree, TreeLayer, make_tree
 from ..origin import Routing
 from ..weights import SEVERAL_LABELS

@@ -7,7 +7,7 @@ import numpy as np
 
 from ....common.arrays import Floats
 from ....common.errors import InputError
-from ...task import Task
+from ...tasks import Classification
 from ...trees.layer import Branch, Tree, make_tree
 from ..weights import SEVERAL_LABELS
 from .boosters import read_lightgbm, read_xgboost, read_xgboost_classifier
@@ -44,7 +44,7 @@ def _forest(classifier: Any) -> Ensemble:
     for member in getattr(classifier, "estimators_", [classifier]):
         counts = member.tree_.value[:, 0]
         shares = counts / counts.sum(axis=1, keepdims=True)
-        values = shares[:, 1:] - 0.5 if Task(classifier.n_classes_).binary else shares
+        values = shares[:, 1:] - 0.5 if Classification(classifier.n_classes_).binary else shares
         trees.append(_scikit_tree(member.tree_, values, range(values.shape[1])))
     layers = ensemble(trees, classifier.n_features_in_, np.zeros(values.shape[1]), 1 / len(trees))
     return Ensemble(layers, names_of(classifier), "margin")

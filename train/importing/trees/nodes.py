@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from ....common.errors import InputError
 from ....common.limits import MAX_WEIGHTS, check_limit
 from ....common.text import quoted
-from ...losses import Head
 from ...model import DenseLayer
+from ...tasks.losses import Head
 from ...trees.layer import FAR, Tree, TreeLayer
 from ..origin import Routing
 from ..weights import favour_first

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..common.errors import InputError
-from ..common.limits import MIN_CLASSES
-from ..common.notices import Notice, warning
-from ..common.text import listed, quoted
-from ..datasets.split import Split
-from ..datasets.table import Table
+from ...common.errors import InputError
+from ...common.limits import MIN_CLASSES
+from ...common.notices import Notice, warning
+from ...common.text import listed, quoted
+from ...datasets.split import Split
+from ...datasets.table import Table
+from ..options import TrainOptions
 from .metrics import Metrics
-from .options import TrainOptions
 
 _NEAR_CHANCE = 0.2
 """How far from chance towards a perfect score a model must get to pass without a warning."""

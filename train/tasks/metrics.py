@@ -1,14 +1,28 @@
-"""How well predicted classes match the true ones."""
+"""How well a model's answers match the true ones."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import msgspec
 import numpy as np
 
-from ..common.arrays import Floats, Ints
-from ..common.errors import InputError
+from ...common.arrays import Floats, Ints
+from ...common.errors import InputError
 from .losses import Head, softmax
 
 
-class Metrics(msgspec.Struct, frozen=True):
+class Measures:
+    """The metrics of any task, on some rows."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:  # subclasses give it as a field or as a property
+
+        @property
+        def rows(self) -> int: ...
+
+
+class Metrics(Measures, msgspec.Struct, frozen=True):
     """Precision, recall and F1 are the second class's when there are two classes. With more, they are plain
     means over the classes that occur or are predicted. A ratio with nothing to divide by is 0.
     """
@@ -24,32 +38,83 @@ class Metrics(msgspec.Struct, frozen=True):
     or with rows of one class only."""
     recalls: tuple[float | None, ...] = ()
     """The recall of each class, from `confusion`. It is None for a class with no rows."""
+    unknown: tuple[int, ...] = ()
+    """The rows of each true class that got no class. They count as wrong, and are not in `confusion`."""
 
     def __post_init__(self) -> None:
-        recalls = tuple(row[n] / sum(row) if any(row) else None for n, row in enumerate(self.confusion))
+        msgspec.structs.force_setattr(self, "unknown", self.unknown or (0,) * len(self.confusion))
+        recalls = tuple(self.confusion[n][n] / size if size else None for n, size in enumerate(self.sizes))
         msgspec.structs.force_setattr(self, "recalls", recalls)
 
     @classmethod
-    def of(cls, confusion: Ints, scored: range, auc: float | None) -> "Metrics":
+    def of(cls, confusion: Ints, scored: range, auc: float | None, unknown: Ints) -> Self:
         """Returns the metrics of a confusion matrix, with the means taken over the classes in `scored`."""
-        right, occurring, called = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
+        right, occurring, called = np.diag(confusion), confusion.sum(axis=1) + unknown, confusion.sum(axis=0)
         counted = [label for label in scored if occurring[label] or called[label]]
 
         def mean_ratio(top: Ints, bottom: Ints) -> float:
             return float((top / np.maximum(bottom, 1))[counted].sum() / max(len(counted), 1))
 
         return cls(
-            accuracy=float(right.sum() / max(confusion.sum(), 1)),
+            accuracy=float(right.sum() / max(occurring.sum(), 1)),
             precision=mean_ratio(right, called),
             recall=mean_ratio(right, occurring),
             f1=mean_ratio(2 * right, occurring + called),
             confusion=tuple(map(tuple, confusion.tolist())),
             auc=auc,
+            unknown=tuple(unknown.tolist()),
         )
 
     @property
+    def sizes(self) -> list[int]:
+        """The rows of each true class."""
+        return [sum(row) + unknown for row, unknown in zip(self.confusion, self.unknown, strict=True)]
+
+    @property
     def rows(self) -> int:
-        return sum(map(sum, self.confusion))
+        return sum(self.sizes)
+
+
+class DetectionMetrics(Metrics, frozen=True):
+    """The metrics of the classes `normal` and `anomaly`. A share of no rows is None."""
+
+    false_alarms: float | None = None
+    """The share of the normal rows that raised the alarm."""
+    detected: float | None = None
+    """The share of the anomalies that raised it."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, row, size in zip(("false_alarms", "detected"), self.confusion, self.sizes, strict=True):
+            msgspec.structs.force_setattr(self, name, row[1] / size if size else None)
+
+
+class RegressionMetrics(Measures, msgspec.Struct, frozen=True):
+    """The errors of a quantity, in its own units."""
+
+    rmse: float
+    mae: float
+    r2: float
+    """1 less the squared error over the true values' variance. With no variance, it is 1 or 0."""
+    rows: int
+    unknown: int = 0
+    """The rows that were unknown. Their values stay in the errors, which leaving them out would flatter."""
+
+
+Kind = TypeVar("Kind", bound=Measures)
+
+
+def of_kind(kind: type[Kind], parts: Mapping[str, Measures]) -> dict[str, Kind]:
+    """Returns the metrics of each part, for code that belongs to the task that has this `kind`."""
+    found = {part: one for part, one in parts.items() if isinstance(one, kind)}
+    assert len(found) == len(parts)
+    return found
+
+
+def decode_measures(members: dict[str, Any]) -> Measures:
+    """Returns stored metrics as the kind that their members show."""
+    kind = RegressionMetrics if "rmse" in members else DetectionMetrics if "detected" in members else Metrics
+    return msgspec.convert(members, kind)
 
 
 def roc_points(positive: np.ndarray, scores: Floats) -> tuple[Floats, Floats]:

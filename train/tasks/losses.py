@@ -4,10 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from ..common.arrays import Floats
+from ...common.arrays import Floats
 
-Head = Literal["sigmoid", "softmax", "margin"]
-"""What the scores mean: one logit, a logit for each class, or SVM margins (one, or one for each class)."""
+Head = Literal["sigmoid", "softmax", "margin", "value"]
+"""What the scores mean: one logit, a logit for each class, one or more margins, or a quantity."""
 
 
 def sigmoid(scores: Floats) -> Floats:
@@ -24,6 +24,8 @@ class CrossEntropy:
 
     head: Head = "softmax"
     probabilities = staticmethod(softmax)
+    SETTLED = 1e-3
+    """A row whose slope is smaller than this has nothing left to teach."""
 
     def value(self, scores: Floats, targets: Floats, weights: Floats | None = None) -> float:
         """Returns the loss summed over the rows."""
@@ -33,6 +35,10 @@ class CrossEntropy:
     def slope(self, scores: Floats, targets: Floats) -> Floats:
         """Returns the derivative of `value` by each score."""
         return self.probabilities(scores) - targets
+
+    def curvature(self, probabilities: Floats, weights: Floats) -> Floats:
+        """Returns the second derivative of `value` by each score."""
+        return weights * probabilities * (1 - probabilities)
 
     def prior(self, targets: Floats, weights: Floats) -> Floats:
         """Returns the best constant scores. Half a row is added to each class, to keep them finite."""
@@ -75,7 +81,36 @@ class Hinge:
         return -signs * (signs * scores < 1)
 
 
-LossFunction = CrossEntropy | Hinge
+class SquaredError:
+    """Half the squared error of a standardised quantity. Its methods are those of `CrossEntropy`."""
+
+    head: Head = "value"
+    SETTLED = -1.0  # a row that is right still holds its leaf in place
+
+    @staticmethod
+    def probabilities(scores: Floats) -> Floats:
+        """Returns the mean target that each score predicts, which is the score itself."""
+        return scores
+
+    def value(self, scores: Floats, targets: Floats, weights: Floats | None = None) -> float:
+        return _total(np.square(scores - targets), weights) / 2
+
+    def slope(self, scores: Floats, targets: Floats) -> Floats:
+        return scores - targets
+
+    def curvature(self, probabilities: Floats, weights: Floats) -> Floats:
+        return weights
+
+    def prior(self, targets: Floats, weights: Floats) -> Floats:
+        return weights @ targets / weights.sum()
+
+    def expected_errors(self, scores: Floats, targets: Floats) -> Floats:
+        """Returns each row's squared error. Their mean is the share of the variance left unexplained."""
+        return np.square(scores - targets).sum(axis=1)
+
+
+SmoothLoss = CrossEntropy | SquaredError
+LossFunction = SmoothLoss | Hinge
 
 
 def _total(losses: Floats, weights: Floats | None) -> float:

@@ -1,0 +1,1 @@
+"""Chooses the checks for input that is far from everything seen in training."""

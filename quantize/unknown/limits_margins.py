@@ -1,0 +1,127 @@
+"""How far beyond the rows' range a real new row may lie, and from where input is unlike any of the rows.
+
+Of n rows and a new one, each is as likely to hold a feature's greatest value. So a new row passes a side of
+the rows' range once in n + 1 times, and the spacing of the outermost values tells by how much: each of them is
+a row that the others did not foresee. Rows in order of time break that symmetry, so drift has its own margin.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...common.arrays import Bools, Floats, Ints
+from .limits_box import Box
+
+MISSED_SHARE = 0.001
+"""The share of real new rows that may lie outside the box that they need."""
+_TAIL_ROWS = 10  # the outermost values that give a tail's scale: fewer are noisy, and more reach the bulk
+_MOST_NEEDED = 2.0  # in spans of the feature, however few the rows or heavy the tail
+_GENEROUS = 4.0  # times the needed margin, which allows for tails that are heavier than exponential,
+_FAR = (0.75, 3.0)  # but within so many spans; past 3, training itself takes a value for an outlier
+_STRETCHES = 8  # of consecutive rows, whose means show drift
+_DRIFT_SHARE, _DRIFT_RATIO = 0.1, 10.0  # their means hold this share of the variance, so many times chance's
+_FEWEST_ALIKE, _ALIKE_SHARE = 8, 0.2  # so many features, and this share of all, have one range by design
+_CONSTANT_ROOM = 0.1  # of its size: how far a feature that never changed may move
+_BLOCK_FEATURES = 32  # are copied out of the rows at a time, since a lone column is slow to read
+
+
+class _Columns(NamedTuple):
+    """What the rows show of each feature. An array with two rows has the sides of a `Box`."""
+
+    ends: Floats
+    tails: Floats
+    """The mean distance of the outermost values past the next one."""
+    at_end: Floats
+    """The share of the rows that lie on each side."""
+    drift: Floats
+    """How far the feature's mean wanders along the rows, or 0 where chance explains it."""
+    whole: Bools
+
+
+@dataclass(frozen=True, eq=False)
+class Margins:
+    seen: Box
+    """The rows' range."""
+    needed: Box
+    """It holds all but `MISSED_SHARE` of real new rows."""
+    far: Box
+    """Input beyond it is far from everything seen."""
+    at_end: Floats
+    """The share of the rows that lie on each side of `seen`."""
+    _tails: Floats
+    _rows: int
+
+    @classmethod
+    def of(cls, rows: Floats, labels: Ints | None, within: Box) -> "Margins":
+        """Returns the margins of the rows, in their own order, with any outliers clamped to `within`."""
+        blocks = (slice(start, start + _BLOCK_FEATURES) for start in range(0, rows.shape[1], _BLOCK_FEATURES))
+        parts = [_describe(Box(within.sides[:, one]).clamp(rows[:, one]), labels) for one in blocks]
+        columns = _Columns(*(np.concatenate(one, axis=-1) for one in zip(*parts, strict=True)))
+        seen, count = Box(columns.ends), _tail_rows(len(rows))
+        # An exponential tail whose scale comes from k values is passed by m scales with chance (1 + m/k)**-k.
+        too_often = max(np.count_nonzero(columns.tails) / (len(rows) + 1) / MISSED_SHARE, 1)
+        margins = np.maximum(count * (too_often ** (1 / count) - 1) * columns.tails, columns.drift)
+        margins = np.minimum(margins, _MOST_NEEDED * seen.spans)
+        usual = _usual_range(columns)
+        needed = seen.grown(np.where(columns.whole, np.floor(margins), margins))
+        needed = needed.with_sides(usual.spans > seen.spans, usual)
+        least, most = np.multiply.outer(_FAR, usual.spans)
+        far = usual.grown(np.clip(_GENEROUS * margins, least, most))
+        return cls(seen, needed, far, columns.at_end, columns.tails, len(rows))
+
+    def missed(self, box: Box) -> Floats:
+        """Returns about the share of real new rows that pass each side of a box that holds the rows."""
+        count, margins = _tail_rows(self._rows), np.maximum(box.sides - self.seen.sides, 0)
+        scales = np.divide(margins, self._tails, out=np.full_like(margins, np.inf), where=self._tails > 0)
+        return np.asarray((1 + scales / count) ** -count / (self._rows + 1))
+
+
+def _tail_rows(rows: int) -> int:
+    return max(min(_TAIL_ROWS, rows // 2), 1)
+
+
+def _describe(rows: Floats, labels: Ints | None) -> _Columns:
+    columns, count = np.ascontiguousarray(rows.T), _tail_rows(len(rows))
+    drift = _drift(columns, labels)
+    columns.sort(axis=1)
+    outermost = np.array([-columns[:, : count + 1], columns[:, ::-1][:, : count + 1]])
+    tails = (outermost - outermost[..., -1:]).sum(axis=2) / count
+    at_end = np.array([(columns == columns[:, [end]]).mean(axis=1) for end in (0, -1)])
+    return _Columns(outermost[..., 0], tails, at_end, drift, (columns == np.rint(columns)).all(axis=1))
+
+
+def _drift(columns: Floats, labels: Ints | None) -> Floats:
+    """Returns the range of each column's mean over stretches of the rows, where it is more than chance.
+
+    Each class's own mean is taken out first, since rows that are sorted by class do not drift.
+    """
+    count = columns.shape[1]
+    if count < _STRETCHES:
+        return np.zeros(len(columns))
+    classes = np.zeros(count, dtype=np.int64) if labels is None else labels
+    sizes = np.maximum(np.bincount(classes), 1)
+    centred = np.array([one - (np.bincount(classes, one) / sizes)[classes] for one in columns])
+    means = np.array([one.mean(axis=1) for one in np.array_split(centred, _STRETCHES, axis=1)])
+    share = max(_DRIFT_SHARE, _DRIFT_RATIO * _STRETCHES / count)
+    return np.where(means.var(axis=0) > share * centred.var(axis=1), np.ptp(means, axis=0), 0.0)
+
+
+def _usual_range(columns: _Columns) -> Box:
+    """Returns the rows' range, widened for features that seldom or never changed, and so do not show theirs.
+
+    A pixel that is seldom lit may be as bright as any other, and a constant 0 or 1 may be a flag.
+    """
+    seen = Box(columns.ends)
+    constant = seen.spans == 0
+    usual = seen.grown(constant * _CONSTANT_ROOM * np.abs(seen.high))
+    usual = usual.with_sides(constant & np.isin(seen.high, (0, 1)), Box(np.array([[0.0], [1.0]])))
+    ranges = Counter(zip(*columns.ends[:, ~constant].tolist(), strict=True))
+    for ends, count in ranges.most_common(1):
+        if count >= max(_FEWEST_ALIKE, _ALIKE_SHARE * ranges.total()):
+            scale = np.array(ends)[:, None]
+            rests_on_it = ((columns.ends == scale) & (columns.at_end > 1 / 2)).any(axis=0)
+            of_its_kind = columns.whole | ~columns.whole[(columns.ends == scale).all(axis=0)].all()
+            usual = usual.with_sides(rests_on_it & of_its_kind & (columns.ends <= scale).all(axis=0), Box(scale))
+    return usual

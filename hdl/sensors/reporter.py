@@ -28,7 +28,7 @@ class Reporter(wiring.Component):
 
     def __init__(self, title: str, core: Core | None) -> None:
         digits = -(-sum(field.bits for field in core.model.outputs) // 4) if core else 0
-        self._label_bits = core.label_bits if core else slice(0)
+        self._core = core
         self._lines = stored_lines(title, core.model.classes if core else (), digits)
         word: Any = 4 * digits
         self.result: Any = stream.Signature(word).create()
@@ -58,7 +58,7 @@ class Reporter(wiring.Component):
                     m.d.sync += [port.addr.eq(starts[0]), before_data.eq(1)]
                     m.next = "fetch"
                 with m.Elif(self.result.valid):
-                    label = self.result.payload[self._label_bits]
+                    label = self._core.output_in(self.result.payload, "label") if self._core else 0
                     m.d.comb += self.result.ready.eq(1)
                     m.d.sync += [
                         port.addr.eq(Array(starts[first_verdict:])[label]),

@@ -63,12 +63,13 @@ class SerialCore(Core):
             total.eq(Mux(summed, row.bias, total) + product),
         ]
 
-        self._decide(m, row, summed, total)
+        if self.model.has_label:
+            self._decide(m, row, summed, total)
         result = self._finish(m, row, step, summed, total)
         writing = self._is_step(m, step, program.write_step)
-        for slot, field in enumerate(self.model.outputs[1:]):
+        for slot, field in enumerate(self.model.readout_outputs):
             output = Signal(field.bits, name=field.name, reset_less=True)
-            m.d.comb += self.output_field(slot + 1).eq(output)
+            m.d.comb += self.output_field(int(self.model.has_label) + slot).eq(output)
             with m.If(writing & row.emit & (row.slot == slot)):
                 m.d.sync += output.eq(result)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...common.errors import InputError
-from ...spec.decision import Argmax, Index, Sign
+from ...spec.decision import Argmax, Index, Sign, Value
 from ...spec.dispatch import rule_for
 from ...spec.formats import Range, interval_sum
 from ...spec.model import FixedModel
@@ -29,7 +29,7 @@ class Job:
     score: int | None = None
     """The class for which the sum itself is the score."""
     output: int | None = None
-    """Which of the outputs beside the label the result is."""
+    """Which of the outputs beside any label the result is."""
     address: int | None = None
     """Where the result is stored."""
 
@@ -134,7 +134,11 @@ _RULES: dict[type, Callable[[_Scheduler, Any, Sequence[Job]], list[Job]]] = {
     Square: _Scheduler.square,
     Lookup: _Scheduler.lookup,
 }
-_DECISIONS = {Sign: _Scheduler.score, Argmax: _Scheduler.score}
+_DECISIONS: dict[type, Callable[[_Scheduler, list[Job]], list[Job]]] = {
+    Sign: _Scheduler.score,
+    Argmax: _Scheduler.score,
+    Value: lambda scheduler, values: values,
+}
 
 
 def can_schedule(model: FixedModel) -> bool:

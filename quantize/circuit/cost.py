@@ -65,8 +65,8 @@ def cells_with_margin(circuit: Circuit, target: Target) -> int:
 
 
 def stated_cells(model: FixedModel, stages: int | None = 1, target: Target = ICE40) -> int:
-    """Returns the size that users are given. For a label-only circuit, it is what a budget limits."""
-    if model.readout:
+    """Returns the size that users are given. For a label or a value alone, it is what a budget limits."""
+    if len(model.outputs) > 1:
         return estimate_cost(model, stages, target, built_for=target).logic_cells
     return budget_cells(model, stages, target)
 
@@ -112,7 +112,7 @@ def cheapest_circuit(model: FixedModel, stages: int | None = None, target: Targe
     """Returns the model's circuit in `stages` register stages, in the style that is cheapest on `target`."""
     if stages is not None and not 1 <= stages <= MAX_STAGES:
         raise InputError(f"--stages must be from 1 to {MAX_STAGES}, not {stages}")
-    return _cheapest_circuit(model, stages, target)
+    return _cheapest_circuit(model.unchecked, stages, target)
 
 
 @lru_cache(maxsize=8)  # has no defaults, so that every spelling of a call finds the same entry

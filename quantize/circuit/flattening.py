@@ -1,4 +1,4 @@
-"""Rebuilds a label-only circuit of a few input bits from its truth table, with lookup tables alone.
+"""Rebuilds a circuit of one output and a few input bits from its truth table, with lookup tables alone.
 
 So few bits give its sums only a few values, and most of its adders' and selectors' bits repeat each other or
 never change. Synthesis removes some of them, and no price for the adders can say how many.
@@ -16,7 +16,7 @@ MAX_SAMPLE_BITS = 16  # read or not: the proof of such tables tries every sample
 
 
 def flatten(model: FixedModel, circuit: Circuit, lut_inputs: int) -> Circuit | None:
-    """Returns an equal circuit of tables, or None unless `circuit` adds up a label from a few bits.
+    """Returns an equal circuit of tables, or None unless `circuit` adds up one output from a few bits.
 
     `circuit` is the model's own, without registers.
     """
@@ -28,7 +28,7 @@ def flatten(model: FixedModel, circuit: Circuit, lut_inputs: int) -> Circuit | N
         for place, bit in enumerate(cell.result)
         if bit >> 1 in read
     ]
-    if model.readout or len(places) > MAX_FLAT_BITS or not circuit.count(Kind.ADD):
+    if len(model.outputs) > 1 or len(places) > MAX_FLAT_BITS or not circuit.count(Kind.ADD):
         return None
     if sum(field.bits for field in model.inputs) > MAX_SAMPLE_BITS:
         return None
@@ -38,11 +38,11 @@ def flatten(model: FixedModel, circuit: Circuit, lut_inputs: int) -> Circuit | N
     for n, (feature, place) in enumerate(places):
         codes[:, feature] |= (addresses >> n & 1) << place
     low, high = field_ends(model.inputs)
-    labels = model.labels(np.where(codes > high, codes + 2 * low, codes))  # a sign bit counts negatively
+    (answers,) = model.predict(np.where(codes > high, codes + 2 * low, codes)).T  # a sign bit is negative
 
     builder = Builder(lut_inputs)
     fields = [builder.cell(Kind.INPUT, (), field.bits, n) for n, field in enumerate(model.inputs)]
     inputs = [fields[feature][place] for feature, place in places]
     return builder.finish(
-        [tuple(table(builder, inputs, labels >> n & 1) for n in range(model.outputs[0].bits))]
+        [tuple(table(builder, inputs, answers >> n & 1) for n in range(model.outputs[0].bits))]
     )

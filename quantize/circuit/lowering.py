@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ...common.errors import InputError
-from ...spec.decision import Argmax, Index, Sign
+from ...spec.decision import Argmax, Index, Sign, Value
 from ...spec.dispatch import rule_for
 from ...spec.formats import Range
 from ...spec.model import FixedModel
@@ -59,7 +59,7 @@ def unroll(model: FixedModel, style: Style, target: Target = ICE40) -> Circuit:
         for index, field in enumerate(model.inputs)
     ]
     scores = lower(model.ops, model.ranges, inputs)
-    outputs = [rule_for(model.decision_op, _DECISIONS, "the parallel core")(builder, scores, style)]
+    outputs = rule_for(model.decision_op, _DECISIONS, "the parallel core")(builder, scores, style)
     if model.readout:
         outputs += [value.word for value in lower(model.readout.ops, model.readout_ranges, scores)]
     return builder.finish(
@@ -215,8 +215,10 @@ def _either_label(builder: Builder, condition: int, chosen: Word, otherwise: Wor
     return Word(builder.select(condition, chosen.extended(width), otherwise.extended(width)), ZERO)
 
 
-_DECISIONS: dict[type, Callable[[Builder, Sequence[_Value], Style], Word]] = {
-    Sign: lambda builder, scores, style: Word((scores[0].word.fill ^ 1,), ZERO),
-    Argmax: _argmax_tree,
-    Index: lambda builder, values, style: values[0].word,
+_DECISIONS: dict[type, Callable[[Builder, Sequence[_Value], Style], list[Word]]] = {
+    Sign: lambda builder, scores, style: [Word((scores[0].word.fill ^ 1,), ZERO)],
+    Argmax: lambda builder, scores, style: [_argmax_tree(builder, scores, style)],
+    Index: lambda builder, values, style: [values[0].word],
+    Value: lambda builder, scores, style: [],
 }
+"""For each decision, the outputs that come before the readout's: a label, or none."""

@@ -17,8 +17,9 @@ from ..common.errors import InputError
 from .formats import InputFormat, OutputFormat, Range, check_fields
 from .front.base import FrontEnd
 from .model import FixedModel
-from .outputs import Outputs
+from .outputs import UNKNOWN, Outputs
 from .packing import Packing
+from .unknown import Regions
 
 _CHUNK_SAMPLES = 1 << 21  # bounds the memory that intermediate values take
 
@@ -46,7 +47,7 @@ class Rescale(NamedTuple):
 
 @dataclass(frozen=True)
 class Chain:
-    """`model` takes the features of `front`, in order. Only those that it uses are built."""
+    """`model` takes the features of `front`, in order. Only those that it or its check reads are built."""
 
     front: FrontEnd
     model: FixedModel
@@ -54,6 +55,8 @@ class Chain:
     def __post_init__(self) -> None:
         if self.front.names != tuple(field.name for field in self.model.inputs):
             raise InputError("the model's inputs are not the front end's features")
+        if self.model.unknown and not self.check:
+            raise InputError("a table's check for unknown input cannot stand behind a front end")
         fields, ranges = self.model.inputs, self.front.ranges
         # Hundreds of pixels may share one format, and one of them then stands for all.
         distinct = {(replace(fields[n], name=""), ranges[n]): n for n in reversed(self.used)}
@@ -67,10 +70,20 @@ class Chain:
         """The indices of the model's inputs that have bits."""
         return [index for index, field in enumerate(self.model.inputs) if field.bits]
 
+    @property
+    def check(self) -> Regions | None:
+        """The check for unknown input that the chip makes, if it has one."""
+        return self.model.unknown if isinstance(self.model.unknown, Regions) else None
+
+    @cached_property
+    def measured(self) -> list[int]:
+        """The indices of the features that are built: `used`, and then those that only the check reads."""
+        return self.used + sorted({*self.check.features} - {*self.used} if self.check else ())
+
     @cached_property
     def built(self) -> FrontEnd:
         """The front end in hardware. Its feature `n` goes through `rescales[n]` to the input `used[n]`."""
-        return self.front.keeping(self.used)
+        return self.front.keeping(self.measured)
 
     @cached_property
     def rescales(self) -> list[Rescale]:
@@ -86,7 +99,8 @@ class Chain:
 
     @property
     def outputs(self) -> tuple[OutputFormat, ...]:
-        return self.model.outputs
+        """The model's outputs, and with a check the bit `unknown` after them."""
+        return self.model.outputs + (OutputFormat(UNKNOWN, 1, signed=False, frac=0),) * bool(self.check)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -95,7 +109,8 @@ class Chain:
     @cached_property
     def fingerprint(self) -> bytes:
         """The SHA-256 of what is built."""
-        return hashlib.sha256(self.model.fingerprint + msgspec.json.encode(self.built)).digest()
+        check = msgspec.json.encode(self.check) if self.check else b""
+        return hashlib.sha256(self.model.fingerprint + msgspec.json.encode(self.built) + check).digest()
 
     def check_codes(self, codes: ArrayLike) -> np.ndarray:
         """Returns `codes` as an integer array of shape (results, samples, inputs), each within its field."""
@@ -112,13 +127,26 @@ class Chain:
 
     def encode_features(self, features: Ints) -> Ints:
         """Returns the model's input codes, for rows of the features of `built`."""
-        rows = np.zeros((len(features), len(self.model.inputs)))
-        rows[:, self.used] = features
-        return self.model.encode(rows)[0]
+        return self.model.encode(self._rows(features))[0]
+
+    def _rows(self, features: Ints) -> Ints:
+        """Returns rows of all the front end's features, with 0 for those that are not built."""
+        rows = np.zeros((len(features), len(self.model.inputs)), dtype=np.int64)
+        rows[:, self.measured] = features
+        return rows
+
+    def strangeness(self, features: Ints) -> Ints:
+        """Returns a number for each row of the features of `built`, which is above 0 if the check fires."""
+        return self.check.strangeness(self._rows(features)) if self.check else np.zeros(len(features), int)
 
     def predict(self, samples: np.ndarray) -> Ints:
         """Returns a row of output codes for each result, for codes of shape (results, samples, inputs)."""
-        return self.model.predict(self.codes(samples))
+        return self.predict_features(extract(self.built, samples))
+
+    def predict_features(self, features: Ints) -> Ints:
+        """Returns a row of output codes for each row of the features of `built`."""
+        outputs = self.model.run(self._rows(features))
+        return np.column_stack([outputs.codes, outputs.unknown]) if self.check else outputs.codes
 
     def read(self, codes: Ints, rows: Floats | None = None) -> Outputs:
         """Returns output codes as named outputs. The chip says what is unknown, so `rows` are not read."""

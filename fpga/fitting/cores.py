@@ -7,7 +7,7 @@ from ...hdl import ParallelCore, SerialCore
 from ...hdl.core import Core
 from ...hdl.front import settles
 from ...hdl.front.core import ChainCore
-from ...hdl.front.cost import front_cost
+from ...hdl.front.cost import front_and_check_cost
 from ...hdl.front.settling import SettlingCore
 from ...hdl.serial.burst import BurstCore
 from ...hdl.serial.cost import estimate_serial
@@ -40,5 +40,5 @@ def core_cost(reference: Reference, kind: str, stages: int | None, target: Targe
         cost = estimate_cost(model, stages, target, built_for=built_for)
     else:
         cost = estimate_serial(model, target, burst=isinstance(reference, Chain), built_for=built_for)
-    front = front_cost(reference.built, target, model.inputs)
+    front = front_and_check_cost(reference, target)
     return Cost(cost.logic_cells + front.logic_cells, cost.block_rams + front.block_rams, cost.stages)

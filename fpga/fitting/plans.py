@@ -6,7 +6,7 @@ from enum import Enum
 from math import ceil, inf
 
 from ...hdl.front import settles
-from ...hdl.front.cost import front_cost
+from ...hdl.front.cost import format_cells, front_and_check_cost
 from ...hdl.ports.frames import GROUP_BITS, payload_groups
 from ...hdl.serial.schedule import can_schedule
 from ...quantize.circuit.cells import Circuit
@@ -143,7 +143,8 @@ def plans(request: Request, board: Board | None) -> Iterator[Plan]:
 def _plans_behind_front(request: Request, board: Board | None) -> Iterator[Plan]:
     """Yields the smaller core first: a frame or a window takes far longer than either, at any speed."""
     chain, model, target, kinds = request.reference, request.reference.model, request.target, [request.core]
-    front_cells, stages = front_cost(chain.built, target).logic_cells, {"parallel": request.stages}
+    front_cells = front_and_check_cost(chain, target).logic_cells - format_cells(chain.built, model.inputs)
+    stages = {"parallel": request.stages}
 
     def cells(kind: str) -> int:
         return core_cost(chain, kind, stages.get(kind), target, target).logic_cells

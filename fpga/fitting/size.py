@@ -1,6 +1,6 @@
 """The size in logic cells that users are given for a core, and that `--max-cells` limits."""
 
-from ...hdl.front.cost import front_cost
+from ...hdl.front.cost import front_and_check_cost
 from ...hdl.serial.cost import estimate_serial
 from ...hdl.serial.schedule import can_schedule
 from ...quantize.circuit.cost import cells_with_margin, estimate_cost, least_cells, stated_cells
@@ -15,7 +15,7 @@ def core_cells(reference: Reference, kind: str, stages: int | None = None, targe
     """Returns the size of the core of this kind, with any front end."""
     if kind == "serial":
         return core_cost(reference, kind, None, target, target).logic_cells
-    front = front_cost(reference.built, target, reference.model.inputs).logic_cells
+    front = front_and_check_cost(reference, target).logic_cells
     if is_settling(reference, kind, stages):
         return front + cells_with_margin(settling_circuit(reference.model, target).circuit, target)
     return front + stated_cells(reference.model, stages, target)

@@ -1,19 +1,21 @@
 # amaranth: UnusedElaboratable=no
-"""The whole path as one core: a front end, its readout and a classifier."""
+"""The whole path as one core: a front end, its readout, a classifier and any check for unknown input."""
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, ResetInserter, Signal
+from amaranth import Cat, Const, Module, ResetInserter, Signal, Value
 from amaranth.lib import wiring
 
 from ...quantize.circuit.settling import bits_read
 from ...spec.chain import Chain
+from ...spec.outputs import UNKNOWN
 from ..core import Core
 from ..parallel import ParallelCore
 from ..serial.burst import BurstCore
 from . import FRONT_ENDS
 from .readout import FeatureReadout
 from .settling import SettlingCore
+from .unknown import RegionCheck
 
 
 class ChainCore(Core):
@@ -39,9 +41,11 @@ class ChainCore(Core):
         self._readout = FeatureReadout(chain, self.front, self.order, self._kept, self.settling_cycles)
         gathering = len(self.order) if isinstance(classifier, ParallelCore) and self._kept is None else 0
         work = self._readout.latency + gathering + classifier.latency_cycles
+        if check := self._readout.check:
+            work = max(work, self._readout.clocks + check.latency)
         self.latency_cycles = self.front.lag + max(work - self.front.trailing, 1) + 1
         self.interval_cycles = self.front.clocks - self.front.lag + self.latency_cycles
-        super().__init__(chain.model, chain.inputs)
+        super().__init__(chain.model, chain.inputs, chain.outputs)
         self.reference, self.marks = chain, Cat(self.first, self.last)
 
     @property
@@ -76,13 +80,27 @@ class ChainCore(Core):
         else:
             self._gather(m, discard)
 
+        finished = classifier.o.valid
+        if readout.check:
+            finished = finished & self._add_check(m, readout.check)
         with m.If(self.o.valid):
             m.d.sync += [self.o.valid.eq(~self.o.ready), front.hold.eq(~self.o.ready)]
         with m.Elif(front.hold):
-            m.d.sync += [self.o.valid.eq(classifier.o.valid & ~front.overrun), front.hold.eq(~front.overrun)]
+            m.d.sync += [self.o.valid.eq(finished & ~front.overrun), front.hold.eq(~front.overrun)]
         with m.Else():
             m.d.sync += front.hold.eq(front.ended)
         return m
+
+    def _add_check(self, m: Module, check: RegionCheck) -> Value:
+        """Drives the output `unknown`. Returns whether the check is done."""
+        assert self.chain.check is not None
+        m.submodules.check = check
+        unknown = Signal(reset_less=True)
+        overruled = self.classifier.label.any() if self.chain.check.unless_alarm else Const(0)
+        with m.If(~self.o.valid):
+            m.d.sync += unknown.eq(check.fires & ~overruled)
+        m.d.comb += [check.cancel.eq(self.front.restart | self.o.valid), self.output(UNKNOWN).eq(unknown)]
+        return check.done
 
     def _gather(self, m: Module, discard: Signal) -> None:
         """Holds each feature in a register. Synthesis drops the bits that the classifier does not read."""

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 
 from ...quantize.circuit.target import ICE40, Cost, Target
+from ...spec.chain import Chain, Reference
 from ...spec.formats import InputFormat, union
 from ...spec.front.base import FrontEnd, IdentityFront
+from ...spec.unknown import Regions
 from . import FRONT_ENDS, settles
 
 # Each circuit's count of cells is fitted to nextpnr's for 110 iCE40 cores. It knows nothing of the
@@ -14,6 +16,25 @@ _HANDSHAKE_CELLS = 50  # all that is left of a front end with no feature
 _READOUT_RAMS = 2
 _PLAIN_BITS, _PLAIN_SCALES = 2, 2  # the price of a front end that settles covers so many
 _CODE_BIT_CELLS, _SCALE_CELLS = 6, 7  # for each one more
+_CHECK_CELLS = 110
+_CHECK_WORD_BITS, _CHECK_SPARE_WORDS = 32, 16  # of its program: the widest word, and those that end it
+
+
+def front_and_check_cost(reference: Reference, target: Target = ICE40) -> Cost:
+    """Returns the cost of all that a core has beside its classifier, which for a table is nothing."""
+    front = front_cost(reference.built, target, reference.model.inputs)
+    check = check_cost(reference.check if isinstance(reference, Chain) else None, target)
+    return Cost(front.logic_cells + check.logic_cells, front.block_rams + check.block_rams, 0)
+
+
+def check_cost(check: Regions | None, target: Target = ICE40) -> Cost:
+    """Returns the cost of a check for unknown input, without the features that it reads.
+
+    Its limits stand in block RAM, so that their number hardly moves the count of cells.
+    """
+    if check is None:
+        return Cost(0, 0, 0)
+    return Cost(_CHECK_CELLS, target.block_rams(check.terms + _CHECK_SPARE_WORDS, _CHECK_WORD_BITS), 0)
 
 
 def front_cost(front: FrontEnd, target: Target = ICE40, fields: Iterable[InputFormat] = ()) -> Cost:

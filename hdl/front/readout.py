@@ -1,10 +1,7 @@
-"""Turns a front end's totals into the classifier's input codes: compressed, rescaled and clamped in turn.
-
-A ROM has a word for each clock. Every setting stands in the word of the clock in which its stage needs it,
-so no register only delays one.
-"""
+"""Turns a front end's totals into the classifier's input codes: compressed, rescaled and clamped in turn."""
 
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal
@@ -13,9 +10,10 @@ from amaranth.lib.wiring import In, Out
 
 from ...spec.chain import Chain
 from ...spec.formats import Range
-from ..rom import add_program
 from ..values import register, select, shape_of
 from .circuit import FrontCircuit
+from .program import Columns, fetch_clocks, fetch_columns, program_words, run_program
+from .unknown import RegionCheck
 
 
 class FeatureReadout(wiring.Component):
@@ -24,6 +22,8 @@ class FeatureReadout(wiring.Component):
     The first is on `code`, with `start` high, `latency` clocks after `begin`. Given a mask of the bits that
     are `kept` of each code, it puts that on `keep` beside the code. Then `start` marks the end instead: it
     comes once the registers that keep those bits have stood still for `settling` clocks.
+
+    Any `check` for unknown input starts `clocks` after `begin`, and fetches features through the readout.
     """
 
     begin: In(1)
@@ -55,15 +55,12 @@ class FeatureReadout(wiring.Component):
         code_shape = shape_of(one.codes for one in rescales)
         self._scaled_bits = max(self._sum_shape.width - self._downs[0], code_shape.width + 1)
 
-        ready = 2 + front.compress_clocks  # clocks from an address to its feature
+        ready = fetch_clocks(front)
         depth = ready + 5
         start = depth if kept is None else depth + len(numbers) + settling
         end = depth + len(numbers) if kept is None else start + 1
-        columns = {  # for each field of a word, its stage and its value for each feature
-            "reading": (0, [1] * len(numbers)),
-            "address": (0, [front.locations[n].address for n in numbers]),
-            "lane": (1, [[*front.lanes].index(front.locations[n].lane) for n in numbers]),
-            **{name: (ready, [values[n] for n in numbers]) for name, values in front.settings.items()},
+        columns: Columns = {
+            **fetch_columns(front, numbers),
             "add": (ready + 1, adds),
             "down": (ready + 2, [*map(self._downs.index, downs)]),
             "sign": (ready + 3, [int(one.codes.signed) for one in rescales]),
@@ -78,11 +75,9 @@ class FeatureReadout(wiring.Component):
             # A setting that all features share is then a constant, and takes no cell.
             idle |= {name: columns[name][1][0] for name in ("add", "down", "sign", "below")}
             count = 1 << (count - 1).bit_length()  # or the ROM may be cut into banks, with a multiplexer
-        self._words = [idle.copy() for _ in range(count)]
-        for name, (stage, values) in columns.items():
-            for clock, value in enumerate(values, wait + stage):
-                self._words[clock][name] = value
-        self.latency = 2 + wait + start
+        self._words = program_words(columns, idle, wait, count)
+        self.latency, self.clocks = 2 + wait + start, 2 + wait + end
+        self.check = RegionCheck(chain, front) if chain.check else None
         self.address = Signal(len(front.address))
         self.code = Signal(code_shape)
         self.keep = Signal(max(kept or [0]).bit_length(), reset_less=True)
@@ -91,21 +86,27 @@ class FeatureReadout(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        port = add_program(m, "program", self._words, block_ram=True)
-        word, running = port.data, Signal()
-        m.d.sync += [
-            running.eq((self.begin | running) & ~word.end & ~self.cancel),
-            port.addr.eq(Mux(running & ~word.end & ~self.cancel, port.addr + 1, 0)),
+        word, running = run_program(m, self._words, self.begin, self.cancel)
+        fetch = word
+        if self.check:  # each program's fields are 0 while the other's are in use
+            fields = fetch_columns(self._front, [])
+            fetch = SimpleNamespace(**{name: word[name] | self.check.word[name] for name in fields})
+            m.d.comb += self.check.begin.eq(running & word.end)
+        m.d.comb += [
+            self.reading.eq(fetch.reading),
+            self.address.eq(fetch.address),
+            self.start.eq(word.start),
         ]
-        m.d.comb += [self.reading.eq(word.reading), self.address.eq(word.address), self.start.eq(word.start)]
         if len(self.keep):
             m.d.sync += self.keep.eq(word.keep)
         if not self._front.lanes:
             return m
 
         lanes = [getattr(self.totals, lane) for lane in self._front.lanes]
-        total = register(m, "total", select(word.lane, lanes), max(map(len, lanes)))
-        feature = register(m, "feature", self._front.compress(m, total, word), self._feature_bits)
+        total = register(m, "total", select(fetch.lane, lanes), max(map(len, lanes)))
+        feature = register(m, "feature", self._front.compress(m, total, fetch), self._feature_bits)
+        if self.check:
+            m.d.comb += self.check.feature.eq(feature)
         moved = register(m, "moved", (feature << self._up) + word.add, self._sum_shape)
         shifts = [moved >> down for down in self._downs]
         scaled = register(m, "scaled", select(word.down, shifts), self._scaled_bits)

@@ -20,7 +20,9 @@ from .relations.groups import numbered
 LabelType = Literal["bool", "int", "float", "float32", "str", "bytes"]
 
 _SPLIT_PARTS = 3
-_MOST_FRACTIONAL_CLASSES = 12
+_FEW_CLASSES = 4  # are never too many, however few the rows
+MOST_FRACTIONAL_CLASSES = 12
+"""More numbers than this, if any has a fraction, are a quantity."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,14 +61,18 @@ def find_gaps(texts: Sequence[str]) -> Bools:
     return np.array([is_gap(cell, among_numbers=numeric) for cell in cells], dtype=np.bool_)
 
 
+def are_too_many(classes: int, rows: int) -> bool:
+    return classes > min(MAX_CLASSES, max(_FEW_CLASSES, rows // 2))
+
+
 def looks_continuous(texts: Sequence[str], rows: int, most: int = MAX_CLASSES) -> bool:
     """Whether the distinct cells of `rows` rows are measurements or names rather than classes."""
     distinct = {_identity(text) for text in texts if not is_gap(text.strip())}
-    if len(distinct) > MAX_CLASSES or len(distinct) > max(4, rows // 2):
+    if are_too_many(len(distinct), rows):
         return True
     numbers = [value for value in distinct if not isinstance(value, str)]
     fractional = any(value % 1 for value in numbers)
-    return len(numbers) > (_MOST_FRACTIONAL_CLASSES if fractional else most)
+    return len(numbers) > (MOST_FRACTIONAL_CLASSES if fractional else most)
 
 
 def make_labels(texts: Sequence[str], codes: Ints) -> Labels:

@@ -10,14 +10,25 @@ from typing import Annotated, Any, get_args
 from ..common.errors import InputError
 from ..common.flag import Flag, numbers
 from ..common.limits import MAX_IMAGE_SIDE, MAX_WINDOW
+from ..common.text import quoted
+from .quantities import several_targets
 from .sampling import PER_G, Sampling
-from .table import TaskName
+from .truth import TaskName, check_task, class_names
 
 
 def parse_size(flag: str, text: str) -> tuple[int, int]:
     if not (sides := re.fullmatch(r"(\d{1,9})[x,](\d{1,9})", text, re.IGNORECASE)):
         raise InputError(f"{flag} takes a width and a height, as in 96x64, not {text!r}")
     return int(sides[1]), int(sides[2])
+
+
+def _one_label(given: Any) -> Any:
+    """Returns the column of labels, which may stand alone in a list."""
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return given
+    if len(columns := [*dict.fromkeys(given)]) > 1:
+        raise several_targets(quoted(str(column)) for column in columns)
+    return next(iter(columns), None)
 
 
 def _is_within(value: object, low: int, high: int) -> bool:
@@ -39,7 +50,13 @@ _RESIZE = Flag(
 _BIT_DEPTH = Flag("The bits that 16-bit images use, where their pixels leave it in doubt.", "N")
 _IGNORE = Flag("A column to leave out.", "COLUMN", repeatable=True, stored=True)
 _KEEP = Flag("A column to use although it looks like an id.", "COLUMN", repeatable=True, stored=True)
-_LABEL = Flag("The column of labels, by name or by number from 1; else the last.", "COLUMN", stored=True)
+_LABEL = Flag(
+    "The column of labels, by name or by number from 1; else the last.",
+    "COLUMN",
+    repeatable=True,  # so that a second one is refused, and does not replace the first
+    parse=_one_label,
+    stored=True,
+)
 _GROUP = Flag("A column whose equal values keep rows together in every split.", "COLUMN", stored=True)
 _TEST = Flag("Your own test rows or folder; all other rows then train and validate.", "TABLE", stored=True)
 _TASK = Flag("What to learn.  (default: as the labels suggest)", "|".join(get_args(TaskName)), stored=True)
@@ -53,7 +70,8 @@ class TableOptions:
 
     label: Annotated[str | int | None, _LABEL] = None
     task: Annotated[TaskName | None, _TASK] = None
-    normal: Annotated[Iterable[Any], _NORMAL] = ()
+    normal: Annotated[Any, _NORMAL] = ()
+    """One label or several, which become a tuple of text."""
     positive: Annotated[str | None, Flag("The positive class of two.", "LABEL", stored=True)] = None
     ignore: Annotated[Iterable[str | int], _IGNORE] = ()
     keep: Annotated[Iterable[str | int], _KEEP] = ()
@@ -80,6 +98,9 @@ class TableOptions:
 
     def __post_init__(self) -> None:
         _ = self.sampling  # which checks its two values
+        object.__setattr__(self, "label", _one_label(self.label))
+        object.__setattr__(self, "normal", class_names(self.normal))
+        check_task(self.task, self.normal, self.positive)
         if self.region is not None:
             whole = len(self.region) == 4 and all(isinstance(one, Integral) for one in self.region)
             if not whole or min(self.region[:2]) < 0 or min(self.region[2:]) < 2:

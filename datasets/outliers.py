@@ -2,8 +2,9 @@
 
 At either end of a feature, values are outliers if a wide gap parts them from the rest, or if they form a tail
 many times longer than the bulk. Spans are taken over distinct values, so a column that is mostly one value is
-judged by its others. Values that mark a class are no outliers, however far out they lie. Nor are those on a
-scale that many features share: a pixel that is seldom lit may be as bright as any other.
+judged by its others. Values that mark a class, or a stratum of a target, are no outliers, however far out
+they lie. Nor are those on a scale that many features share: a pixel that is seldom lit may be as bright as
+any other.
 """
 
 import shlex
@@ -17,6 +18,7 @@ from ..common.arrays import Floats, Ints
 from ..common.names import find_name
 from ..common.notices import Notice, warning
 from ..common.text import counted, listed, quoted
+from .strata import strata_of
 from .table import Table
 
 _MOST = 1 / 3  # of the rows, and of the distinct values, may lie past a gap on one side
@@ -59,11 +61,14 @@ def clamp_outliers(
     """Clamps and names the outliers in every row, by bounds that come from the rows `fitting` alone.
 
     No value within a feature's entry in `ranges` is an outlier. A clean table is returned as it is.
+    A detector is to notice far values, so it gets no bounds, and only the rows `fitting` are clamped.
     """
     kept = {
         find_name(table.features, name, "--range", numbered=False): r for name, r in (ranges or {}).items()
     }
-    labels = None if table.labels is None else table.labels[fitting]
+    labels = None if table.truth is None else strata_of(table, fitting)
+    detects = table.task == "anomaly"
+    clampable = np.isin(np.arange(len(table)), fitting) if detects else True
     values, bounds, notices = table.values, [], []
     lowest, highest = values.min(axis=0), values.max(axis=0)
     for feature, (low, high, floor, ceiling) in enumerate(_extents(values, fitting, labels).tolist()):
@@ -74,9 +79,9 @@ def clamp_outliers(
         below, above = fitted.min() < low, fitted.max() > high
         least, most = kept.get(feature, (low, high))
         low, high, floor, ceiling = min(low, least), max(high, most), min(floor, least), max(ceiling, most)
-        if below or above:
+        if (below or above) and not detects:
             bounds.append(Bound(feature, low if below else floor, high if above else ceiling))
-        if len(far := np.flatnonzero((column < floor) | (column > ceiling))):
+        if len(far := np.flatnonzero(clampable & ((column < floor) | (column > ceiling)))):
             notices.append(warning("outliers", _notice(table.features[feature], column, far, low, high)))
             values = values.copy() if values is table.values else values
             values[far, feature] = column[far].clip(low, high)

@@ -1,4 +1,4 @@
-"""Dividing a table's rows into parts, class by class, with related rows kept together."""
+"""Dividing a table's rows into parts, stratum by stratum, with related rows kept together."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,12 +8,14 @@ import numpy as np
 from ..common.arrays import Floats, Ints
 from .relations.finding import find_relations
 from .relations.groups import numbered, repeat_groups
+from .strata import classes_of, is_sorted, target_strata
 from .table import TEST, TRAIN, VALIDATION, Table
 
 SHARES = (0.6, 0.2, 0.2)
 MOST_VALIDATING = 5000
 """Beside the user's own test rows. So many give an accuracy to half a point, and the rest can train."""
 _OWN_VALIDATION_SHARE = 0.2
+_NO_PART = -1
 _SNAP = 0.6  # of a part's share: how far a cut in time may move to fall where the label changes
 _BULKY = 0.1  # of a class's rows; so many copies of one row would swamp any part but the first
 _BULKY_GROUP = 0.4  # the same for the user's groups, which are few and large, and which the seed should move
@@ -41,18 +43,30 @@ def with_relations(table: Table) -> Table:
 def split_rows(table: Table, seed: int = 0) -> Split:
     """Returns the user's own split, or else 60/20/20 of each class.
 
-    A class of under three groups or distinct rows all goes to training.
+    A class of under three groups or distinct rows all goes to training. A detector's anomalies all test, and
+    the other rows are split as if they were alone.
     """
     table, rng = with_relations(table), np.random.default_rng(seed)
-    rows = np.arange(len(table))
-    parts = assign_rows(table, rows, SHARES, rng) if table.parts is None else _own(table, rng)
+    rows, parts = np.flatnonzero(~table.anomalous), np.full(len(table), TEST)
+    if len(rows):
+        parts[rows] = (
+            _own(table, rows, rng) if has_own_split(table) else assign_rows(table, rows, SHARES, rng)
+        )
     return Split(*(np.flatnonzero(parts == part) for part in (TRAIN, VALIDATION, TEST)))
 
 
-def _own(table: Table, rng: np.random.Generator) -> Ints:
-    """Returns the user's parts. If only one is held out, it tests, and some training rows validate."""
+def has_own_split(table: Table) -> bool:
+    """Whether the user brought a split. Holding out anomalies alone leaves the normal rows to be split."""
+    if table.parts is None or table.task != "anomaly":
+        return table.parts is not None
+    return bool((table.parts[~table.anomalous] != TRAIN).any())
+
+
+def _own(table: Table, rows: Ints, rng: np.random.Generator) -> Ints:
+    """Returns the user's parts of `rows`. If only one is held out, it tests, and some others validate."""
     assert table.parts is not None
-    parts = table.parts.copy()
+    parts = np.full(len(table), _NO_PART)
+    parts[rows] = table.parts[rows]
     if TEST not in parts:
         parts[parts == VALIDATION] = TEST
     if VALIDATION not in parts and len(rest := np.flatnonzero(parts == TRAIN)):
@@ -64,7 +78,7 @@ def _own(table: Table, rng: np.random.Generator) -> Ints:
             rows_from = np.cumsum(np.bincount(groups)[::-1])[::-1]
             held = held[rows_from[groups] <= max(MOST_VALIDATING, rows_from[-1])]
         parts[held] = VALIDATION
-    return parts
+    return parts[rows]
 
 
 def _groups(table: Table, rows: Ints) -> Ints | None:
@@ -82,17 +96,25 @@ def assign_rows(
 ) -> Ints:
     """Returns a stratified assignment of some rows of a table, which respects its groups and relations."""
     values = table.values if len(rows) == len(table) else table.values[rows]
-    labels = np.zeros(len(rows), dtype=np.int64) if table.labels is None else table.labels[rows]
-    order = find_relations(table).order
+    order, groups = find_relations(table).order, _groups(table, rows)
     order = None if order is None else order[rows]
+    strata = classes_of(table, rows)
+    if table.targets is not None:
+        targets = table.targets[rows]
+        # Blocks of time within each stratum would interleave, unless the strata themselves follow each other.
+        if order is None or is_sorted(targets[np.argsort(order)]):
+            strata = target_strata(targets, repeat_groups(values) if groups is None else groups)
     return assign_stratified(
-        values, labels, shares, rng, groups=_groups(table, rows), order=order, scatter_small=scatter_small
+        values, strata, shares, rng, groups=groups, order=order, scatter_small=scatter_small
     )
 
 
-def split_groups(labels: Ints, groups: Ints, seed: int, parts: Ints | None = None) -> Split:
+def split_groups(
+    labels: Ints, groups: Ints, seed: int, parts: Ints | None = None, targets: Floats | None = None
+) -> Split:
     """Returns the split that `split_rows` would give these groups and parts, whatever the values."""
-    return split_rows(Table((), np.empty((len(labels), 0)), labels=labels, groups=groups, parts=parts), seed)
+    values = np.empty((len(labels), 0))
+    return split_rows(Table((), values, labels=labels, groups=groups, parts=parts, targets=targets), seed)
 
 
 def assign_stratified(

@@ -1,5 +1,7 @@
 """Telling the user how the rows were split, and what the test rows cannot show."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..common.arrays import Ints
@@ -7,7 +9,7 @@ from ..common.notices import Notice, warning
 from ..common.text import counted
 from .relations.finding import find_relations
 from .relations.groups import repeat_groups
-from .split import Split
+from .split import Split, has_own_split
 from .table import TEST, VALIDATION, Table
 
 _FEWEST_RUNS = 5  # of one label, among the test rows; a guess gets all of four right once in sixteen times
@@ -16,10 +18,23 @@ _MANY_COPIES = 0.1  # of the user's test rows; rounded measurements repeat more 
 
 
 def describe_split(table: Table, split: Split, noun: str = "row") -> str:
+    if not (anomalies := int(table.anomalous.sum())):
+        return _describe_parts(table, split, noun)
+    text = _describe_parts(table, _of_normal_rows(table, split), noun).replace(
+        f"the {noun}s", f"the normal {noun}s", 1
+    )
+    return f"{text}; the {counted(anomalies, 'anomaly', 'anomalies')} only test{'s' * (anomalies == 1)}"
+
+
+def _of_normal_rows(table: Table, split: Split) -> Split:
+    return replace(split, test=split.test[~table.anomalous[split.test]])
+
+
+def _describe_parts(table: Table, split: Split, noun: str) -> str:
     sizes = "{:,} to train, {:,} to validate and {:,} to test".format(*map(len, vars(split).values()))
-    if table.parts is None:
+    if table.parts is None or not has_own_split(table):
         return f"the {noun}s were split {_method(table)}: {sizes}"
-    if {VALIDATION, TEST} <= set(np.unique(table.parts).tolist()):
+    if {VALIDATION, TEST} <= set(np.unique(table.parts[~table.anomalous]).tolist()):
         return f"the {noun}s were split as you gave them: {sizes}"
     own = f"your own test {noun}s" if noun == "row" else f"the test {noun}s, as your own files divide them,"
     return f"{own} were kept apart, and the others split {_method(table)}: {sizes}"
@@ -27,7 +42,8 @@ def describe_split(table: Table, split: Split, noun: str = "row") -> str:
 
 def _method(table: Table) -> str:
     found = find_relations(table)
-    if table.groups is not None and len(np.unique(table.groups)) < len(table):
+    groups = None if table.groups is None else table.groups[~table.anomalous]
+    if groups is not None and len(np.unique(groups)) < len(groups):
         return f"at random by groups, keeping together {table.grouped_by or 'those that share a group'}"
     copies = "" if found.copies is None else ", keeping near copies together"
     if found.order is None:
@@ -37,10 +53,11 @@ def _method(table: Table) -> str:
 
 
 def split_warnings(table: Table, split: Split) -> list[Notice]:
-    if table.labels is None or not len(split.test):
+    split = _of_normal_rows(table, split)
+    if table.truth is None or not len(split.test):
         return []
     found, warnings = find_relations(table), []
-    if table.parts is not None:
+    if has_own_split(table):
         repeats = repeat_groups(table.values)
         if (seen := np.isin(repeats[split.test], repeats[split.fitting])).mean() > _MANY_COPIES:
             text = (
@@ -48,9 +65,9 @@ def split_warnings(table: Table, split: Split) -> list[Notice]:
                 "so the test figures flatter the model: take them out of one or the other"
             )
             warnings.append(warning("seen-test-rows", text))
-    elif found.order is not None and found.drifting:
+    elif found.order is not None and found.drifting and table.task == "classification":
         in_time, runs = np.argsort(found.order), np.empty(len(table), dtype=np.int64)
-        runs[in_time] = np.cumsum(np.diff(table.labels[in_time], prepend=-1) != 0)
+        runs[in_time] = np.cumsum(np.diff(table.truth[in_time], prepend=-1) != 0)
         if (count := len(np.unique(runs[split.test]))) < _FEWEST_RUNS:
             text = (
                 f"the values drift, and the test rows hold only {counted(count, 'run')} of a label, so luck "

@@ -1,36 +1,25 @@
 """A table of measurements, as every stage sees it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..common.arrays import Bools, Floats, Ints, as_rows
 from ..common.errors import InputError
-from ..common.limits import MAX_CLASSES, MAX_MAGNITUDE, check_shape
+from ..common.limits import MAX_MAGNITUDE, check_shape
 from ..common.text import counted, listed, quoted
+from .array_labels import distinct_labels, read_labels, spelled_labels
 from .clock import Clock
-from .labels import (
-    Labels,
-    LabelType,
-    find_gaps,
-    has_positive,
-    label_type,
-    look_alikes,
-    looks_continuous,
-    make_labels,
-    number_groups,
-    positive_is_first,
-    spell,
-)
+from .labels import LabelType, has_positive, label_type, number_groups, positive_is_first, spell
+from .truth import ANOMALY, Truth, check_task, class_names, has_answer
+from .truth import ANOMALY_CLASSES as ANOMALY_CLASSES
+from .truth import UNLABELLED as UNLABELLED
+from .truth import TaskName as TaskName
 
-TaskName = Literal["classification", "regression", "anomaly"]
-ANOMALY_CLASSES = ("normal", "anomaly")
 TRAIN, VALIDATION, TEST = range(3)
-UNLABELLED = -1
-"""In `Table.labels` of rows for a trained model: the row's label is none of the model's classes."""
 
 
 class Times(NamedTuple):
@@ -95,14 +84,35 @@ class Table:
     task: TaskName = "classification"
     """For anomaly detection the classes are `ANOMALY_CLASSES`, and for regression there are none."""
     targets: Floats | None = None
-    """For regression, the quantity of each row, in place of `labels`."""
+    """For regression, the quantity of each row, in place of `labels`. In rows for a model it may be NaN."""
     normal: tuple[str, ...] = ()
     """For anomaly detection, the user's own classes that count as normal, if the source had labels."""
+    normal_class: Ints | None = None
+    """An index into `normal` for each row that was labelled with one of those, and otherwise `UNLABELLED`."""
 
     @property
     def truth(self) -> np.ndarray | None:
         """The right answer for each row: its label or its target."""
         return self.labels if self.targets is None else self.targets
+
+    @property
+    def has_truth(self) -> Bools:
+        """Whether each row has a right answer. Among rows for a trained model, some may lack it."""
+        return has_answer(self.labels, self.targets, len(self))
+
+    @property
+    def anomalous(self) -> Bools:
+        """Whether each row is a labelled anomaly, which only measures a detector and steers nothing."""
+        if self.task != "anomaly" or self.labels is None:
+            return np.zeros(len(self), dtype=np.bool_)
+        return np.asarray(self.labels == ANOMALY)
+
+    @property
+    def labelling(self) -> Truth:
+        return Truth(**{one.name: getattr(self, one.name) for one in fields(Truth)})
+
+    def labelled(self, truth: Truth) -> "Table":
+        return replace(self, **vars(truth))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -111,17 +121,27 @@ class Table:
 def describe(table: Table, noun: str = "row") -> str:
     text = f"{counted(len(table), noun)}, {counted(len(table.features), 'feature')}"
     text += f" ({listed(map(quoted, table.features), 12)})"
+    label = f"label {quoted(table.label_name)}" if table.label_name else "labels"
+    if table.targets is not None:
+        low, high, deviation = (judge(table.targets) for judge in (np.nanmin, np.nanmax, np.nanstd))
+        return (
+            f"{text}; {label}: a quantity from {low:.6g} to {high:.6g}, with a deviation of {deviation:.3g}"
+        )
     if table.labels is None:
         return text + ", no labels"
     counts = np.bincount(table.labels, minlength=len(table.classes))
+    if table.task == "anomaly":
+        named = f" ({listed(map(quoted, table.normal), 12)})" if table.normal else ""
+        others = f"{counted(counts[ANOMALY], 'anomaly', 'anomalies')} to test on" if counts[ANOMALY] else None
+        return f"{text}; {counts[0]:,} normal{named}, and {others or 'no anomalies'}"
     classes = [f"{quoted(name)} ({count})" for name, count in zip(table.classes, counts, strict=True)]
-    label = f"label {quoted(table.label_name)}" if table.label_name else "labels"
     text += f"; {label}: {listed(classes, 12)}"
     return text + (f"; positive class {quoted(table.classes[1])}" if has_positive(classes) else "")
 
 
 def with_positive(table: Table, label: object) -> Table:
     """Returns `table` with `label` as the second of its two classes. None changes nothing."""
+    check_task(table.task, (), label)
     if label is None or not positive_is_first(table.classes, spell(label)):
         return table
     labels = None if table.labels is None else 1 - table.labels
@@ -135,12 +155,17 @@ def table_from_arrays(
     features: Sequence[str] | None = None,
     positive: object = None,
     groups: ArrayLike | None = None,
+    task: TaskName | None = None,
+    normal: object = (),
 ) -> Table:
     """Returns a table from an array of shape (rows, features) and a label for each row.
 
     Every column is kept. A data frame's column names serve as `features`. Rows that share a value of
-    `groups` stay on the same side of every split.
+    `groups` stay on the same side of every split. By default the labels suggest the `task`. `normal` is a
+    class, or several, that a detector is to learn from.
     """
+    normal = class_names(normal)
+    check_task(task, normal, positive)
     rows = _checked_rows(values)
     if features is None and all(isinstance(name, str) for name in getattr(values, "columns", [None])):
         features = list(getattr(values, "columns", []))
@@ -149,20 +174,14 @@ def table_from_arrays(
         raise InputError(f"{rows.shape[1]} features need as many distinct names, not {list(names)}")
     table = Table(names, rows, named=features is not None)
     if groups is not None:
-        table = replace(table, groups=number_groups(*_distinct(groups, len(rows), "group")))
-    if labels is not None:
-        found = _labels_from_array(labels, len(rows))
-        notices = [*found.notices, *found.small_class_notices]
-        for group in look_alikes(found.classes):
-            alike = listed(quoted(found.classes[index]) for index in group)
-            notices.append(f"the classes {alike} differ only in letter case or spaces")
-        table = replace(table, classes=found.classes, labels=found.indices, notices=tuple(notices))
-        table = replace(table, label_type=label_type(labels))
-    return with_positive(table, positive)
+        table = replace(table, groups=number_groups(*distinct_labels(groups, len(rows), "group")))
+    truth, notices = read_labels(labels, rows, task, normal)
+    kind = label_type(labels) if labels is not None and truth.task == "classification" else None
+    return with_positive(replace(table.labelled(truth), notices=tuple(notices), label_type=kind), positive)
 
 
 def rows_from_arrays(values: Any, labels: ArrayLike | None, *, drop_incomplete: bool) -> Table:
-    """Returns rows for a trained model. Any label may be missing, or none of its classes."""
+    """Returns rows for a trained model, with each distinct label as a class. Any label may be missing."""
     kept = _complete_rows(values) if drop_incomplete else None
     if kept is None:
         table = table_from_arrays(values)
@@ -173,7 +192,7 @@ def rows_from_arrays(values: Any, labels: ArrayLike | None, *, drop_incomplete: 
         table = replace(table, kept=kept, notices=(notice,))
     if labels is None:
         return table
-    texts, codes = _spelled(labels, len(table if kept is None else kept), "label")
+    texts, codes = spelled_labels(labels, len(table if kept is None else kept), "label")
     return replace(table, classes=tuple(texts), labels=codes if kept is None else codes[kept])
 
 
@@ -209,32 +228,3 @@ def _checked_rows(values: Any) -> Floats:
         place = f"row {row + 1}, feature {column + 1}"
         raise InputError(f"{place} is {rows[row, column]}, beyond the limit of {MAX_MAGNITUDE}")
     return rows
-
-
-def _spelled(values: ArrayLike, rows: int, noun: str) -> tuple[list[str], Ints]:
-    """Returns the distinct labels or groups as text, and an index into them for each row."""
-    given = np.asarray(values)
-    if given.shape not in ((rows,), (rows, 1)):
-        raise InputError(f"{counted(rows, 'row')} need one {noun} each, not an array of shape {given.shape}")
-    given = given.reshape(rows)
-    if given.dtype == object:
-        given = np.array([spell(value) for value in given])
-    distinct, codes = np.unique(given, return_inverse=True)
-    return [spell(value) for value in distinct], codes
-
-
-def _distinct(values: ArrayLike, rows: int, noun: str) -> tuple[list[str], Ints]:
-    texts, codes = _spelled(values, rows, noun)
-    gaps = find_gaps(texts)[codes]
-    if gaps.any():
-        row = int(gaps.argmax())
-        raise InputError(f"the {noun} of row {row + 1} is missing: {quoted(texts[codes[row]])}")
-    return texts, codes
-
-
-def _labels_from_array(labels: ArrayLike, rows: int) -> Labels:
-    texts, codes = _distinct(labels, rows, "label")
-    if looks_continuous(texts, rows):
-        found = f"{len(texts)} distinct values in {rows} rows, and the limit is {MAX_CLASSES} classes"
-        raise InputError(f"the labels look continuous or have too many classes: {found}")
-    return make_labels(texts, codes)

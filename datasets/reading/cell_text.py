@@ -1,4 +1,4 @@
-"""What the text of one cell means: a number, a date, a gap or a word."""
+"""What the text of one cell means: a number, a date, a gap or a word. And what a name suggests."""
 
 import re
 from collections.abc import Sequence
@@ -49,6 +49,18 @@ _GAPS = {"", "?", "na", "n/a", "nan", "<na>"}
 _NUMERIC_GAPS = {"-", "--", ".", "null", "none", "nil", "missing", "inf", "-inf", "+inf", "infinity", "-nan"}
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?]|#+)")
 _LABEL_NAMES = {"class", "classes", "label", "labels", "target", "category", "outcome"}
+_CLASS_NAME = re.compile(
+    r".*(?:class|categor|digit|letter|species).*|(?:.*[\W_])?(?:code|type|kind|id|char|symbol|state)s?"
+)
+TIMING_NAME = re.compile(
+    r".*(?:time|stamp|clock|tick|milli|micros|nanos|zeit|tiempo|temps).*|(?:.*[\W_])?(?:t|[mun]s|secs?)\W*"
+)
+_QUANTITY_NAME = re.compile(
+    r"[xyz]\d*|(?:.*[\W_])?(?:acc|age|altitude|amp|angle|conc|current|depth|diam|dist|dose|flow|force|freq|gyr"
+    r"|height|humid|hz|length|level|load|mass|pos|power|press|price|rpm|size|speed|strain|temp(?!s)|torque|volt"
+    r"|wave|weight|width).*"
+)
+"""A quantity that an experiment may sweep in even steps, as if it were a clock."""
 
 
 def is_number(text: str) -> bool:
@@ -96,6 +108,15 @@ def holds_numbers(column: Sequence[str]) -> bool:
 
 def is_label_name(name: str) -> bool:
     return fold(name) in _LABEL_NAMES
+
+
+def is_class_name(name: str) -> bool:
+    """Whether a label's name says that it is no quantity. `label` and `target` say nothing of that."""
+    return _CLASS_NAME.fullmatch(name.lower()) is not None
+
+
+def is_quantity(name: str) -> bool:
+    return bool(_QUANTITY_NAME.fullmatch(name.lower())) and not TIMING_NAME.fullmatch(name.lower())
 
 
 def as_number(text: str) -> float | None:

@@ -74,15 +74,20 @@ def _seconds_of_day(text: str) -> float:
     return 3600 * int(match[1]) + 60 * int(match[2]) + float(match[3].replace(",", ".")) if match else np.nan
 
 
-def find_times(grid: CellGrid, read: Mapping[int, Floats], label: int | None, usable: Bools) -> Times | None:
-    """Returns the first column of times, even if it is a feature. `read` has the columns at hand."""
+def find_times(
+    grid: CellGrid, read: Mapping[int, Floats], label: int | None, usable: Bools, judged: Bools
+) -> Times | None:
+    """Returns the first column that has times in the rows `judged`, even if it is a feature.
+
+    `read` has the columns at hand.
+    """
     columns = sorted(set(grid.used) - {label})
     # All at once, since each reading is a pass over the file.
     read = {**read, **grid.numbers([each for each in columns if each in grid.spellings and each not in read])}
     for column in columns:
         if column in grid.spellings:
             values = read[column]
-            head = values[:_JUDGED_ROWS]
+            head = values[np.flatnonzero(judged)[:_JUDGED_ROWS]]
             if not _holds_times(grid.layout.names[column], head[~np.isnan(head)]):
                 continue
             keys = values[usable]
@@ -91,7 +96,7 @@ def find_times(grid: CellGrid, read: Mapping[int, Floats], label: int | None, us
             keys = _ranks(texts)[codes[usable]]
         else:
             continue
-        if len(np.unique(keys)) >= _FEWEST_TIMES:
+        if len(np.unique(keys[judged[usable]])) >= _FEWEST_TIMES:
             return Times(grid.title(column), keys)
     return None
 

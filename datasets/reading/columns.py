@@ -5,13 +5,12 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from ...common.arrays import Floats
+from ...common.arrays import Bools, Floats
 from ...common.errors import InputError
-from ...common.limits import MAX_CLASSES
-from ...common.names import find_each, find_name
+from ...common.names import called, find_each, find_name
 from ...common.text import fold, listed, quoted
-from ..labels import looks_continuous
-from .cell_text import holds_booleans, is_gap, is_label_name, is_timestamp, is_value
+from ..quantities import several_targets
+from .cell_text import TIMING_NAME, is_gap, is_quantity, is_timestamp, is_value
 from .grid import CellGrid
 
 _ID_NAME = re.compile(r"(?i:(?:.*[\W_])?(?:id|uid|uuid|guid)(?:[\W_].*)?|rowid|rownames?)|.*[a-z](?:Id|ID)")
@@ -30,15 +29,6 @@ _DATE_NAME = re.compile(r".*(?:when|time|day|date|created|recorded|logged|stamp|
 SPREADSHEET_DAYS, UNIX_SECONDS = (36_526, 51_136), (1e9, 2.2e9)
 """About the years 2000 to 2040, in a spreadsheet's days and in seconds since 1970."""
 _CALENDARS = (SPREADSHEET_DAYS, UNIX_SECONDS, *((1e9 * n, 2.2e9 * n) for n in (1e3, 1e6, 1e9)))  # down to ns
-_TIMING_NAME = re.compile(
-    r".*(?:time|stamp|clock|tick|milli|micros|nanos|zeit|tiempo|temps).*|(?:.*[\W_])?(?:t|[mun]s|secs?)\W*"
-)
-_QUANTITY_NAME = re.compile(
-    r"[xyz]\d*|(?:.*[\W_])?(?:acc|age|altitude|amp|angle|conc|current|depth|diam|dist|dose|flow|force|freq|gyr"
-    r"|height|humid|hz|length|level|load|mass|pos|power|press|price|rpm|size|speed|strain|temp(?!s)|torque|volt"
-    r"|wave|weight|width).*"
-)
-"""A quantity that an experiment may sweep in even steps, as if it were a clock."""
 _NAME_NAME = re.compile(r"(?:.*[\W_])?(?:name|file|filename|path|key|sample|serial|code)")
 _TEXT_ID = re.compile(r"(?!.*\d[.,]\d)[^\W\d][^=:]*")
 FEWEST_COUNTED_ROWS = 10
@@ -48,13 +38,11 @@ _RISES_PER_FALL = 20  # a logger's clock starts again with each recording, so a 
 _JITTER, _STEADY_SHARE = 0.15, 0.8  # of a sorted measurement's steps, at most a third are so near the median
 _BURST = 8  # rows over which a clock's jitter, rounding and buffering even out
 _MOST_NAMED = 20  # columns that are left out for one reason; more are counted
-_MOST_UNASKED_CLASSES = 40
-"""A last column of more distinct integers than this is a label only if the user says so."""
 
 
 def chosen_columns(grid: CellGrid) -> tuple[int | None, list[int], set[int]]:
     """Returns the label's column if one was named, the other columns in use, and those of `--keep`."""
-    target = None if grid.options.label is None else find_name(grid.names, grid.options.label, "--label")
+    target = None if grid.options.label is None else find_label(grid.names, grid.options.label)
     ignored = find_each(grid.names, grid.options.ignore, "--ignore")
     kept = find_each(grid.names, grid.options.keep, "--keep")
     for index in ignored & {target, *kept}:
@@ -67,100 +55,63 @@ def chosen_columns(grid: CellGrid) -> tuple[int | None, list[int], set[int]]:
     return target, columns, kept
 
 
-def could_be_label(grid: CellGrid, column: int) -> bool:
-    cells = grid.head[column]
-    return not looks_continuous(list(set(cells)), len(cells), _MOST_UNASKED_CLASSES)
-
-
-def default_label(grid: CellGrid, columns: Sequence[int]) -> int:
-    """Returns the last of `columns`, unless that holds no classes and just one other plainly does."""
-    columns = [each for each in columns if not _INDEX_NAME.fullmatch(fold(grid.names[each]))] or columns
-    last = columns[-1]
-    others = [index for index in columns[:-1] if could_be_label(grid, index)]
-    called = [index for index in others if is_label_name(grid.names[index])]
-    varied = [index for index in others if len(set(grid.head[index])) > 1]
-    worded = [each for each in varied if each not in grid.spellings and not is_timestamps(grid.head[each])]
-    worded = worded or [each for each in varied if holds_booleans(grid.head[each])]
-    rivals = [] if is_label_name(grid.names[last]) else called or worded
-    possible = could_be_label(grid, last)
-    if len(rivals) == 1 and any(grid.head[last]) and (not possible or len(grid.texts(last)[0]) == 1):
-        grid.notices.append(f"took {grid.title(rivals[0])} as the label, since the last holds no classes")
-        return rivals[0]
-    if not possible:
-        raise not_a_label(grid, last)
-    if called and rivals:
-        grid.notices.append(
-            f"the label is the last column, {quoted(grid.names[last])}; "
-            f"if it should be {grid.title(called[0])}, pass --label {called[0] + 1}"
-        )
-    return last
-
-
-def optional_label(grid: CellGrid, last: int, features: list[int], needed: int) -> int | None:
-    """Returns the label for a model of `needed` inputs: the column too many, or one called a label."""
-    if len(features) == needed + 1:
-        try:
-            return default_label(grid, features)
-        except InputError as error:
-            raise InputError(f"the model takes {needed} of its {needed + 1} columns, and {error}") from error
-    if not could_be_label(grid, last) or not any(grid.head[last]):
-        return None
-    name = grid.names[last]
-    if is_label_name(name) or (fold(name) == "y" and len(set(grid.head[last])) < len(grid.head[last]) / 10):
-        return last
-    if last not in features:
-        one_class = len(features) == needed and last not in grid.spellings
-        return last if one_class and not is_timestamps(grid.head[last]) else None
-    if len(features) == needed and len(grid) >= FEWEST_COUNTED_ROWS:
-        grid.notices.append(f"took {grid.title(last)} as the model's last feature, so there are no labels")
-    return None
+def find_label(names: Sequence[str], given: str | int, option: str = "--label") -> int:
+    """Returns the column that `given` names or numbers, and refuses a list of columns with commas."""
+    parts = [part.strip() for part in str(given).split(",")]
+    are_columns = all(part.isdecimal() or called(names, part) for part in parts)
+    if parts[1:] and are_columns and not called(names, str(given)):
+        raise several_targets(map(quoted, parts))
+    return find_name(names, given, option)
 
 
 def is_timestamps(cells: Sequence[str]) -> bool:
     return sum(map(is_timestamp, cells)) >= 0.9 * len(cells)
 
 
-def not_a_label(grid: CellGrid, column: int) -> InputError:
-    cells = grid.head[column]
-    others = [index for index in grid.used if index != column and len(set(grid.head[index])) < len(cells)]
-    likely = listed((grid.title(index) for index in others if could_be_label(grid, index)), 4)
-    held = listed(map(quoted, dict.fromkeys(cells)), 4)
-    return InputError(
-        f"the label, {grid.title(column)}, looks continuous or has too many classes (the limit is "
-        f"{MAX_CLASSES}): it holds {held}. Name the column of classes with --label"
-        + (f"; few distinct values are in {likely}" if likely else "")
-        + ("" if column in grid.spellings else grid.source.quote(grid.lines[0]))
-    )
-
-
 def load_features(
-    grid: CellGrid, columns: Sequence[int], keep: Collection[int], *, by_steps: bool = True
+    grid: CellGrid,
+    columns: Sequence[int],
+    keep: Collection[int],
+    *,
+    by_steps: bool = True,
+    normal: Bools | None = None,
 ) -> tuple[dict[int, Floats], dict[int, str]]:
     """Returns the values of those `columns` that are measurements, and why each other one is left out.
 
-    Without `by_steps`, only its name or its dates make a column a clock.
+    Without `by_steps`, only its name or its dates make a column a clock. For a detector, the `normal` rows
+    alone decide.
     """
-    reasons = {index: reason_by_text(grid, index) for index in columns if index not in keep}
+    reasons = {index: reason_by_text(grid, index, normal) for index in columns if index not in keep}
     values = grid.numbers([index for index in columns if not reasons.get(index)])
     for index in values:
         if index not in keep:
-            reasons[index] = _reason_by_values(grid, index, values[index], len(values) == 1, by_steps)
+            reasons[index] = _reason_by_values(grid, index, values[index], len(values) == 1, by_steps, normal)
     left_out = {index: reason for index, reason in reasons.items() if reason}
     return {index: column for index, column in values.items() if index not in left_out}, left_out
 
 
-def reason_by_text(grid: CellGrid, column: int) -> str | None:
+def is_index(name: str) -> bool:
+    return _INDEX_NAME.fullmatch(fold(name)) is not None
+
+
+def reason_by_text(grid: CellGrid, column: int, judged: Bools | None = None) -> str | None:
+    """Returns why a column's name or words make it no feature, going by the rows `judged` or else by all."""
     name, first = grid.layout.names[column], column == grid.used[0]
-    if (grid.named and first and not name) or _INDEX_NAME.fullmatch(fold(name)):
+    if (grid.named and first and not name) or is_index(name):
         return "a row index"
-    cells = [cell for cell in grid.head[column] if not is_gap(cell)]
     if column in grid.spellings:
         return None
-    if is_timestamps(cells):
+    head: Sequence[str] = grid.head[column]
+    if judged is not None:
+        texts, codes = grid.texts(column)
+        head = [texts[code].strip() for code in codes[judged][: len(head)]]
+    if is_timestamps(cells := [cell for cell in head if not is_gap(cell)]):
         return "a timestamp"
-    distinct = len(set(cells))
-    if distinct == 1 and sum(not is_gap(text.strip()) for text in grid.texts(column)[0]) == 1:
-        return "constant"
+    if (distinct := len(set(cells))) == 1:
+        texts, codes = grid.texts(column)
+        used = np.unique(codes if judged is None else codes[judged])
+        if sum(not is_gap(texts[code].strip()) for code in used) == 1:
+            return "constant"
     if _ID_NAME.fullmatch(name) and not any(map(is_value, cells)) and distinct >= 0.9 * len(cells):
         return "a row id"
     # `3.5 V` and `T=21` are all distinct too, and must be reported rather than left out.
@@ -168,8 +119,10 @@ def reason_by_text(grid: CellGrid, column: int) -> str | None:
     return "a row id" if worded and distinct == len(cells) >= FEWEST_COUNTED_ROWS else None
 
 
-def _reason_by_values(grid: CellGrid, column: int, values: Floats, alone: bool, by_steps: bool) -> str | None:
-    name = grid.layout.names[column]
+def _reason_by_values(
+    grid: CellGrid, column: int, values: Floats, alone: bool, by_steps: bool, normal: Bools | None
+) -> str | None:
+    name, values = grid.layout.names[column], values if normal is None else values[normal]
     values = values[~np.isnan(values)]
     if len(values) == 0:
         return "empty" if is_empty(grid, column) else None
@@ -181,6 +134,9 @@ def _reason_by_values(grid: CellGrid, column: int, values: Floats, alone: bool, 
     if by_steps and (only_rises(name, steps) if grid.is_recording else is_time(name, values, steps)):
         return "a timestamp"
     if len(values) >= FEWEST_COUNTED_ROWS and (steps > 0).all():
+        # A count has gaps where the anomalies stood. As a feature, it would make every later row one.
+        if normal is not None and not (values % 1).any() and not is_quantity(name):
+            return "a row id"
         grid.notices.append(
             f"{grid.title(column)} rises in every row and is kept as a feature; "
             f"if it is a row id or a time, pass --ignore {column + 1}"
@@ -206,15 +162,11 @@ def is_time(name: str, values: Floats, steps: Floats) -> bool:
         return True
     if not keeps_time(name, steps):
         return False
-    if _TIMING_NAME.fullmatch(name.lower()):
+    if TIMING_NAME.fullmatch(name.lower()):
         return True
     # A column of a grid of settings starts again and again.
     restarts = (steps < 0).sum() > len(np.unique(values)) / 500
     return (not name or len(values) >= _FEWEST_SWEPT_ROWS) and not restarts
-
-
-def is_quantity(name: str) -> bool:
-    return bool(_QUANTITY_NAME.fullmatch(name.lower())) and not _TIMING_NAME.fullmatch(name.lower())
 
 
 def only_rises(name: str, steps: Floats) -> bool:

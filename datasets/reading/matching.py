@@ -9,10 +9,12 @@ from ...common.errors import InputError
 from ...common.names import called, find_names
 from ...common.text import counted, fold, listed, quoted
 from ..labels import find_class
+from ..truth import LabelScheme, TaskName
 from .cell_text import is_gap, is_integer, is_label_name
 from .columns import load_features
 from .grid import CellGrid
 from .header import is_comment
+from .label_column import could_be_label
 
 _MADE_UP_NAME = re.compile(r"x\d+")
 
@@ -25,6 +27,12 @@ class Expected(NamedTuple):
     label_name: str | None = None
     columns: Sequence[str] = ()
     named: bool = True
+    task: TaskName = "classification"
+    normal: Sequence[str] = ()
+
+    @property
+    def scheme(self) -> LabelScheme:
+        return LabelScheme(self.classes, self.task, self.normal)
 
 
 class Match(NamedTuple):
@@ -76,9 +84,14 @@ def _names_nothing(grid: CellGrid) -> bool:
     return numbered or is_comment(grid.layout.header or [""])
 
 
-def _holds_classes(grid: CellGrid, column: int, classes: Sequence[str]) -> bool:
+def _holds_labels(grid: CellGrid, column: int, scheme: LabelScheme) -> bool:
+    if scheme.task == "regression":
+        return column in grid.spellings
     cells = [cell for cell in grid.head[column] if not is_gap(cell, among_numbers=False)]
-    known = {cell for cell in set(cells) if find_class(cell, classes) is not None}
+    known = {cell for cell in set(cells) if find_class(cell, scheme.names) is not None}
+    if scheme.task == "anomaly" and len(known) < len(set(cells)):  # anomalies go by any name
+        name = grid.layout.names[column]
+        return could_be_label(grid, column) and (bool(known) or is_label_name(name) or _are_few(cells))
     return sum(cell in known for cell in cells) >= 0.9 * len(cells)
 
 
@@ -87,18 +100,22 @@ def _label_by_name(grid: CellGrid, expected: Expected, features: Sequence[int]) 
     named = [index for index in called(grid.names, expected.label_name or "") if index in spare]
     last = None if expected.named else grid.used[-1]
     likely = [index for index in spare if is_label_name(grid.names[index]) or index == last]
-    return next(chain(named, (each for each in likely if _holds_classes(grid, each, expected.classes))), None)
+    return next(chain(named, (each for each in likely if _holds_labels(grid, each, expected.scheme))), None)
 
 
 def _by_position(grid: CellGrid, expected: Expected) -> Match:
     matches = _arrangements(grid, grid.used, expected)
-    if not matches:
-        # The file may have an index or timestamps that the training table lacked.
+    # The file may have an index or timestamps that the training table lacked. Any last column of numbers
+    # passes for a target, so a regressor's match does not show that it has none.
+    if not matches or (expected.task == "regression" and matches[0].label is not None):
         notices = list(grid.notices)
         reasons = load_features(grid, grid.used, ())[1]
         extra = [index for index, reason in reasons.items() if reason not in ("constant", "empty")]
-        matches = _arrangements(grid, [index for index in grid.used if index not in extra], expected)
-        grid.notices[:] = [*notices, f"left out as row ids or timestamps: {listed(map(grid.title, extra))}"]
+        others = _arrangements(grid, [index for index in grid.used if index not in extra], expected)
+        if not matches:
+            notices.append(f"left out as row ids or timestamps: {listed(map(grid.title, extra))}")
+        matches += [one for one in others if all(one.features != each.features for each in matches)]
+        grid.notices[:] = notices
     if len(matches) == 1:
         return matches[0]
     names = listed(map(quoted, expected.features), 20)
@@ -109,7 +126,7 @@ def _by_position(grid: CellGrid, expected: Expected) -> Match:
     raise InputError(
         f"its {counted(len(grid.used), 'column')} cannot be matched to the model's "
         f"{counted(len(expected.features), 'feature')}. Give {names} in that order, with or without "
-        "a column of the model's classes, or name them in a header"
+        "a column of labels, or name them in a header"
     )
 
 
@@ -130,7 +147,7 @@ def _arrangements(grid: CellGrid, columns: Sequence[int], expected: Expected) ->
             continue
         places = dict(zip(order, columns, strict=True))
         match = Match(tuple(places[name] for name in expected.features), places.get(label))
-        fits = match.label is None or _holds_classes(grid, match.label, expected.classes)
+        fits = match.label is None or _holds_labels(grid, match.label, expected.scheme)
         # In a file as wide as the training table, strange labels do not put the features in doubt.
         if match not in matches and (fits or (order is whole and _has_few_values(grid, places[label]))):
             matches.append(match)
@@ -138,8 +155,11 @@ def _arrangements(grid: CellGrid, columns: Sequence[int], expected: Expected) ->
 
 
 def _has_few_values(grid: CellGrid, column: int) -> bool:
-    cells = grid.head[column]
-    return column not in grid.spellings or len(set(cells)) <= len(cells) // 10
+    return column not in grid.spellings or _are_few(grid.head[column])
+
+
+def _are_few(cells: Sequence[str]) -> bool:
+    return len(set(cells)) <= len(cells) // 10
 
 
 def _most_plausible(grid: CellGrid, matches: list[Match]) -> list[Match]:

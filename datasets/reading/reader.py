@@ -15,11 +15,21 @@ from ...common.text import counted, listed, quoted
 from ..labels import number_groups
 from ..options import TableOptions
 from ..table import Table, with_positive
+from ..truth import TaskName
 from .clock import find_clock, find_times
-from .columns import chosen_columns, default_label, left_out_notices, load_features, optional_label
+from .columns import chosen_columns, left_out_notices, load_features
 from .faults import complete_rows
 from .grid import CellGrid, open_grid
-from .labelling import Rows, check_trainable, find_rows, known_labels, useless_columns
+from .label_column import default_label, optional_label
+from .labelling import (
+    Rows,
+    class_rows,
+    known_truth,
+    normal_rows,
+    quantity_rows,
+    rows_to_train,
+    useless_columns,
+)
 from .matching import Expected, match_columns
 
 _SPELLINGS = {(".", True): "1,234.5", (",", False): "1234,5", (",", True): "1.234,5"}
@@ -30,6 +40,8 @@ def read_table(
     path: str | PathLike[str],
     *,
     label: str | int | None = None,
+    task: TaskName | None = None,
+    normal: object = (),
     positive: object = None,
     ignore: Iterable[str | int] = (),
     keep: Iterable[str | int] = (),
@@ -46,9 +58,16 @@ def read_table(
 
     Columns are given by name or by number from 1, and `label` defaults to the last. Row ids, timestamps
     and constant columns are left out unless they are in `keep`. Rows that share a `group` stay together.
+    By default the labels suggest the `task`. `normal` is a class, or several, for a detector to learn.
     """
     options = TableOptions(
-        label=label, ignore=ignore, keep=keep, group=group, drop_incomplete=drop_incomplete
+        label=label,
+        task=task,
+        normal=normal,
+        ignore=ignore,
+        keep=keep,
+        group=group,
+        drop_incomplete=drop_incomplete,
     )
     options = replace(options, encoding=encoding, skip=skip, header=header, decimal=decimal, sheet=sheet)
     return with_positive(read_for_training(path, options, progress), positive)
@@ -60,14 +79,13 @@ def read_for_training(
     """Returns a labelled table. If its features are `pixels`, a constant one keeps its place in the image."""
     with open_grid(path, options, progress) as grid:
         target, columns, kept = chosen_columns(grid)
-        if target is None:
-            target = default_label(grid, columns)
+        if target is None and (target := default_label(grid, columns, kept, pixels=pixels)) is not None:
             columns.remove(target)
-        values, reasons = load_features(grid, columns, kept)
-        rows = find_rows(grid, values, target)
-        check_trainable(grid, target, rows, values)
+        normal = normal_rows(grid, target)
+        values, reasons = load_features(grid, columns, kept, normal=normal)
+        rows = rows_to_train(grid, values, target)
         for index, reason in useless_columns(grid, values, rows).items():
-            if index not in kept and not (pixels and reason == "constant"):
+            if index not in kept and not (pixels and reason.startswith("constant")):
                 reasons[index] = reason
                 del values[index]
         notices = left_out_notices(grid, reasons)
@@ -78,22 +96,33 @@ def read_for_training(
 
 
 def read_rows(
-    path: str | PathLike[str], expected: Expected, options: TableOptions, progress: Progress = silent
+    path: str | PathLike[str],
+    expected: Expected,
+    options: TableOptions,
+    progress: Progress = silent,
+    *,
+    testing: bool = False,
 ) -> Table:
-    """Returns rows for a model, with its features in its order, and with labels if the file has any."""
-    features, classes = expected.features, expected.classes
+    """Returns rows for a model, with its features in its order, and with labels if the file has any.
+
+    In rows for `testing`, a missing target is a fault like a missing feature.
+    """
+    features = expected.features
     with open_grid(path, options, progress, features) as grid:
         match = match_columns(grid, expected)
         values = grid.numbers(match.features)
-        usable = complete_rows(grid, values)
-        indices = None if match.label is None else known_labels(grid, match.label, classes, usable)
+        needed = (
+            [match.label] if testing and expected.task == "regression" and match.label is not None else []
+        )
+        usable = complete_rows(grid, values | grid.numbers(needed))
+        truth = known_truth(grid, match.label, expected.scheme, usable)
         groups = None
         # Test rows have groups only if their file has the training table's columns.
         if tuple(grid.names[n] for n in grid.used) == tuple(expected.columns) and grid.group is not None:
             texts, codes = grid.texts(grid.group)
             groups = number_groups(texts, codes[usable])
-        table = _assemble(path, grid, values, Rows(usable, match.label, groups=groups))
-        return replace(table, features=tuple(features), classes=tuple(classes), labels=indices)
+        table = _assemble(path, grid, values, Rows(usable, match.label, truth, groups))
+        return replace(table, features=tuple(features))
 
 
 def read_for_import(
@@ -126,6 +155,7 @@ def read_for_import(
             )
             raise InputError("; ".join([cause, *notices]))
         grid.notices += notices
+        find_rows = quantity_rows if options.task == "regression" else class_rows
         return _assemble_to_split(path, grid, values, find_rows(grid, values, target))
 
 
@@ -138,12 +168,15 @@ def _assemble_to_split(
     table = replace(table, spellings=spellings)
     if grid.group is not None:
         return replace(table, grouped_by=f"the rows that share the --group, {grid.title(grid.group)}")
-    times = None if grid.is_recording else find_times(grid, values, found.target, found.usable)
-    return replace(table, times=times)
+    if grid.is_recording:
+        return table
+    judged = np.ones(len(grid), dtype=np.bool_)
+    judged[found.usable] = ~table.anomalous
+    return replace(table, times=find_times(grid, values, found.target, found.usable, judged))
 
 
 def _assemble(path: str | PathLike[str], grid: CellGrid, values: dict[int, Floats], found: Rows) -> Table:
-    usable, target, labels, groups = found
+    usable, target, truth, groups = found
     clock = find_clock(grid, {*values, target}) if grid.is_recording else None
     # In blocks that fit the cache: a column at a time would pass over the whole result for each.
     rows = np.empty((np.count_nonzero(usable), len(values)))
@@ -156,8 +189,6 @@ def _assemble(path: str | PathLike[str], grid: CellGrid, values: dict[int, Float
     return Table(
         features=tuple(grid.names[index] for index in values),
         values=rows,
-        classes=labels.classes if labels else (),
-        labels=labels.indices if labels else None,
         label_name=None if target is None else grid.names[target],
         source=Path(path).name,
         named=grid.named,
@@ -166,4 +197,4 @@ def _assemble(path: str | PathLike[str], grid: CellGrid, values: dict[int, Float
         groups=groups,
         clock=clock and clock[usable],
         kept=None if usable.all() else usable,
-    )
+    ).labelled(truth)

@@ -119,7 +119,15 @@ def model_input(
     if run.front is None:
         refuse_other_media("a model of a table", reading)
         model, data = run.float_model, run.training.data
-        expected = Expected(model.features, model.classes, data.label_name, data.columns, data.named)
+        expected = Expected(
+            model.features,
+            model.classes,
+            data.label_name,
+            data.columns,
+            data.named,
+            model.task.name,
+            data.normal,
+        )
         return _with_notices_logged(expected_rows(source, labels, expected, reading, progress))
     medium, path = MEDIA[run.front.medium], as_path(source, None)
     if path and not Path(path).exists():

@@ -13,23 +13,28 @@ from ...common.limits import check_shape
 from ...common.names import find_each, find_name, find_names
 from ...common.progress import Progress
 from ...common.text import counted, listed, quoted
+from ...datasets.array_labels import spelled_labels
 from ...datasets.banknote import load_banknote
-from ...datasets.labels import find_class, find_gaps
+from ...datasets.labels import looks_continuous
 from ...datasets.options import TableOptions as TableOptions
+from ...datasets.quantities import several_targets
+from ...datasets.reading.cell_text import is_label_name
+from ...datasets.reading.columns import find_label
 from ...datasets.reading.matching import Expected
 from ...datasets.reading.reader import read_rows
+from ...datasets.relabelling import for_model, with_task
 from ...datasets.sample import load_sample
 from ...datasets.split import with_relations
 from ...datasets.table import (
     TEST,
     TRAIN,
-    UNLABELLED,
     Relations,
     Table,
     Times,
     rows_from_arrays,
     table_from_arrays,
 )
+from ...datasets.truth import LabelScheme, Truth
 from ..store.folder import StrPath
 
 BANKNOTE = "banknote"
@@ -46,25 +51,50 @@ def ready_to_split(table: Table, options: TableOptions, progress: Progress) -> T
             raise InputError(
                 f"--test {source} is a folder, but {table.source} is a table: give a table of test rows"
             )
-        expected = Expected(table.features, table.classes, table.label_name, table.columns, table.named)
-        table = _with_test_rows(table, expected_rows(source, labels, expected, options, progress))
+        expected = Expected(
+            table.features,
+            table.classes,
+            table.label_name,
+            table.columns,
+            table.named,
+            table.task,
+            table.normal,
+        )
+        test = expected_rows(source, labels, expected, options, progress, testing=True)
+        table = _with_test_rows(table, _with_test_labels(table, test, labelled=labels is not None))
     if options.shuffle or options.window:
         return replace(table, relations=Relations())
     return with_relations(table)
 
 
+def _with_test_labels(table: Table, test: Table, *, labelled: bool) -> Table:
+    """Returns `test` with a label for each row, if `table` has labels. `labelled`: it came with some."""
+    if table.truth is None or test.has_truth.all():
+        return test
+    if (
+        table.task == "anomaly"
+        and table.label_name is None
+        and not (labelled or test.label_name or test.notices)
+    ):
+        notice = "it has no labels, so its rows are taken to be normal"
+        return replace(test.labelled(Truth.of_normal_rows(len(test), table.normal)), notices=(notice,))
+    cause = "a label that no other row has" if table.task == "classification" else "a row without a label"
+    scheme = LabelScheme(table.classes, table.task, table.normal)
+    raise InputError(
+        "; ".join(
+            [
+                f"--test {test.source} has {'no labels that can be used' if test.truth is None else cause}",
+                *test.notices,
+            ]
+        )
+        + f". The label of each test row must be {scheme.title}"
+    )
+
+
 def _with_test_rows(table: Table, test: Table) -> Table:
     """Returns `table` followed by the rows of `test`, which has the same features and classes."""
     check_shape(len(table) + len(test), len(table.features))
-    if table.labels is not None and (test.labels is None or UNLABELLED in test.labels):
-        cause = "no labels that can be used" if test.labels is None else "a label that no other row has"
-        raise InputError(
-            "; ".join([f"--test {test.source} has {cause}", *test.notices])
-            + f". Each test row needs one of the classes {listed(map(quoted, table.classes))}"
-        )
-    joined: dict[str, Any] = {}
-    if table.labels is not None and test.labels is not None:
-        joined["labels"] = np.append(table.labels, test.labels)
+    joined: dict[str, Any] = dict(vars(table.labelling.followed_by(test.labelling)))
     if table.groups is not None:
         own = np.zeros(len(test), dtype=np.int64) if test.groups is None else test.groups
         joined["groups"] = np.append(table.groups, table.groups.max() + 1 + own)
@@ -86,10 +116,16 @@ def _with_test_rows(table: Table, test: Table) -> Table:
 
 
 def expected_rows(
-    source: Source, labels: ArrayLike | None, expected: Expected, options: TableOptions, progress: Progress
+    source: Source,
+    labels: ArrayLike | None,
+    expected: Expected,
+    options: TableOptions,
+    progress: Progress,
+    *,
+    testing: bool = False,
 ) -> Table:
     if path := as_path(source, labels):
-        return read_rows(path, expected, options, progress)
+        return read_rows(path, expected, options, progress, testing=testing)
     return match_table(_rows_for(source, labels, expected, options), expected)
 
 
@@ -102,12 +138,10 @@ def as_path(source: Source, labels: ArrayLike | None) -> StrPath | None:
     return source if isinstance(source, str | os.PathLike) and source != BANKNOTE else None
 
 
-def _in_memory(source: Any, labels: ArrayLike | None) -> Table:
+def _ready_made(source: str | Table | None) -> Table:
     if source is None:
         return load_sample()
-    if isinstance(source, str):
-        return load_banknote()
-    return source if isinstance(source, Table) else table_from_arrays(source, labels)
+    return load_banknote() if isinstance(source, str) else source
 
 
 def _column_names(source: Any) -> list[str]:
@@ -118,7 +152,10 @@ def _column_names(source: Any) -> list[str]:
 
 def _label_column(names: list[str], labels: ArrayLike | None, options: TableOptions) -> int | None:
     label = options.label if labels is None else labels
-    return find_name(names, label, "the label") if names and isinstance(label, str | int) else None
+    several = [*label] if isinstance(label, list | tuple) and 1 < len(label) <= len(names) else []
+    if several and all(isinstance(name, str) and name in names for name in several):
+        raise several_targets(map(quoted, several))
+    return find_label(names, label, "the label") if names and isinstance(label, str | int) else None
 
 
 def _rows_for(source: Any, labels: ArrayLike | None, expected: Expected, options: TableOptions) -> Table:
@@ -131,7 +168,7 @@ def _rows_for(source: Any, labels: ArrayLike | None, expected: Expected, options
             labels = source[expected.label_name]
         source = source[[names[index] for index in wanted]]
     if source is None or isinstance(source, str | Table):
-        return _in_memory(source, None)
+        return _ready_made(source)
     return rows_from_arrays(source, labels, drop_incomplete=options.drop_incomplete)
 
 
@@ -140,21 +177,42 @@ def chosen_columns(source: Any, labels: ArrayLike | None, options: TableOptions)
 
     If a data frame's label column is named, then it, the column of groups and those ignored may hold text.
     """
-    names = _column_names(source)
-    if (label := _label_column(names, labels, options)) is None:
-        return _select(_in_memory(source, labels), options)
+    if source is None or isinstance(source, str | Table):
+        return with_task(_select(_ready_made(source), options), options.task, options.normal)
+    names, task, normal = _column_names(source), options.task, options.normal
+    label = _label_column(names, labels, options)
+    is_all_normal = bool(names) and label is None and labels is None and task == "anomaly"
+    if label is None and not is_all_normal:
+        return _select(table_from_arrays(source, labels, task=task, normal=normal), options)
     group = None if options.group is None else find_name(names, options.group, "--group")
     others = {label, group, *find_each(names, options.ignore, "--ignore")}
     kept = [name for index, name in enumerate(names) if index not in others]
     groups = None if group is None else source[names[group]]
-    table = table_from_arrays(source[kept], source[names[label]], groups=groups)
-    return replace(table, label_name=names[label], columns=tuple(names))
+    if label is None:
+        _refuse_unnamed_label(source, kept, {names[n] for n in find_each(names, options.keep, "--keep")})
+    name = None if label is None else names[label]
+    given = None if name is None else source[name]
+    table = table_from_arrays(source[kept], given, groups=groups, task=task, normal=normal)
+    return replace(table, label_name=name, columns=tuple(names))
+
+
+def _refuse_unnamed_label(frame: Any, features: list[str], kept: set[str]) -> None:
+    """Refuses a detector's data frame if one of its `features` is called a label and has several classes."""
+    for name in features:
+        if name not in kept and is_label_name(name):
+            classes, _ = spelled_labels(frame[name], len(frame), "label")
+            if len(classes) > 1 and not looks_continuous(classes, len(frame)):
+                raise InputError(
+                    f"the column {quoted(name)} looks like a label with several classes "
+                    f"({listed(map(quoted, classes), 4)}). Name it with --label and the normal class with "
+                    "--normal or, if every row is normal, --ignore it; --keep makes it a feature"
+                )
 
 
 def _select(table: Table, options: TableOptions) -> Table:
     """Applies `--label`, `--ignore` and `--group` to a table that is not read from a file."""
     names = (*table.features, table.label_name or "label")
-    if options.label is not None and find_name(names, options.label, "--label") != len(table.features):
+    if options.label is not None and find_label(names, options.label) != len(table.features):
         raise InputError(f"the label of {table.source} is its last column, {names[-1]!r}")
     ignored = find_each(table.features, options.ignore, "--ignore")
     if options.group is not None:
@@ -172,7 +230,7 @@ def _select(table: Table, options: TableOptions) -> Table:
 
 def match_table(table: Table, expected: Expected) -> Table:
     """Returns `table` with the expected features and classes. Columns match by name, or else by position."""
-    features, classes = tuple(expected.features), tuple(expected.classes)
+    features = tuple(expected.features)
     made_up = not table.named and table.label_name is None
     if not made_up and (order := find_names(table.features, features)):
         values = table.values[:, order]
@@ -185,19 +243,4 @@ def match_table(table: Table, expected: Expected) -> Table:
         raise InputError(
             f"the model takes {counted(len(features), 'feature')} ({listed(features, 20)}), not {given}"
         )
-    known = [find_class(name, classes) for name in table.classes]
-    labels, notices = None, [*table.notices] if table.kept is not None else []
-    if table.labels is not None:
-        labels = np.array([UNLABELLED if index is None else index for index in known])[table.labels]
-        unknown = np.flatnonzero(labels == UNLABELLED)
-        if len(unknown) == len(labels):
-            labels = None
-            if not find_gaps(table.classes).all():  # rows to predict may have an empty label column
-                notices.append(f"the labels are not used, since the model's classes are {listed(classes)}")
-        elif len(unknown):
-            places = np.arange(len(table)) if table.kept is None else np.flatnonzero(table.kept)
-            rows = listed(f"row {places[n] + 1} ({quoted(table.classes[table.labels[n]])})" for n in unknown)
-            notices.append(f"left out of the accuracy, as none of the model's classes: {rows}")
-    return replace(
-        table, features=features, values=values, classes=classes, labels=labels, notices=tuple(notices)
-    )
+    return replace(for_model(table, expected.scheme), features=features, values=values)

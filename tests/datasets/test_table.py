@@ -61,7 +61,7 @@ def test_doubtful_classes_are_named():
         (VALUES, {"labels": [0, 1]}, "24 rows need one label each"),
         (VALUES, {"labels": [0, 1, np.nan] * 8}, "label of row 3 is missing"),
         (VALUES, {"labels": ["a", None] * 12}, "label of row 2 is missing"),
-        (VALUES, {"labels": VALUES[:, 0]}, "continuous"),
+        (VALUES, {"labels": VALUES[:, 0], "task": "classification"}, "continuous"),
         (VALUES, {"labels": [0, 1, 2] * 8, "positive": 1}, "needs two classes"),
     ],
 )

@@ -19,12 +19,11 @@ from ....common.progress import Progress, silent
 from ....common.text import fold
 from ...clock import Clock
 from ...options import TableOptions
-from ...reading.cell_text import is_number
+from ...reading.cell_text import is_number, is_quantity
 from ...reading.clock import find_clock
 from ...reading.columns import (
     chosen_columns,
     is_empty,
-    is_quantity,
     left_out_notices,
     only_rises,
     reason_by_name,

@@ -75,7 +75,7 @@ def test_spellings_of_one_label_are_joined_and_named(tmp_path, usual, odd):
 )
 def test_labels_that_cannot_be_trained_on(tmp_path, labels, cause):
     with pytest.raises(InputError, match=cause):
-        read_table(save(tmp_path, cells(labels=labels)))
+        read_table(save(tmp_path, cells(labels=labels)), task="classification")
 
 
 def test_a_class_of_two_rows_is_named(tmp_path):
@@ -117,7 +117,7 @@ def test_a_plain_label_elsewhere_is_taken_with_a_notice(tmp_path, rows):
         ({"label": "colour"}, "--label names 'colour'; give one of 'mass', "),
         ({"label": 0}, "from 1 to 4"),
         ({"ignore": ["5"]}, "--ignore names '5'"),
-        ({"label": "mass"}, "looks continuous"),
+        ({"label": "mass", "task": "classification"}, "looks continuous"),
         ({"label": 4, "ignore": [4]}, "both ignored and used"),
         ({"ignore": [1, 2, 3]}, "no column is left"),
         ({"positive": "pin"}, "--positive 'pin' is not one of the classes: 'bolt', 'nut'"),

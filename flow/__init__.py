@@ -6,8 +6,8 @@ from ..common.errors import CheckError, GatemintError, InputError
 from ..common.errors import MissingToolError as _MissingToolError
 from ..fpga.toolchain.size import Size
 from ..quantize.options import QuantizeOptions
+from ..train.importing.arrays import from_arrays
 from ..train.importing.scikit import from_sklearn
-from ..train.importing.weights import from_arrays
 from ..train.options import TrainOptions
 from .sources.tables import TableOptions
 from .stages.boards.building import build

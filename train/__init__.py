@@ -6,9 +6,9 @@ from ..datasets.reading.reader import read_table
 from ..datasets.sample import load_sample
 from ..datasets.split import Split, split_rows
 from ..datasets.table import Table, table_from_arrays
+from .importing.arrays import from_arrays
 from .importing.onnx.graph import import_onnx
 from .importing.scikit import from_sklearn
-from .importing.weights import from_arrays
 from .model import FloatModel
 from .network.descent import DivergenceError
 from .options import TrainOptions

@@ -1,20 +1,28 @@
 """The stage that takes a model which is already trained."""
 
 import os
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ...common.errors import InputError
+from ...common.notices import Notice, warning
 from ...common.progress import Progress, silent
+from ...datasets.labels import looks_continuous
+from ...datasets.reading.cell_text import as_number
 from ...datasets.reading.reader import read_for_import
-from ...datasets.table import Table
-from ...train.importing.binding import bind_model, is_one_sided
+from ...datasets.table import Table, TaskName
+from ...train.importing.binding import Binding, bind_model, is_one_sided
 from ...train.importing.files import read_model, refuse_foreign
 from ...train.importing.origin import origin_of
+from ...train.importing.task_choice import NO_DETECTORS, is_undecided, with_task
 from ...train.importing.trees.zeros import refuse_absent_zeros
 from ...train.model import FloatModel
 from ...train.options import ClassWeight, Ranges, TrainOptions
@@ -44,7 +52,10 @@ def import_model(
     warp: float | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """Takes a trained model, as it is or from an ONNX, XGBoost or LightGBM file. `data` gives the ranges."""
+    """Takes a trained model, as it is or from an ONNX, XGBoost or LightGBM file. `data` gives the ranges.
+
+    A network that ends in one bare number is a regressor if `reading.task` or the label of `data` says so.
+    """
     run = Run.begin(out)
     options = TrainOptions(
         seed=seed, class_weight=class_weight, threshold=threshold, ranges=ranges, shape=shape, warp=warp
@@ -77,8 +88,14 @@ def import_step(
         model = read_model(path)
     if not isinstance(model, FloatModel):
         raise InputError(f"expected a path or a FloatModel, not a {type(model).__name__}: see from_sklearn")
-    origin = origin_of(model)
-    table = _table_for(model, data, labels, reading, progress)
+    if reading.normal:
+        raise InputError(f"--normal is for anomaly detection, and {NO_DETECTORS}")
+    is_guessed = reading.task is None and is_undecided(model)
+    read = partial(_table_for, model, data, labels, reading, progress)
+    table = _table_that_decides(read, data) if is_guessed else None
+    model = with_task(model, "regression" if table and table.task == "regression" else reading.task)
+    model.task.check_options(options)
+    table = read(model.task.name) if table is None else table
     options = with_remembered(options, run, table)
     bound = bind_model(
         model,
@@ -98,10 +115,14 @@ def import_step(
             raise InputError("--threshold is a probability, and these trees give only raw scores")
         model = msgspec.structs.replace(model, threshold=options.threshold)
     metrics = model.measure(table, bound.split)
-    truth = model.predict(rows) if table.labels is None else table.labels[fitting]
+    truth = model.predict(rows) if table.truth is None else table.truth[fitting]
     weights = options.class_weights(table.classes, truth)
     options = with_strength(table, bound.split, options, progress)
-    notices = (*bound.notices, *model.task.warnings(table.classes, metrics, options, trained=False))
+    notices = (
+        *(_guess_notices(bound) if is_guessed else ()),
+        *bound.notices,
+        *model.task.warnings(table.classes, metrics, options, trained=False),
+    )
     store_model(
         run,
         replace(bound, model=model, notices=notices),
@@ -110,14 +131,57 @@ def import_step(
         metrics=metrics,
         class_weights=None if weights is None else tuple(weights.tolist()),
         imported_from=path.name if path else "Python",
-        looks_like_regressor=origin.ends_bare and is_one_sided(bound),
+        looks_like_regressor=is_guessed and is_one_sided(bound),
     )
 
 
+def _table_that_decides(read: Callable[[TaskName], Table], data: Source) -> Table:
+    """Returns the rows for a model of one bare output: with targets, if their label is plainly a quantity."""
+    if isinstance(data, Table) and data.task == "regression":
+        return read("regression")
+    try:
+        table = read("classification")
+        if len(table.classes) <= 2 or any(as_number(name) is None for name in table.classes):
+            return table
+        refusal = InputError(
+            f"the model has one output, which can tell two classes apart, but the label of {table.source} "
+            f"takes {len(table.classes)} values. If the model predicts that number, pass --task regression"
+        )
+    except InputError as error:
+        refusal = error
+    with suppress(InputError):
+        table = read("regression")
+        if table.targets is not None and looks_continuous([*map(str, np.unique(table.targets))], len(table)):
+            return table
+    raise refusal
+
+
+def _guess_notices(bound: Binding) -> list[Notice]:
+    """Returns what was assumed of one bare output, unless labels of classes bear it out."""
+    if bound.table.labels is not None:
+        return []
+    if bound.model.classes:
+        text = (
+            "nothing says what the model's one output is, so it was taken as the logit of two classes. If it "
+            "is a quantity, pass --task regression; --task classification confirms the guess"
+        )
+        return [warning("guessed-task", text)]
+    text = (
+        "the model was taken as a regressor, since the label is a quantity. --task regression confirms that; "
+        "for a classifier, name the column of classes with --label"
+    )
+    return [warning("guessed-task", text)]
+
+
 def _table_for(
-    model: FloatModel, data: Any, labels: ArrayLike | None, reading: TableOptions, progress: Progress
+    model: FloatModel,
+    data: Any,
+    labels: ArrayLike | None,
+    reading: TableOptions,
+    progress: Progress,
+    task: TaskName,
 ) -> Table:
-    origin = origin_of(model)
+    origin, reading = origin_of(model), replace(reading, task=task)
     if hasattr(data, "tocsr") and origin.routings is not None:  # one of SciPy's sparse matrices
         refuse_absent_zeros("the data is a sparse matrix")
     if hasattr(data, "select_dtypes"):  # a data frame, whose dropped columns may hold text or gaps

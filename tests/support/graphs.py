@@ -8,6 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 FEATURES = 4
 ML_OPERATORS = {"ArrayFeatureExtractor", "Imputer", "LinearClassifier", "Normalizer", "Scaler"}
 ML_OPERATORS |= {"SVMClassifier", "TreeEnsembleClassifier", "ZipMap"}
+ML_OPERATORS |= {"LinearRegressor", "SVMRegressor", "TreeEnsembleRegressor"}
 
 
 class Graph:

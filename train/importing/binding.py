@@ -5,29 +5,26 @@ from dataclasses import dataclass, replace
 import msgspec
 import numpy as np
 
-from ...common.arrays import Floats, Ints
 from ...common.errors import InputError
-from ...common.notices import Notice, warning
-from ...common.text import listed, quoted
-from ...datasets.labels import find_class, positive_is_first, sort_classes, spell
+from ...common.notices import Notice
 from ...datasets.outliers import clamp_outliers
 from ...datasets.split import Split, split_rows
 from ...datasets.table import Table
-from ..model import DenseLayer, FloatModel
+from ..model import FloatModel
 from ..options import Ranges
 from ..scaling import Scaling
-from ..tasks.class_notices import is_near
+from .agreement import Answers, disagreements
+from .classes import match_classes
 from .columns import match_features
 from .origin import origin_of
 from .trees.zeros import check_zeros
 
-_CLEARLY_BETTER = 0.1  # in balanced accuracy
 _MEASURED_ROWS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
 class Binding:
-    """A model and a table with the same features and classes."""
+    """A model and a table with the same features, task and classes."""
 
     model: FloatModel
     table: Table
@@ -45,44 +42,52 @@ def bind_model(
     ranges: Ranges | None = None,
     follow_table: bool = False,
 ) -> Binding:
-    """Gives `model` the table's feature names, and the table's spelling of its classes.
+    """Gives `model` the table's feature names, and the table's spelling of any classes.
 
     With `standardize`, the model is taken to expect each feature at mean 0 and deviation 1, and that
     scaling is fitted on the rows outside the test part. Outliers outside `ranges` are clamped first.
     """
     routings = origin_of(model).routings
     unbound, table, by_position = match_features(model, table, follow_table=follow_table)
-    names, notices = _name_classes(model.classes, table)
+    model, table, notices = _match_labels(
+        msgspec.structs.replace(unbound, features=table.features), table, positive
+    )
     notices += by_position
-    classes = sort_classes(names)
-    if positive is None and table.labels is not None and set(table.classes) == set(classes):
-        classes = table.classes  # Its positive class may have been chosen already.
-    if positive is not None and positive_is_first(classes, spell(positive)):
-        classes = classes[::-1]
-    model = _reorder(msgspec.structs.replace(unbound, features=table.features, classes=names), classes)
-    if table.labels is not None:
-        lookup = np.array([classes.index(name) for name in table.classes], dtype=np.int64)
-        table = replace(table, labels=lookup[table.labels])
-    table = replace(table, classes=classes)
     split = split_rows(table, seed)
     if routings and not standardize:
         check_zeros(unbound, routings, table.values[split.fitting])
     # Without labels, the model's predictions show whether far values mark a class.
-    predicts = table.labels is None and not standardize
+    predicts = bool(model.classes) and table.labels is None and not standardize
     marked = replace(table, labels=model.predict(table.values)) if predicts else table
     clamped = clamp_outliers(marked, split.fitting, ranges)
     table = replace(table, values=clamped.table.values)
     notices += clamped.notices
     scaling = Scaling.fit(table.values[split.fitting])
-    if table.labels is not None:
+    if table.truth is not None:
         rows = np.random.default_rng(seed).permutation(split.fitting)[:_MEASURED_ROWS]
-        plain = table.values[rows]
-        scaled = scaling.apply(plain)
-        given, other = (scaled, plain) if standardize else (plain, scaled)
-        notices += _warnings(model, given, other, table.labels[rows], standardize)
+        plain, scaled = model.predict(table.values[rows]), model.predict(scaling.apply(table.values[rows]))
+        given, rescaled = (scaled, plain) if standardize else (plain, scaled)
+        notices += disagreements(model, Answers(table.truth[rows], given, rescaled, standardize))
     if standardize:
         model = msgspec.structs.replace(model, layers=(scaling.fold(model.layers[0]), *model.layers[1:]))
     return Binding(model, table, split, tuple(notices))
+
+
+def _match_labels(
+    model: FloatModel, table: Table, positive: object
+) -> tuple[FloatModel, Table, list[Notice]]:
+    """Returns `model` and `table` with one task, and with the same classes if they have any."""
+    if table.truth is not None and table.task != model.task.name:
+        raise InputError(
+            f"the model is for {model.task.title}, but the labels of {table.source} were read for the task "
+            f"{table.task}: read them with task={model.task.name!r}"
+        )
+    table = replace(table, task=model.task.name)
+    if model.classes:
+        return match_classes(model, table, positive)
+    if positive is not None:
+        raise InputError(f"--positive does not apply to {model.task.title}")
+    return model, replace(table, classes=()), []
 
 
 def is_one_sided(binding: Binding) -> bool:
@@ -95,62 +100,3 @@ def is_one_sided(binding: Binding) -> bool:
     signs = binding.model.scores(binding.table.values[rows]) >= 0
     explained = labels is not None and (labels[rows] == signs[0, 0]).all()
     return binding.model.task.binary and not explained and bool((signs == signs[0]).all())
-
-
-def _name_classes(own: tuple[str, ...], table: Table) -> tuple[tuple[str, ...], list[Notice]]:
-    """Returns the table's name for each of the model's classes, and a warning if matched by order."""
-    if table.labels is None:
-        return own, []
-    found = {find_class(name, own): name for name in table.classes}
-    if None not in found and len(found) == len(table.classes):
-        return tuple(found.get(index, name) for index, name in enumerate(own)), []
-    names = sort_classes(table.classes)
-    numbers = tuple(map(str, range(len(own))))
-    if len(names) != len(own) or numbers not in (own, names):
-        raise InputError(
-            f"the model's {len(own)} classes are {listed(map(quoted, own))}, but the table's labels are "
-            f"{listed(map(quoted, names))}. Spell them as the model does, or leave them out with --ignore"
-        )
-    pairs = listed(f"{quoted(old)} as {quoted(new)}" for old, new in zip(own, names, strict=True))
-    return names, [warning("by-order", f"matched the model's classes to the labels in sorted order: {pairs}")]
-
-
-def _reorder(model: FloatModel, classes: tuple[str, ...]) -> FloatModel:
-    if classes == model.classes:
-        return model
-    last = model.layers[-1]
-    assert isinstance(last, DenseLayer)
-    if model.task.binary:
-        last = DenseLayer(-last.weights, -last.bias)
-        if model.threshold is not None:
-            mirrored = 1 - model.threshold if model.head == "sigmoid" else -model.threshold
-            model = msgspec.structs.replace(model, threshold=mirrored)
-    else:
-        order = [model.classes.index(name) for name in classes]
-        last = DenseLayer(last.weights[order], last.bias[order])
-    return msgspec.structs.replace(model, classes=classes, layers=(*model.layers[:-1], last))
-
-
-def _mean_recall(labels: Ints, predicted: Ints) -> float:
-    """Returns the balanced accuracy, by which always naming the commonest class is no better than chance."""
-    return float(np.mean([np.mean(predicted[labels == label] == label) for label in np.unique(labels)]))
-
-
-def _warnings(
-    model: FloatModel, rows: Floats, other: Floats, labels: Ints, standardize: bool
-) -> list[Notice]:
-    """Returns a warning if the model is near chance, or better on `other`: `rows` scaled the other way."""
-    predicted, alternative = model.predict(rows), model.predict(other)
-    recall, chance = _mean_recall(labels, predicted), 1 / len(model.classes)
-    near_chance = is_near(recall, chance)
-    score = f"it gets {np.mean(predicted == labels):.1%} of the training and validation rows right"
-    if _mean_recall(labels, alternative) > recall + _CLEARLY_BETTER:
-        verdict = "is near chance or below it" if near_chance else "may expect other scaling"
-        switch = "Without --standardize" if standardize else "With --standardize"
-        remedy = f"{switch} it gets {np.mean(alternative == labels):.1%}"
-        return [warning("scaling", f"the model {verdict}: {score}. {remedy}")]
-    text = (
-        f"the model is near chance or below it: {score}. Check the order of the columns, which label is "
-        "which class, and whether it was trained on scaled values (--standardize)"
-    )
-    return [warning("near-chance", text)] if near_chance else []

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...common.errors import InputError
 from ..model import FloatModel
-from .onnx.graph import import_onnx
+from .onnx.graph import read_onnx
 from .trees.saved import import_booster
 from .weights import reading
 
@@ -69,11 +69,11 @@ def refuse_foreign(path: Path) -> None:
 
 
 def read_model(path: Path) -> FloatModel:
-    """Returns the model in a file of ONNX, XGBoost or LightGBM."""
+    """Returns the model in a file of ONNX, XGBoost or LightGBM, for `with_task` to settle."""
     refuse_foreign(path)
     library = _by_start(path, _BOOSTERS)
     if library is None and _suffix(path) not in _BOOSTER_SUFFIXES:
-        return import_onnx(path)
+        return read_onnx(path)
     with reading(path):
         if library is None:
             raise InputError(

@@ -20,8 +20,10 @@ class Origin(NamedTuple):
     """Whether the features' names are the user's own, which may be x1, x2, ... too."""
     spare: tuple[str, ...] = ()
     """Features that a pipeline drops, and that a table may therefore lack."""
-    ends_bare: bool = False
-    """Whether an ONNX graph ends in bare numbers, as that of a regressor does too."""
+    bare_outputs: int = 0
+    """How many numbers the source ends in, if it does not say whether they are logits or quantities."""
+    never_negative: bool = False
+    """Whether a lone bare number comes straight from a ReLU or a scaled sigmoid, as no logit does."""
     routings: list[Routing] | None = None
     """The routing of each tree, if the trees are XGBoost's."""
 

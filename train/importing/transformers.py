@@ -1,4 +1,4 @@
-"""The steps of a scikit-learn pipeline that come before its classifier, folded into the first layer."""
+"""The steps of a scikit-learn pipeline that come before its last, folded into the first layer."""
 
 import warnings
 from collections.abc import Callable, Sequence

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from gatemint.common.errors import InputError
 from gatemint.datasets.table import table_from_arrays
+from gatemint.train.importing.arrays import from_arrays
 from gatemint.train.importing.binding import bind_model
 from gatemint.train.importing.onnx.graph import import_onnx
-from gatemint.train.importing.weights import from_arrays
 from sklearn.datasets import load_iris
 from support.tables import labels_of, noticed
 

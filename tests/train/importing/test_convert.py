@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gatemint.common.errors import InputError
+from gatemint.train.importing.arrays import from_arrays
 from gatemint.train.importing.scikit import from_sklearn
-from gatemint.train.importing.weights import from_arrays
 from gatemint.train.tasks.losses import sigmoid, softmax
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
@@ -16,7 +16,7 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression, Perceptron, Ridge, RidgeClassifier, SGDClassifier
+from sklearn.linear_model import LogisticRegression, Perceptron, RidgeClassifier, SGDClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
@@ -130,7 +130,6 @@ def test_a_two_class_svc(kernel):
     ("estimator", "labels", "cause"),
     [
         (KNeighborsClassifier(), TWO, "KNeighborsClassifier cannot"),
-        (Ridge(), TWO, "Ridge cannot"),
         (network(), np.eye(3)[SPECIES], "several labels"),
         (SVC(kernel="poly"), TWO, "'poly'"),
         (SVC(kernel="linear"), THREE, "votes between pairs"),

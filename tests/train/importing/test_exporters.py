@@ -14,7 +14,6 @@ from gatemint.train.importing.scikit import from_sklearn
 from onnx import TensorProto, helper
 from skl2onnx import to_onnx
 from sklearn.linear_model import Perceptron, RidgeClassifier, SGDClassifier
-from sklearn.neural_network import MLPRegressor
 from sklearn.svm import LinearSVC
 from support.graphs import Graph, random_rows
 from support.tables import noticed
@@ -40,13 +39,6 @@ def test_skl2onnx_and_from_sklearn_give_the_same_model(tmp_path, estimator, clas
     ours, theirs = from_sklearn(estimator), import_onnx(exported(tmp_path, estimator))
     assert ours.head == theirs.head
     np.testing.assert_allclose(ours.scores(ROWS), theirs.scores(ROWS), rtol=1e-4, atol=1e-3)
-
-
-@pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
-def test_skl2onnx_s_regressor_is_refused(tmp_path):
-    regressor = MLPRegressor(hidden_layer_sizes=(3,), max_iter=2, random_state=0).fit(ROWS, ROWS[:, 0])
-    with pytest.raises(InputError, match="it is a regressor"):
-        import_onnx(exported(tmp_path, regressor))
 
 
 @pytest.mark.parametrize(

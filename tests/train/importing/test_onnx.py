@@ -315,7 +315,9 @@ def test_every_operator_has_a_test():
     ]:
         build(graph)
     in_test_trees = {"TreeEnsemble", "TreeEnsembleClassifier"}
-    assert {node.op_type for node in graph.nodes} | in_test_trees == {*OPERATORS, *CONSTANT_OPERATORS}
+    in_test_regressors = {"LinearRegressor", "SVMRegressor", "TreeEnsembleRegressor"}
+    tested = {node.op_type for node in graph.nodes} | in_test_trees | in_test_regressors
+    assert tested == {*OPERATORS, *CONSTANT_OPERATORS}
 
 
 def residual(g):

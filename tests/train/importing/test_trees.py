@@ -158,8 +158,8 @@ def test_early_stopping_and_bare_boosters():
         (lambda x, y: xgb(objective="binary:hinge").fit(x, y), "binary:hinge"),
         (lambda x, y: xgb().fit(x, np.column_stack([y, 1 - y])), "several labels"),
         (lambda x, y: DecisionTreeClassifier().fit(x, np.column_stack([y, y])), "several labels"),
-        (lambda x, y: xgboost.XGBRegressor(n_estimators=1).fit(x, y).get_booster(), "reg:squarederror"),
-        (lambda x, y: ensemble.RandomForestRegressor(1).fit(x, y), "RandomForestRegressor cannot"),
+        (lambda x, y: xgb(objective="reg:squarederror").fit(x, y), "reg:squarederror"),
+        (lambda x, y: lgbm(objective="regression").fit(x, y), "objective regression"),
         (lambda x, y: make_pipeline(PCA(2), DecisionTreeClassifier()).fit(x, y), "not PCA"),
         (
             lambda x, y: ensemble.GradientBoostingClassifier(n_estimators=1, init=LogisticRegression()).fit(

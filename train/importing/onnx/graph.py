@@ -1,4 +1,4 @@
-"""Importing a dense network, a linear classifier or trees from ONNX.
+"""Importing a dense network, a linear model or trees from ONNX.
 
 The graph is followed once, for a batch of one row, with each tensor held as a function of the input.
 """
@@ -16,27 +16,39 @@ import numpy as np
 from ....common.errors import InputError, MissingToolError
 from ....common.limits import MAX_COLUMNS, check_limit, check_weights
 from ....common.text import listed, quoted
+from ....datasets.table import TaskName
 from ...model import FloatModel
+from ..task_choice import NO_DETECTORS, with_task
 from ..weights import reading
-from . import body, heads, trees
+from . import body, heads, regressors, trees
 from .outputs import to_model
 from .values import Affine, UnsupportedError, Value
 
-OPERATORS = {**body.OPERATORS, **heads.OPERATORS, **trees.OPERATORS}
+OPERATORS = {**body.OPERATORS, **heads.OPERATORS, **regressors.OPERATORS, **trees.OPERATORS}
 CONSTANT_OPERATORS = ("Constant", "Sqrt", "Reciprocal", "Pow", "ConstantOfShape")
 """Operators that are accepted only where every input is a constant, as in a normalisation's deviation."""
 _DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 _LABEL_TYPES = (6, 7, 8, 9)  # TensorProto's INT32, INT64, STRING and BOOL
 
 
-def import_onnx(path: str | PathLike[str]) -> FloatModel:
-    """Returns the model in an ONNX file. Its features are x1, x2, ..., unless each is an input of its own."""
+def import_onnx(path: str | PathLike[str], *, task: TaskName | None = None) -> FloatModel:
+    """Returns the model in an ONNX file. Its features are x1, x2, ..., unless each is an input of its own.
+
+    A network that ends in one bare number is a classifier of two classes, unless `task` is "regression".
+    """
+    model = read_onnx(Path(path))
+    with reading(Path(path)):
+        return with_task(model, task)
+
+
+def read_onnx(path: Path) -> FloatModel:
+    """Returns the model in an ONNX file, for `with_task` to settle."""
     try:
         import onnx  # noqa: F401
     except ImportError as error:
         raise MissingToolError("importing ONNX needs the onnx package: pip install onnx") from error
-    with reading(Path(path)), np.errstate(all="ignore"):  # what overflows is refused when it becomes a layer
-        model = _load(Path(path))
+    with reading(path), np.errstate(all="ignore"):  # what overflows is refused when it becomes a layer
+        model = _load(path)
         features, outputs = _follow(model)
         return to_model(outputs, features, model)
 
@@ -71,6 +83,7 @@ def _follow(model: Any) -> tuple[list[str] | None, dict[str, Value]]:
     except (TypeError, ValueError, KeyError) as error:
         raise InputError(f"its weights are damaged ({error})") from error
     nodes = _needed(graph)
+    _refuse_detector(model, nodes)
     _refuse_unknown(nodes)
     # Before IR version 4, weights were listed as inputs too.
     entries = [entry for entry in graph.input if entry.name not in values]
@@ -115,6 +128,13 @@ def _is_known(node: Any) -> bool:
     return node.domain in _DOMAINS and node.op_type in (*OPERATORS, *CONSTANT_OPERATORS)
 
 
+def _refuse_detector(model: Any, nodes: Sequence[Any]) -> None:
+    """Refuses an outlier detector, which skl2onnx ends with the sign of its scores."""
+    is_scored = model.producer_name == "skl2onnx" and "scores" in (each.name for each in model.graph.output)
+    if is_scored and any(node.op_type in ("Sign", "Less") for node in nodes):
+        raise InputError(NO_DETECTORS)
+
+
 def _refuse_unknown(nodes: Sequence[Any]) -> None:
     unknown = dict.fromkeys(
         node.op_type if node.domain in _DOMAINS else f"{node.domain}.{node.op_type}"
@@ -127,7 +147,7 @@ def _refuse_unknown(nodes: Sequence[Any]) -> None:
     if unknown and not voting:
         raise InputError(
             f"it uses {listed(iter(unknown), 20)}, which cannot be imported. "
-            "Only linear classifiers, trees, and dense networks with Relu, LeakyRelu, PRelu, Clip, Tanh or "
+            "Only linear models, trees, and dense networks with Relu, LeakyRelu, PRelu, Clip, Tanh or "
             "Sigmoid can"
         )
 
@@ -190,7 +210,7 @@ def _width_from_weights(name: str, nodes: Sequence[Any], values: Mapping[str, An
         attributes = _attributes(node)
         if node.op_type in ("Gemm", "MatMul") and np.ndim(values.get(node.input[1], 0)) == 2:
             return int(values[node.input[1]].shape[bool(attributes.get("transB"))])
-        if node.op_type == "LinearClassifier" and attributes.get("intercepts"):
+        if node.op_type in ("LinearClassifier", "LinearRegressor") and attributes.get("intercepts"):
             return len(attributes.get("coefficients", ())) // len(attributes["intercepts"])
         if node.op_type in ("Cast", "Identity", "Scaler", "Add", "Sub", "Mul", "Div", "BatchNormalization"):
             name = node.output[0]

@@ -52,7 +52,10 @@ def _normalizer(node: OnnxNode) -> Value:
 def _exp(node: OnnxNode) -> Scores:
     value = node.inputs[0]
     if not isinstance(value, Scores) or value.kind != "log_softmax":
-        raise UnsupportedError("is not linear, and can only be imported after a LogSoftmax")
+        raise UnsupportedError(
+            "is not linear, and can only be imported after a LogSoftmax. If it is the link of a Poisson, "
+            "gamma or Tweedie regressor, train that on the squared or the absolute error"
+        )
     return _as_softmax(value.affine)
 
 
@@ -119,7 +122,8 @@ def post_transform(node: OnnxNode, affine: Affine) -> Scores:
     return Scores(affine, "margin" if name == "NONE" else "sigmoid")
 
 
-def _linear(node: OnnxNode, weights: np.ndarray, bias: np.ndarray) -> Affine:
+def linear(node: OnnxNode, weights: np.ndarray, bias: np.ndarray) -> Affine:
+    """Returns `weights @ x + bias` of the node's input, where `weights` may be one flat list."""
     affine = affine_of(node.inputs[0])
     if weights.size != len(bias) * affine.size:
         raise UnsupportedError(f"has {weights.size} coefficients for {len(bias)} x {affine.size} weights")
@@ -129,7 +133,7 @@ def _linear(node: OnnxNode, weights: np.ndarray, bias: np.ndarray) -> Affine:
 def _linear_classifier(node: OnnxNode) -> tuple[Label, Scores]:
     weights = np.array(node.attributes["coefficients"])
     count = weights.size // affine_of(node.inputs[0]).size
-    affine = _linear(node, weights, np.array(node.attributes.get("intercepts") or np.zeros(count)))
+    affine = linear(node, weights, np.array(node.attributes.get("intercepts") or np.zeros(count)))
     if affine.size == 1:
         # onnxruntime applies no SOFTMAX to a lone score. The label is its sign.
         bare = node.attributes.get("post_transform") == "SOFTMAX"
@@ -151,7 +155,7 @@ def _svm_classifier(node: OnnxNode) -> tuple[Label, Value]:
         raise UnsupportedError("names no classes")
     if not vectors:
         if len(classes) > 2:
-            scores = post_transform(node, _linear(node, coefficients, np.full(len(classes), rho)))
+            scores = post_transform(node, linear(node, coefficients, np.full(len(classes), rho)))
             return Label(scores, classes), scores
         raise UnsupportedError(
             "has two classes and no support vectors, which runtimes read in different ways"
@@ -166,7 +170,7 @@ def _svm_classifier(node: OnnxNode) -> tuple[Label, Value]:
         )
     weights = coefficients @ np.reshape(node.attributes["support_vectors"], (vectors, -1))
     # ONNX's sum is above 0 for the first class.
-    margin = _linear(node, -weights, np.array([-rho]))
+    margin = linear(node, -weights, np.array([-rho]))
     label = Label(Scores(margin.with_negative(), "margin"), classes, ties_to_second=True)
     if node.attributes.get("post_transform", "NONE") != "NONE":
         return label, Calibrated()

@@ -10,7 +10,8 @@ from ....common.text import listed, quoted
 from ...model import DenseLayer, FloatModel, TanhLayer
 from ...tasks.losses import Head, sigmoid
 from ..origin import Origin
-from ..weights import favour_first, make_model, task_for
+from ..weights import favour_first, make_model, refuse_link, task_for
+from . import regressors
 from .heads import is_complementary
 from .values import Affine, Label, Scores, Value
 
@@ -20,6 +21,8 @@ _ROUNDING = 1e-6  # of float32 weights
 def to_model(outputs: Mapping[str, Value], features: Sequence[str] | None, source: Any) -> FloatModel:
     """Returns the model that `outputs` describe. `source` is the ONNX model that they come from."""
     output = _choose_output(outputs)
+    if _is_regressor(output, source):
+        return _regressor(output, features)
     scores = output.scores if isinstance(output, Label) else output
     if source.producer_name == "skl2onnx":
         scores = _as_in_scikit_learn(output, scores, source.graph)
@@ -35,14 +38,31 @@ def to_model(outputs: Mapping[str, Value], features: Sequence[str] | None, sourc
         else:
             affine, head = logits, None
             threshold = float(sigmoid(np.array(shift))) if abs(shift) > _ROUNDING else None
-    if isinstance(output, Affine) and output.size == 1 and _never_negative(affine):
-        raise InputError("its one output is never negative, so it is not a classifier's score")
     last = DenseLayer(affine.weights, affine.bias)
     if not (isinstance(output, Label) and output.ties_to_second):
         last = favour_first(last)
     classes = None if isinstance(output, Affine) else output.classes
-    origin = Origin(ends_bare=isinstance(output, Affine))
+    bare = output.size if isinstance(output, Affine) else 0
+    origin = Origin(bare_outputs=bare, never_negative=bare == 1 and _never_negative(affine))
     return make_model([*affine.hidden, last], head, features, classes, threshold=threshold, origin=origin)
+
+
+def _is_regressor(output: Label | Scores | Affine, source: Any) -> bool:
+    """Returns whether the file marks its output as a quantity. skl2onnx gives every classifier a label."""
+    if isinstance(output, Label):
+        return False
+    if any(node.op_type in regressors.OPERATORS for node in source.graph.node):
+        return True
+    names = [each.name for each in source.graph.output]
+    return isinstance(output, Affine) and source.producer_name == "skl2onnx" and names == ["variable"]
+
+
+def _regressor(output: Label | Scores | Affine, features: Sequence[str] | None) -> FloatModel:
+    if not isinstance(output, Affine):
+        refuse_link(
+            "this regressor", "a Sigmoid or a Softmax", "Train it on the squared or the absolute error"
+        )
+    return make_model([*output.hidden, DenseLayer(output.weights, output.bias)], "value", features, None)
 
 
 def _choose_output(outputs: Mapping[str, Value]) -> Label | Scores | Affine:
@@ -54,7 +74,7 @@ def _choose_output(outputs: Mapping[str, Value]) -> Label | Scores | Affine:
             raise InputError(f"its outputs {listed(map(quoted, found))} differ; export it with one of them")
         if found:
             return next(iter(found.values()))
-    raise InputError("none of its outputs is a class's score, probability or label")
+    raise InputError("none of its outputs is a value, or a class's score, probability or label")
 
 
 def _affine_behind(value: Label | Scores | Affine) -> Affine:
@@ -73,9 +93,6 @@ def _is_probability(value: Value) -> bool:
 
 def _as_in_scikit_learn(output: Value, scores: Scores | Affine, graph: Any) -> Scores | Affine:
     """Returns `scores`, as margins if they have no head: skl2onnx writes out every head that there is."""
-    if isinstance(output, Affine) and [each.name for each in graph.output] == ["variable"]:
-        # It gives every classifier a label.
-        raise InputError("it is a regressor or a transformer, and only a classifier can be imported")
     has_head = any(node.op_type in ("Sigmoid", "Softmax", "Exp") for node in graph.node)
     if isinstance(output, Label) and isinstance(scores, Affine) and not has_head:
         return Scores(scores, "margin")

@@ -10,6 +10,7 @@ from ....common.arrays import Floats
 from ...tasks import Classification
 from ...trees.layer import Branch, Tree, TreeLayer, make_tree
 from ..trees.nodes import check_leaves, limit_of, refuse_categorical
+from ..weights import SEVERAL_TARGETS
 from .body import OnnxNode, Operator
 from .heads import class_labels, post_transform
 from .values import Affine, Label, Scores, UnsupportedError, affine_of
@@ -97,19 +98,39 @@ def _two_classes(node: OnnxNode, base: Floats) -> Scores:
     return post_transform(node, score.with_negative())
 
 
-def _trees(node: OnnxNode, shares: Floats) -> list[Tree]:
-    """Returns a classifier's trees. A leaf's weight for class `k` adds `weight * shares[k]`."""
+def tree_regressor(node: OnnxNode) -> Affine:
+    targets, base = node.attributes.get("n_targets", 1), _numbers(node, "base_values").astype(np.float64)
+    if targets > 1:
+        raise UnsupportedError(SEVERAL_TARGETS)
+    count = len(set(node.attributes["nodes_treeids"]))
+    gain = _gain(node.attributes.get("aggregate_function", "SUM"), count)
+    sums = _sums(node, _trees(node, np.eye(1), "target"), 1)
+    return sums.scaled(gain, base.item() if base.size else 0.0)
+
+
+def _gain(aggregate: str, trees: int) -> float:
+    if aggregate not in ("AVERAGE", "SUM"):
+        raise UnsupportedError(f"takes the {aggregate} of its trees; SUM and AVERAGE can be imported")
+    return 1 / trees if aggregate == "AVERAGE" else 1.0
+
+
+def _trees(node: OnnxNode, shares: Floats, kind: str = "class") -> list[Tree]:
+    """Returns the node's trees. A leaf's weight for class or target `k` adds `weight * shares[k]`.
+
+    `kind` begins the names of the leaves' attributes.
+    """
     given = node.attributes
+    leaf_trees, leaf_nodes, leaf_outputs = (given[f"{kind}_{name}"] for name in ("treeids", "nodeids", "ids"))
     keys = list(zip(given["nodes_treeids"], given["nodes_nodeids"], strict=True))
     places = {key: place for place, key in enumerate(keys)}
     roots = dict(reversed(keys))  # the first node of each tree
     check_leaves(len(keys) // 2, shares.shape[1])
-    leaves = [places[key] for key in zip(given["class_treeids"], given["class_nodeids"], strict=True)]
+    leaves = [places[key] for key in zip(leaf_trees, leaf_nodes, strict=True)]
     weights = np.zeros((len(keys), len(shares)))
-    np.add.at(weights, (leaves, given["class_ids"]), _numbers(node, "class_weights"))
+    np.add.at(weights, (leaves, leaf_outputs), _numbers(node, f"{kind}_weights"))
     values, thresholds = weights @ shares, _numbers(node, "nodes_values")
     weighed: defaultdict[int, set[int]] = defaultdict(set)
-    for tree, index in set(zip(given["class_treeids"], given["class_ids"], strict=True)):
+    for tree, index in set(zip(leaf_trees, leaf_outputs, strict=True)):
         weighed[tree].update(np.flatnonzero(shares[index]).tolist())
 
     def convert(tree: int, outputs: list[int]) -> Tree:
@@ -127,9 +148,7 @@ def _trees(node: OnnxNode, shares: Floats) -> list[Tree]:
 
 def _ensemble(node: OnnxNode) -> Affine | Scores:
     given = node.attributes
-    aggregate = _AGGREGATES[given.get("aggregate_function", 1)]
-    if aggregate not in ("AVERAGE", "SUM"):
-        raise UnsupportedError(f"takes the {aggregate} of its trees; SUM and AVERAGE can be imported")
+    gain = _gain(_AGGREGATES[given.get("aggregate_function", 1)], len(given["tree_roots"]))
     modes, thresholds = _numbers(node, "nodes_modes"), _numbers(node, "nodes_splits")
     weights, targets = _numbers(node, "leaf_weights"), given["n_targets"]
 
@@ -146,7 +165,6 @@ def _ensemble(node: OnnxNode) -> Affine | Scores:
 
     trees = [make_tree((0, root), read, range(targets)) for root in given["tree_roots"]]
     affine = _sums(node, [without_unused_targets(tree) for tree in trees if tree.leaves.any()], targets)
-    gain = 1 / len(trees) if aggregate == "AVERAGE" else 1.0
     transform = _TRANSFORMS[given.get("post_transform", 0)]
     if transform == "NONE" and (affine.size == 1 or weights.min() < 0):  # not a forest's probabilities
         return affine.scaled(gain)

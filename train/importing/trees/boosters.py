@@ -7,34 +7,36 @@ from typing import Any
 import numpy as np
 
 from ....common.errors import InputError
-from ...tasks.losses import Head
 from ...trees.layer import Branch, Tree, TreeLayer, make_tree
 from ..origin import Routing
-from ..weights import SEVERAL_LABELS
+from ..weights import SEVERAL_LABELS, SEVERAL_TARGETS, refuse_link
 from .nodes import Ensemble, ensemble, limit_of, refuse_categorical
+from .objectives import LIGHTGBM, XGBOOST
 
 _LIGHTGBM_ZERO = float(np.float32(1e-35))  # it reads any value up to this size as 0
+_UNEVEN_COVERS = ("reg:squaredlogerror", "reg:pseudohubererror")
+"""XGBoost's objectives that weigh a row by its target, so that a leaf's cover does not count its rows."""
 
 
-def read_xgboost_classifier(classifier: Any) -> Ensemble:
-    if classifier.missing is not None and not np.isnan(classifier.missing):
-        raise InputError(f"XGBoost takes {classifier.missing} for a missing value, which cannot be imported")
-    return read_xgboost(classifier.get_booster(), to_best=True)
+def read_xgboost_estimator(estimator: Any, *, regresses: bool) -> Ensemble:
+    if estimator.missing is not None and not np.isnan(estimator.missing):
+        raise InputError(f"XGBoost takes {estimator.missing} for a missing value, which cannot be imported")
+    booster = estimator.get_booster()
+    objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
+    XGBOOST.check_wrapped(objective, estimator, regresses=regresses)
+    return read_xgboost(booster, to_best=True)
 
 
 def read_xgboost(booster: Any, *, to_best: bool = False) -> Ensemble:
-    """Returns the trees or, with `to_best`, those up to an early stop's best round, as a classifier uses."""
+    """Returns the trees or, with `to_best`, those up to an early stop's best round, as an estimator uses."""
     rounds = getattr(booster, "best_iteration", -1) + 1 if to_best else 0
     learner = json.loads((booster[:rounds] if rounds else booster).save_raw("json"))["learner"]
     objective, model = learner["objective"]["name"], learner["gradient_booster"]
-    if objective not in ("binary:logistic", "multi:softprob", "multi:softmax"):
-        raise InputError(
-            f"XGBoost's objective {objective} cannot be imported; use binary:logistic or multi:softprob"
-        )
+    head = XGBOOST.head_of(objective)
     if model["name"] == "gblinear":
         raise InputError("XGBoost's gblinear booster cannot be imported; use gbtree")
     if int(learner["learner_model_param"].get("num_target", 1)) > 1:
-        raise InputError(f"the XGBoost model {SEVERAL_LABELS}")
+        raise InputError(f"the XGBoost model {SEVERAL_TARGETS if head == 'value' else SEVERAL_LABELS}")
     stored, routings = model.get("gbtree", model)["model"], []
 
     def convert(nodes: dict[str, Any], score: int, weight: float) -> Tree:
@@ -50,7 +52,7 @@ def read_xgboost(booster: Any, *, to_best: bool = False) -> Ensemble:
             number = float(np.float32(nodes["split_conditions"][n]))  # JSON has only its shortest spelling
             feature, below = nodes["split_indices"][n], nodes["left_children"][n]
             if below < 0:
-                routing.covers.append(float(nodes["sum_hessian"][n]))
+                routing.covers.append(0.0 if objective in _UNEVEN_COVERS else float(nodes["sum_hessian"][n]))
                 return weight * number
             if nodes["split_type"][n]:
                 refuse_categorical(feature, booster.feature_names)
@@ -68,14 +70,27 @@ def read_xgboost(booster: Any, *, to_best: bool = False) -> Ensemble:
         row, iteration_range=(0, rounds), predict_type="margin", validate_features=False
     ).reshape(1, -1)
     base = margins - TreeLayer(row.size, margins.size, tuple(trees)).apply(row)
-    return Ensemble(ensemble(trees, row.size, base), booster.feature_names, routings=routings)
+    return ensemble(trees, row.size, base, booster.feature_names, head=head)._replace(routings=routings)
+
+
+def read_lightgbm_estimator(estimator: Any, *, regresses: bool) -> Ensemble:
+    model = estimator.booster_.dump_model()
+    if regresses:  # With a loss of the user's own, there is no objective, and the value is the plain sum.
+        model.setdefault("objective", "regression")
+    LIGHTGBM.check_wrapped(model.get("objective", "custom").split()[0], estimator, regresses=regresses)
+    return _lightgbm_trees(model)
 
 
 def read_lightgbm(booster: Any) -> Ensemble:
-    model = booster.dump_model()  # up to the best round, as `predict` goes
+    return _lightgbm_trees(booster.dump_model())
+
+
+def _lightgbm_trees(model: dict[str, Any]) -> Ensemble:
+    """Returns the trees of a `dump_model`, which go up to the best round, as `predict` does."""
     objective, *settings = model.get("objective", "custom").split()
-    if objective not in ("binary", "cross_entropy", "multiclass", "multiclassova"):
-        raise InputError(f"LightGBM's objective {objective} cannot be imported; use binary or multiclass")
+    head = LIGHTGBM.head_of(objective)
+    if "sqrt" in settings:
+        refuse_link("LightGBM's reg_sqrt", "the square", "Train it without reg_sqrt")
     names = None if re.fullmatch(r"Column_\d+", model["feature_names"][0]) else model["feature_names"]
     if any(values != list(range(len(values))) for values in model.get("pandas_categorical") or ()):
         raise InputError(
@@ -98,9 +113,7 @@ def read_lightgbm(booster: Any) -> Ensemble:
 
     scores = model["num_tree_per_iteration"]
     trees = [make_tree(one["tree_structure"], read, [n % scores]) for n, one in enumerate(model["tree_info"])]
-    # A sigmoid for each class is not a softmax, so multiclassova keeps its raw scores, as margins.
-    head: Head | None = "margin" if objective == "multiclassova" else None
     gain = 1.0 if head else float(dict(setting.split(":") for setting in settings).get("sigmoid", 1))
     if model["average_output"]:  # its random forest
         gain *= scores / len(trees)
-    return Ensemble(ensemble(trees, len(model["feature_names"]), np.zeros(scores), gain), names, head)
+    return ensemble(trees, len(model["feature_names"]), np.zeros(scores), names, head=head, gain=gain)

@@ -1,6 +1,7 @@
 """The trees in scikit-learn's fitted objects, and which reader suits which class. No library is imported."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,19 +9,20 @@ import numpy as np
 from ....common.arrays import Floats
 from ....common.errors import InputError
 from ...tasks import Classification
+from ...tasks.losses import Head
 from ...trees.layer import Branch, Tree, make_tree
-from ..weights import SEVERAL_LABELS
-from .boosters import read_lightgbm, read_xgboost, read_xgboost_classifier
+from ..weights import SEVERAL_LABELS, SEVERAL_TARGETS, refuse_link
+from .boosters import read_lightgbm, read_lightgbm_estimator, read_xgboost, read_xgboost_estimator
 from .nodes import Ensemble, ensemble, limit_of, refuse_categorical
 
 
-def tree_reader(classifier: Any) -> Callable[[Any], Ensemble] | None:
-    names = (f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(classifier).__mro__)
+def tree_reader(estimator: Any) -> Callable[[Any], Ensemble] | None:
+    names = (f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(estimator).__mro__)
     return next((_READERS[name] for name in names if name in _READERS), None)
 
 
-def names_of(classifier: Any) -> Sequence[str] | None:
-    return getattr(classifier, "feature_names_in_", None)
+def names_of(estimator: Any) -> Sequence[str] | None:
+    return getattr(estimator, "feature_names_in_", None)
 
 
 def _scikit_tree(nodes: Any, values: Floats, outputs: Sequence[int]) -> Tree:
@@ -46,28 +48,46 @@ def _forest(classifier: Any) -> Ensemble:
         shares = counts / counts.sum(axis=1, keepdims=True)
         values = shares[:, 1:] - 0.5 if Classification(classifier.n_classes_).binary else shares
         trees.append(_scikit_tree(member.tree_, values, range(values.shape[1])))
-    layers = ensemble(trees, classifier.n_features_in_, np.zeros(values.shape[1]), 1 / len(trees))
-    return Ensemble(layers, names_of(classifier), "margin")
+    base, names = np.zeros(values.shape[1]), names_of(classifier)
+    return ensemble(trees, classifier.n_features_in_, base, names, head="margin", gain=1 / len(trees))
 
 
-def _gradient_boosting(classifier: Any) -> Ensemble:
+def _regression_forest(regressor: Any) -> Ensemble:
+    if regressor.n_outputs_ > 1:
+        raise InputError(f"the {type(regressor).__name__} {SEVERAL_TARGETS}")
+    members = getattr(regressor, "estimators_", [regressor])
+    trees = [_scikit_tree(member.tree_, member.tree_.value, [0]) for member in members]
+    names = names_of(regressor)
+    return ensemble(trees, regressor.n_features_in_, [0.0], names, head="value", gain=1 / len(trees))
+
+
+def _gradient_boosting(estimator: Any, head: Head | None = None) -> Ensemble:
     trees = [
-        _scikit_tree(member.tree_, classifier.learning_rate * member.tree_.value, [score])
-        for members in classifier.estimators_
+        _scikit_tree(member.tree_, estimator.learning_rate * member.tree_.value, [score])
+        for members in estimator.estimators_
         for score, member in enumerate(members)
     ]
-    if classifier.init not in (None, "zero"):
-        raise InputError(
-            "a GradientBoostingClassifier that starts from another model (init) cannot be imported"
-        )
-    base = classifier._raw_predict_init(np.zeros((1, classifier.n_features_in_)))  # it has no public form
-    gain = 2 if classifier.loss == "exponential" else 1  # whose scores are half logits
-    return Ensemble(ensemble(trees, classifier.n_features_in_, base, gain), names_of(classifier))
+    if estimator.init not in (None, "zero"):
+        name = type(estimator).__name__
+        raise InputError(f"a {name} that starts from another model (init) cannot be imported")
+    base = estimator._raw_predict_init(np.zeros((1, estimator.n_features_in_)))  # it has no public form
+    gain = 2 if estimator.loss == "exponential" else 1  # whose scores are half logits
+    return ensemble(trees, estimator.n_features_in_, base, names_of(estimator), head=head, gain=gain)
 
 
-def _histogram_boosting(classifier: Any) -> Ensemble:
-    if classifier.is_categorical_ is not None:
-        refuse_categorical(int(np.argmax(classifier.is_categorical_)), names_of(classifier))
+def check_identity_link(regressor: Any, loss: Any) -> None:
+    """Refuses a regressor of scikit-learn whose `loss` makes its value a function of its score."""
+    if (link := type(loss.link).__name__) != "IdentityLink":
+        function = "the exponential" if link == "LogLink" else "a function"
+        remedy = "Fit a model of the squared or the absolute error"
+        refuse_link(f"this {type(regressor).__name__}", function, remedy)
+
+
+def _histogram_boosting(estimator: Any, head: Head | None = None) -> Ensemble:
+    if estimator.is_categorical_ is not None:
+        refuse_categorical(int(np.argmax(estimator.is_categorical_)), names_of(estimator))
+    if head == "value":
+        check_identity_link(estimator, estimator._loss)
 
     def convert(nodes: np.ndarray, score: int) -> Tree:
         def read(n: int) -> Branch | float:
@@ -79,18 +99,24 @@ def _histogram_boosting(classifier: Any) -> Ensemble:
         return make_tree(0, read, [score])
 
     # Only private attributes hold the trees.
-    trees = [convert(one.nodes, score) for each in classifier._predictors for score, one in enumerate(each)]
-    layers = ensemble(trees, classifier.n_features_in_, classifier._baseline_prediction)
-    return Ensemble(layers, names_of(classifier))
+    trees = [convert(one.nodes, score) for each in estimator._predictors for score, one in enumerate(each)]
+    base = estimator._baseline_prediction
+    return ensemble(trees, estimator.n_features_in_, base, names_of(estimator), head=head)
 
 
 _READERS: dict[str, Callable[[Any], Ensemble]] = {
     "sklearn.DecisionTreeClassifier": _forest,
+    "sklearn.DecisionTreeRegressor": _regression_forest,
     "sklearn.ForestClassifier": _forest,
+    "sklearn.ForestRegressor": _regression_forest,
     "sklearn.GradientBoostingClassifier": _gradient_boosting,
+    "sklearn.GradientBoostingRegressor": partial(_gradient_boosting, head="value"),
     "sklearn.HistGradientBoostingClassifier": _histogram_boosting,
-    "xgboost.XGBClassifier": read_xgboost_classifier,
+    "sklearn.HistGradientBoostingRegressor": partial(_histogram_boosting, head="value"),
+    "xgboost.XGBClassifier": partial(read_xgboost_estimator, regresses=False),
+    "xgboost.XGBRegressor": partial(read_xgboost_estimator, regresses=True),
     "xgboost.Booster": read_xgboost,
-    "lightgbm.LGBMClassifier": lambda classifier: read_lightgbm(classifier.booster_),
+    "lightgbm.LGBMClassifier": partial(read_lightgbm_estimator, regresses=False),
+    "lightgbm.LGBMRegressor": partial(read_lightgbm_estimator, regresses=True),
     "lightgbm.Booster": read_lightgbm,
 }

@@ -25,7 +25,7 @@ class Ensemble(NamedTuple):
     layers: tuple[TreeLayer, DenseLayer]
     features: Sequence[str] | None
     head: Head | None = None
-    """The head, or None if the scores are logits."""
+    """The head, which is `value` for a regressor, or None if the scores are logits."""
     routings: list[Routing] | None = None
     classes: list[str] | None = None
     """The classes, if the trees' own file names them."""
@@ -37,13 +37,19 @@ def check_leaves(leaves: int, values_each: int = 1) -> None:
 
 
 def ensemble(
-    trees: Sequence[Tree], inputs: int, base: ArrayLike, gain: float = 1.0
-) -> tuple[TreeLayer, DenseLayer]:
-    """Returns the layers that give `gain * (base + sum of leaves)`, with a score for each of `base`."""
+    trees: Sequence[Tree],
+    inputs: int,
+    base: ArrayLike,
+    features: Sequence[str] | None,
+    *,
+    head: Head | None = None,
+    gain: float = 1.0,
+) -> Ensemble:
+    """Returns the trees that give `gain * (base + sum of leaves)`, with a score for each of `base`."""
     bias = gain * np.ravel(base)
     check_leaves(sum(len(tree.leaves) for tree in trees))
-    last = favour_first(DenseLayer(gain * np.eye(len(bias)), bias))
-    return TreeLayer(int(inputs), len(bias), tuple(trees)), last
+    sums, last = TreeLayer(int(inputs), len(bias), tuple(trees)), DenseLayer(gain * np.eye(len(bias)), bias)
+    return Ensemble((sums, last if head == "value" else favour_first(last)), features, head)
 
 
 def limit_of(threshold: float, *, equal_goes_above: bool, float32: bool) -> float:

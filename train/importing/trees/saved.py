@@ -61,7 +61,7 @@ def _damaged(library: str) -> str:
 
 def _xgboost_file(xgboost: Any, path: Path) -> Ensemble:
     booster = xgboost.Booster(model_file=bytearray(path.read_bytes()))  # so that the suffix plays no part
-    # An XGBClassifier marks the files that it saves. Before XGBoost 2, it saved its classes there too.
+    # XGBoost's estimators mark the files that they save. Before XGBoost 2, they saved any classes there too.
     wrapper = booster.attr("scikit_learn")
     found = read_xgboost(booster, to_best=bool(wrapper))
     classes = json.loads(wrapper or "{}").get("classes_")

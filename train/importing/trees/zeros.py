@@ -14,6 +14,7 @@ from ....common.errors import InputError
 from ...model import FloatModel
 from ...trees.layer import FAR, Tree, TreeLayer, descend
 from ..origin import Routing
+from ..weights import task_for
 
 _ROWS = 5000  # more would hardly change the shares
 _ROUNDS = 20  # early trees tell most, since later ones weigh only a few hard rows
@@ -58,13 +59,17 @@ def _misfit(
 ) -> float:
     """Returns how far the rows' shares of the leaves are from those in training, summed over the trees.
 
-    As in training, a row weighs `p * (1 - p)`, where `p` is its probability after the trees before.
+    As in training, a row weighs `p * (1 - p)`, where `p` is its probability after the trees before. A
+    regressor's rows weigh alike.
     """
     sums, total = np.zeros((len(leaves[0]), model.task.scores)), 0.0
     for tree, routing, leaf in zip(trees, routings, leaves, strict=False):
         (output,), covers = tree.outputs, np.array(routing.covers)
-        chance = model.task.probabilities(model.layers[-1].apply(sums))[:, output]
-        weights = np.bincount(leaf, chance * (1 - chance), len(covers))
+        worth = None
+        if model.head != "value":
+            chance = task_for(sums.shape[1]).probabilities(model.layers[-1].apply(sums))[:, output]
+            worth = chance * (1 - chance)
+        weights = np.bincount(leaf, worth, len(covers))
         if weights.any() and covers.any():
             total += np.abs(weights / weights.sum() - covers / covers.sum()).sum()
         sums[:, output] += tree.leaves[leaf, 0]

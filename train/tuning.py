@@ -1,11 +1,11 @@
-"""Choosing a model and its options by stratified k-fold cross-validation."""
+"""Choosing a model and its options by k-fold cross-validation."""
 
 import math
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -18,18 +18,19 @@ from ..common.progress import Progress, silent
 from ..datasets.split import SHARES, Split, assign_rows, split_rows, with_relations
 from ..datasets.table import Table
 from .families import FAMILIES, complete
-from .fitting import Performance, ScaledRows
+from .fitting import ScaledRows
 from .network.descent import DivergenceError
 from .options import ClassWeight, Counts, ModelKind, Ranges, TrainOptions, flag
 from .rare_classes import fit_every_class, has_rare_class
 from .strength import with_strength
-from .tasks import trainable_task
+from .tasks import Regression, task_of, trainable_task
 from .tasks.class_notices import split_unit
 from .trainer import Training, fit_model, train_model
 
 MAX_FOLDS = 100
 MAX_CANDIDATES = 1000
 _OPTIONS = {"rates": "rate", "regularizations": "regularization", "depths": "depth"}  # for a Grid's axes
+_FOR_QUANTITIES: tuple[ModelKind, ...] = ("mlp", "trees")  # with no other rival, trees are always tried
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,20 +50,29 @@ class Grid:
 class Trial:
     options: TrainOptions
     accuracies: tuple[float, ...]
-    """The accuracy on each held-out fold. Class weights weigh its rows, here and in `loss`."""
+    """A classifier's accuracy on each held-out fold. Class weights weigh its rows, here and in `loss`."""
     loss: float
-    """The mean loss over the held-out folds: cross-entropy for an MLP, hinge for an SVM."""
+    """The mean loss over the held-out folds: cross-entropy for an MLP, hinge for an SVM, or squared error."""
     training: Training
     """The candidate trained on the ordinary split. Its test figures play no part in the ranking."""
+    rmses: tuple[float, ...] = ()
+    """In place of `accuracies`, a regressor's RMSE on each held-out fold, in the label's units."""
 
     @property
     def mean(self) -> float:
-        return math.fsum(self.accuracies) / len(self.accuracies)
+        """The mean accuracy or RMSE over folds."""
+        figures = self.accuracies or self.rmses
+        return math.fsum(figures) / len(figures)
 
     @property
     def spread(self) -> float:
         """The sample standard deviation over folds."""
-        return float(np.std(self.accuracies, ddof=1))
+        return float(np.std(self.accuracies or self.rmses, ddof=1))
+
+    @property
+    def rank(self) -> tuple[float, int, float]:
+        """A key that is least for the best trial. Ties go to fewer weights, and then to less loss."""
+        return self.mean if self.rmses else -self.mean, self.weights, self.loss
 
     @property
     def weights(self) -> int:
@@ -72,13 +82,19 @@ class Trial:
 @dataclass(frozen=True, eq=False)
 class Selection:
     trials: tuple[Trial, ...]
-    """The trials, best mean accuracy first. Ties go to fewer weights, and then to less loss."""
+    """The trials, with the best mean accuracy or the least mean RMSE first."""
     folds: int
     notices: tuple[str, ...]
 
     @property
     def best(self) -> Trial:
         return self.trials[0]
+
+
+class _FoldScore(NamedTuple):
+    loss: float
+    figure: float
+    """The accuracy, or the RMSE."""
 
 
 def cross_validate(
@@ -101,7 +117,13 @@ def cross_validate(
 
     shared = TrainOptions(seed=seed, class_weight=class_weight, ranges=ranges, shape=shape, warp=warp)
     seed = shared.seed  # checked, and a plain int
+    if table.task == "anomaly":
+        raise InputError(
+            "`tune` ranks models by their errors, and anomaly detection has no anomalies to rank them by. "
+            "Use `gatemint train`, which chooses the detector from the normal rows alone"
+        )
     task, table = trainable_task(table), with_relations(table)
+    task.check_options(shared)
     split = split_rows(table, seed)
     task.check_split(table, split)
     splits = fold_splits(table, split, folds, seed)
@@ -127,10 +149,12 @@ def cross_validate(
             continue
         loss = math.fsum(one.loss for one in scored) / folds
         training = replace(training, notices=weighing + training.notices)
-        trials.append(Trial(each, tuple(one.accuracy for one in scored), loss, training))
+        figures = tuple(one.figure for one in scored)
+        accuracies, rmses = (figures, ()) if task.classes else ((), figures)
+        trials.append(Trial(each, accuracies, loss, training, rmses))
     if not trials:
         raise DivergenceError(f"every candidate diverged. {failures[0]}")
-    trials.sort(key=lambda trial: (-trial.mean, trial.weights, trial.loss))
+    trials.sort(key=lambda trial: trial.rank)
     return Selection(tuple(trials), folds, tuple(failures))
 
 
@@ -138,8 +162,11 @@ def _with_needed_weights(
     table: Table, split: Split, shared: TrainOptions, first: TrainOptions
 ) -> tuple[TrainOptions, tuple[Notice, ...]]:
     """Returns `shared` with the class weights that the model of `first` needs, and their notice."""
-    assert table.labels is not None
-    if shared.class_weight is not None or not has_rare_class(table.labels[split.fitting]):
+    if (
+        table.labels is None
+        or shared.class_weight is not None
+        or not has_rare_class(table.labels[split.fitting])
+    ):
         return shared, ()
     usual = msgspec.structs.replace(shared, model=first.model)
     training = fit_every_class(lambda asked: fit_model(table, split, asked), usual)
@@ -156,17 +183,18 @@ def fold_splits(table: Table, split: Split, folds: int, seed: int) -> list[Split
         raise InputError(f"--folds must be from 2 to {MAX_FOLDS}, not {folds}")
     rng = np.random.default_rng([seed, 2])  # a stream apart from the split's and the trainer's
     rows, table = np.sort(split.fitting), with_relations(table)
-    assert table.labels is not None
     parts = assign_rows(table, rows, [1 / folds] * folds, rng, scatter_small=True)
+    too_few = f"{table.source} has too few {split_unit(table)} for {folds} folds: lower --folds"
+    assert table.truth is not None
     splits = []
     for fold in range(folds):
         held, rest = rows[parts == fold], rows[parts != fold]
-        if not len(held) or len(np.unique(table.labels[rest])) < MIN_CLASSES:
-            raise InputError(
-                f"{table.source} has too few {split_unit(table)} for {folds} folds: lower --folds"
-            )
+        if not len(held) or len(np.unique(table.truth[rest])) < MIN_CLASSES:
+            raise InputError(too_few)
         inner = assign_rows(table, rest, [share / sum(SHARES[:2]) for share in SHARES[:2]], rng)
         splits.append(Split(rest[inner == 0], rest[inner == 1], held))
+        if table.targets is not None and not np.ptp(table.targets[splits[-1].train]):
+            raise InputError(too_few)
     return splits
 
 
@@ -174,7 +202,11 @@ def candidates(
     grid: Grid, table: Table, *, rows: int, seed: int, shape: tuple[int, int] | None = None
 ) -> list[TrainOptions]:
     """Returns every distinct combination in `grid`. `rows` counts the training rows."""
-    kinds = grid.models or [kind for kind, one in FAMILIES.items() if one.usual or grid.trees or grid.depths]
+    task = task_of(table)
+    usual = [kind for kind, one in FAMILIES.items() if one.usual or grid.trees or grid.depths]
+    kinds = grid.models or (usual if task.classes else _FOR_QUANTITIES)
+    for kind in kinds:
+        task.check_options(TrainOptions(model=kind))
     counts = Counts(rows, len(table.features), len(table.classes))
     defaults = {kind: complete(TrainOptions(model=kind, shape=shape), counts) for kind in kinds}
     given = {_OPTIONS.get(axis, axis): values for axis, values in vars(grid).items() if axis != "models"}
@@ -223,20 +255,22 @@ def _open_axis(default: TrainOptions, name: str) -> tuple[Any, ...]:
 
 def _attempt(
     table: Table, fold: Split | None, options: TrainOptions
-) -> Performance | Training | DivergenceError:
-    """Returns a candidate's performance on a fold or, with no fold, its training on the ordinary split."""
+) -> _FoldScore | Training | DivergenceError:
+    """Returns a candidate's score on a fold or, with no fold, its training on the ordinary split."""
     try:
         if fold is None:
             return train_model(table, options)
         training = fit_model(table, fold, options)
     except DivergenceError as error:
         return error
-    assert training.table and table.labels is not None
-    model, labels = training.model, table.labels[fold.test]
-    weights = None if training.class_weights is None else np.take(training.class_weights, labels)
-    held = ScaledRows.of(training.table.values[fold.test], labels, weights)
+    assert training.table and table.truth is not None
+    model, truth = training.model, table.truth[fold.test]
+    weights = None if training.class_weights is None else np.take(training.class_weights, truth)
+    held = ScaledRows.of(training.table.values[fold.test], truth, weights)
     with threadpool_limits(1):
         scores = model.scores(held.x)
-    loss = model.task.loss_for(model.head).value(scores, model.task.targets(labels), held.weights)
-    accuracy = np.average(model.decide(scores) == labels, weights=held.weights)
-    return Performance(loss / len(labels), float(accuracy))
+    task, answers = model.task, model.decide(scores)
+    loss = task.loss_for(model.head).value(scores, task.targets(truth), held.weights) / len(truth)
+    if isinstance(task, Regression):
+        return _FoldScore(loss, task.measure(truth, answers).rmse)
+    return _FoldScore(loss, float(np.average(answers == truth, weights=held.weights)))

@@ -128,9 +128,11 @@ def sample(
     rough = (sizer.roughly(one) for one in attempts if id(one.model) not in shown)
     others = sorted(rough, key=lambda one: one.cells)
     chosen = sorted([*priced, *others[:: len(others) // _CANDIDATES_KEPT + 1]], key=lambda one: one.cells)
-    return tuple(
-        Candidate(
-            one.cells, one.verdict.accuracy, one.verdict.max_error, one.verdict.met, one is best, one.family
-        )
-        for one in chosen
+    return tuple(_described(one, chosen=one is best) for one in chosen)
+
+
+def _described(attempt: Attempt, *, chosen: bool) -> Candidate:
+    found = attempt.verdict
+    return Candidate(
+        attempt.cells, found.accuracy, found.max_error, found.met, chosen, attempt.family, found.rmse
     )

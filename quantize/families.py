@@ -22,7 +22,9 @@ class CircuitFamily(NamedTuple):
     follows: str | None = None
     """The family of float model that it can round."""
     learns: bool = False
-    """Whether it can learn the label of any float model."""
+    """Whether it can learn the label or the value of any float model."""
+    gives_values: bool = True
+    """Whether it can build a regressor."""
 
 
 def _logic_candidates(problem: Problem, progress: Progress) -> list[Attempt]:
@@ -34,7 +36,7 @@ def _logic_candidates(problem: Problem, progress: Progress) -> list[Attempt]:
 # They run in this order. The parallel network's search is last, to skip the sizes that the others have won.
 FAMILIES = (
     CircuitFamily("network", plain.serial_candidates, follows="network"),
-    CircuitFamily("logic", _logic_candidates, learns=True),
+    CircuitFamily("logic", _logic_candidates, learns=True, gives_values=False),
     CircuitFamily("trees", trees.candidates, follows="trees", learns=True),
     CircuitFamily("network", kernel.candidates, follows="kernel"),
     CircuitFamily("network", network.candidates, follows="network", learns=True),
@@ -44,6 +46,12 @@ FAMILIES = (
 def families_for(model: FloatModel, options: QuantizeOptions) -> list[CircuitFamily]:
     trees.check_size(model, options)
     possible = [one for one in FAMILIES if one.follows == model.family or (one.learns and options.retrains)]
+    if not model.classes:
+        if any(one.public_name == options.family and not one.gives_values for one in FAMILIES):
+            raise InputError(
+                f"--family {options.family} only classifies, and this model gives a value: leave out --family"
+            )
+        possible = [one for one in possible if one.gives_values]
     if chosen := [family for family in possible if options.family in ("auto", family.public_name)]:
         return chosen
     names = " or ".join(sorted({family.public_name for family in possible}))

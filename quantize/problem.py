@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..common.arrays import Ints
+from ..common.arrays import Floats, Ints
 from ..common.errors import InputError
 from ..spec.model import FixedModel
 from ..train.warping import Warps
 from .circuit.lowering import can_unroll
 from .goals.goal import Goal, Verdict
-from .goals.rows import GoalRows
+from .goals.rows import ClassRows, GoalRows
 from .pricing import Pricing
-from .relevance import telling_features
 
 _NEARER = 0.95  # a wider circuit that still misses the goal must cut the error ratio to this share
 _SLOW_TO_JUDGE = 1 << 22  # points times features, past which a quick test of each width saves seconds
@@ -54,15 +53,12 @@ class Problem:
         self.goal, self.options, self.domain, self.stage = goal, goal.options, goal.domain, goal.stage
         self.model = goal.model
         """The teacher. Its threshold is in its bias, so a lone score of 0 or more is class 1."""
-        given, held = goal.rows, slice(goal.rows.fitted if goal.rows.held else 0, None)
+        given, held = goal.rows, goal.rows.choosing
         self.rows, self.labels = given.values[: given.fitted], given.labels[: given.fitted]
         self.held_rows, self.held_labels = given.values[held], given.labels[held]
         """Where none are held out, as for the goal `faithful`, these are `rows` again."""
-        self.labelled, self.class_weights = given.labelled, given.class_weights
-        whole = given if unthinned is None else unthinned
-        self.all_rows, self.all_labels = whole.values[: whole.fitted], whole.labels[: whole.fitted]
-        """Every training row, where `rows` may be a sample. This can be the caller's array: only read it."""
-        self.all_class_weights = whole.class_weights
+        self.labelled = given.labelled
+        self._whole = given if unthinned is None else unthinned
         self.warps = warps
         """How the rows may be warped into new ones of the same class, if they are images."""
         self.budget = budget
@@ -73,12 +69,33 @@ class Problem:
         self.price: Callable[[FixedModel], int] = pricing.classifier_cells
         """Returns a model's cells. It can be sent to a worker without the rest of the problem."""
 
+    @property
+    def all_rows(self) -> Floats:
+        """Every training row, where `rows` may be a sample. This can be the caller's array: only read it."""
+        return self._whole.values[: self._whole.fitted]
+
+    @property
+    def all_labels(self) -> np.ndarray:
+        return self._whole.labels[: self._whole.fitted]
+
+    @property
+    def class_weights(self) -> Floats:
+        """What each class weighs among `rows`. Only a classifier's problem has them."""
+        assert isinstance(self.goal.rows, ClassRows)
+        return self.goal.rows.class_weights
+
+    @property
+    def all_class_weights(self) -> Floats:
+        assert isinstance(self._whole, ClassRows)
+        return self._whole.class_weights
+
     def assess(self, fixed: FixedModel, cells: int | None = None) -> Attempt:
-        verdict = self.goal.judge(fixed)
+        fixed, verdict = self.goal.tuned(fixed)
         return Attempt(fixed, cells or self.price(fixed), verdict, serial=not can_unroll(fixed))
 
     def assess_serial(self, fixed: FixedModel) -> Attempt:
-        return Attempt(fixed, self.pricing.serial_cells(fixed), self.goal.judge(fixed), serial=True)
+        fixed, verdict = self.goal.tuned(fixed)
+        return Attempt(fixed, self.pricing.serial_cells(fixed), verdict, serial=True)
 
     def cells_to_beat(self, attempts: Iterable[Attempt] = ()) -> float:
         """Returns the size past which no circuit can be chosen, given the rivals and these attempts."""
@@ -92,22 +109,20 @@ class Problem:
         """
         limit = self.cells_to_beat()
         choosable = (one for one in self.rivals if one.cells <= limit and (self.budget or one.verdict.met))
-        error = 1 - max((one.verdict.accuracy for one in choosable), default=0.0)
-        weights = self.class_weights[self.held_labels]
-        rows = weights.sum() ** 2 / np.square(weights).sum()  # as many rows of one weight would be as noisy
+        error = 1 - max((one.verdict.accuracy for one in choosable), default=-math.inf)
         allowed = error if oversized else _FAR_BEHIND * error
-        return bool(1 - accuracy > allowed + _BEHIND_ERRORS * math.sqrt((1 - accuracy) / rows))
+        return bool(1 - accuracy > allowed + _BEHIND_ERRORS * self.goal.rows.standard_error(1 - accuracy))
 
     def features_to_read(self, most: int) -> Ints:
         """Returns the indices of every feature or, if there are more, of the `most` that tell the most."""
         if (count := len(self.model.features)) <= most:
             return np.arange(count)
-        return telling_features(self.rows, self.labels, self.class_weights, most, self.options.seed)
+        return self.goal.rows.telling_features(most, self.options.seed)
 
     def for_workers(self) -> "Problem":
         """Returns the problem with `rows` in place of `all_rows`, which can be too many to send."""
         light = copy.copy(self)
-        light.all_rows, light.all_labels, light.all_class_weights = self.rows, self.labels, self.class_weights
+        light._whole = self.goal.rows
         return light
 
     def first_to_meet(self, widths: Sequence[int], build: Callable[[int], FixedModel]) -> int:
@@ -115,12 +130,12 @@ class Problem:
         if self.goal.points.size > _SLOW_TO_JUDGE:
             with suppress(InputError):  # the loop below deals with sums that would pass 64 bits
                 for width in widths:
-                    if not self.goal.surely_misses(fixed := build(width)) and self.goal.judge(fixed).met:
+                    if not self.goal.surely_misses(fixed := build(width)) and self.goal.tuned(fixed)[1].met:
                         return width
         best, least = None, float("inf")
         for width in widths:
             try:
-                verdict = self.goal.judge(build(width))
+                _, verdict = self.goal.tuned(build(width))
             except InputError:  # its sums would pass 64 bits
                 if best is None:
                     raise

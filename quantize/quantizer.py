@@ -2,41 +2,32 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from ..common.arrays import Ints, as_rows, row_blocks
+from ..common.arrays import as_rows, row_blocks
 from ..common.errors import InputError
 from ..common.notices import unfit, warning
 from ..common.progress import Progress, silent
-from ..datasets.split import assign_stratified
 from ..spec.model import FixedModel
-from ..train.model import DenseLayer, FloatModel
+from ..train.model import FloatModel
 from ..train.warping import Warps
 from . import choice
 from .choice import Sizer
 from .families import families_for
 from .goals.domain import Domain
-from .goals.faithful import Faithful
 from .goals.fidelity import fidelity_over
 from .goals.goal import Goal
-from .goals.output_stage import OutputStage
-from .goals.rows import GoalRows
-from .goals.smallest import Smallest
+from .goals.setting import rows_for, set_goal
 from .options import MIN_CELLS, QuantizeOptions
 from .pricing import Pricing
 from .problem import Attempt, Problem
 from .results import Fidelity, KeptCircuit, ParetoPoint, Quantization, SearchSummary
 
 _FRESH_PROBES = 100_000
-_HELD_SHARE = 0.25  # as the validation rows are of the training and validation rows
-_MOST_ROWS = 32_000  # for a label-only search: they give an accuracy to a few tenths of a point
-_MOST_VALUES = 1 << 23  # rows times features, since a wide table's rows take long to judge and much memory
-_LEAST_ROWS = 4000  # however wide the table: they give an accuracy to about half a point
 _NEAR = 2  # an error ratio that a longer search usually removes
 _FEW_CELLS = 16  # a classifier this small reads few features, so it needs only part of a front end
 _WORTH_ANOTHER_SEARCH = 1.5  # times the classifier's budget, where the front end left that much unspent
@@ -57,9 +48,11 @@ class PreparedRows:
         # A run folder's rows are clamped already, and a copy of a large table is dear.
         within = all(((low <= x[:, n]) & (x[:, n] <= high)).all() for n, low, high in model.bounds)
         self.values = x = x if within else model.clamp(x)
-        self.labels = model.predict(x) if labels is None else _as_labels(labels, len(x), len(model.classes))
+        self.rows = rows_for(model, x, labels)
         clamped = [bound.feature for bound in model.bounds]
-        self.domain = Domain.of(model.features, x, options, self.labels, clamped, pricing.integer_features)
+        self.domain = Domain.of(
+            model.features, x, options, self.rows.classes, clamped, pricing.integer_features
+        )
         self.model, self.options = msgspec.structs.replace(model, bounds=()), options  # the inputs now clamp
 
     def fidelity(self, fixed: FixedModel) -> list[Fidelity]:
@@ -88,10 +81,10 @@ def quantize(
     """Returns the cheapest circuit found that meets the goal, or the closest one if none does.
 
     With `max_cells`, it is the most accurate within that budget. `rows` and `labels` (indices into the
-    model's classes) are the training and then the `held_out` validation rows, never the test rows. Without
-    `held_out`, a random quarter is held out. Without labels, the float model's own stand in. The circuits of
-    an `earlier` search compete with those that this one finds. With `warps` the rows are images, and a
-    search may learn from warped copies.
+    model's classes, or a regressor's true values) are the training and then the `held_out` validation rows,
+    never the test rows. Without `held_out`, a random quarter is held out. Without labels, the float model's
+    own stand in. The circuits of an `earlier` search compete with those that this one finds. With `warps` the
+    rows are images, and a search may learn from warped copies.
     """
     options = options or QuantizeOptions()
     pricing = pricing or Pricing(options.chip)
@@ -100,9 +93,6 @@ def quantize(
     budget = _first_budget(options, len(model.features), sizer)
     prepared = PreparedRows(model, rows, labels, options, pricing)
     x, domain = prepared.values, prepared.domain
-    stage, teacher = OutputStage.of(model, options), _without_threshold(prepared.model)
-    inside = domain.clamp(x) if domain.outside(x).any() else x
-    whole = GoalRows(inside, prepared.labels, np.ones(len(model.classes)), labelled=labels is not None)
     attempts: list[Attempt] = []
     oversized: list[Attempt] = []  # few cells, but their weights would fill more block RAM than a chip has
 
@@ -119,13 +109,7 @@ def quantize(
                 (oversized if is_over else attempts).append(one._replace(family=family.public_name))
 
     with threadpool_limits(1):  # the order of a threaded sum could change the result
-        if options.label_only:
-            whole = _hold_out(whole, held_out, class_weights, options.seed)
-            if whole.labelled:
-                whole = whole.weighted_to_match(teacher, moved=bool(stage.cut))
-            goal: Goal = Smallest(teacher, domain, _thinned(whole, options.seed), stage, options)
-        else:
-            goal = Faithful(teacher, domain, whole, stage, options)
+        goal, whole = set_goal(prepared.model, domain, prepared.rows, options, held_out, class_weights)
         search(budget)
         # The share of a front end is known only once a circuit shows which features matter.
         leader = max(filter(choice.is_useful, fitting()), key=lambda one: one.verdict.accuracy, default=None)
@@ -137,11 +121,11 @@ def quantize(
         attempts += oversized  # a larger chip may hold them
     attempts += [_judged(one, goal, sizer) for one in earlier if options.family in ("auto", one.family)]
     if options.max_cells:
-        given = goal.rows  # one lucky row of a heavy class must not decide
-        tie = float(np.ptp(given.class_weights[given.labels])) / (given.held or len(given))
-        chosen = choice.most_accurate(attempts, options.max_cells, tie, sizer)
+        chosen = choice.most_accurate(attempts, options.max_cells, goal.rows.tie, sizer)
     else:
         chosen = choice.cheapest(attempts, len(x), pricing.target, pipelined=not options.label_only)
+        if not options.bits:
+            attempts, chosen = _narrowed(attempts, chosen, goal)
     best = sizer.priced(chosen)
     pareto = choice.pareto_front(attempts, chosen, sizer) if options.retrains else []
     priced = sorted([best, *(one for one in pareto if one is not best)], key=lambda one: one.cells)
@@ -166,10 +150,14 @@ def quantize(
         family=best.family,
         logic_cells=best.cells,
         max_cells=options.max_cells,
-        front=tuple(ParetoPoint(one.family, one.cells, one.verdict.accuracy) for one in pareto),
+        front=tuple(
+            ParetoPoint(one.family, one.cells, one.verdict.accuracy, one.verdict.rmse) for one in pareto
+        ),
         float_accuracy=goal.float_accuracy,
+        float_rmse=goal.float_rmse,
+        deviation=goal.deviation,
     )
-    kept = tuple(_kept(one, goal) for one in priced) if isinstance(goal, Smallest) and pareto else ()
+    kept = tuple(_kept(one, goal) for one in priced) if pareto else ()
     return Quantization(best.model, summary, kept)
 
 
@@ -196,43 +184,16 @@ def _judged(circuit: KeptCircuit, goal: Goal, sizer: Sizer) -> Attempt:
     return Attempt(circuit.model, cells, verdict, circuit.dropped_neurons, family=circuit.family)
 
 
-def _kept(attempt: Attempt, goal: Smallest) -> KeptCircuit:
-    loss = None if attempt.verdict.met else goal.worst_test(attempt.model)[1]
+def _kept(attempt: Attempt, goal: Goal) -> KeptCircuit:
+    loss = None if attempt.verdict.met else goal.what_is_lost(attempt.model)
     return KeptCircuit(attempt.model, attempt.family, attempt.cells, attempt.dropped_neurons, loss)
 
 
-def _without_threshold(model: FloatModel) -> FloatModel:
-    """Returns the model with its threshold moved into its bias, since a circuit compares a score with 0."""
-    *body, last = model.layers
-    assert isinstance(last, DenseLayer)
-    layers = (*body, DenseLayer(last.weights, last.bias - model.cut))
-    return msgspec.structs.replace(model, layers=layers, threshold=None)
-
-
-def _as_labels(labels: ArrayLike, rows: int, classes: int) -> Ints:
-    array = np.asarray(labels)
-    if array.shape != (rows,) or array.dtype.kind not in "iu" or ((array < 0) | (array >= classes)).any():
-        raise InputError(f"labels must be {rows} class indices from 0 to {classes - 1}")
-    return array.astype(np.int64)
-
-
-def _hold_out(
-    rows: GoalRows, count: int | None, class_weights: Sequence[float] | None, seed: int
-) -> GoalRows:
-    if count is None:
-        rng = np.random.default_rng([seed, 4])
-        held = assign_stratified(rows.values, rows.labels, (1 - _HELD_SHARE, _HELD_SHARE), rng)
-        order, count = np.argsort(held, kind="stable"), int(held.sum())
-        rows = replace(rows, values=rows.values[order], labels=rows.labels[order])
-    rows = replace(rows, held=count)
-    return rows if class_weights is None else rows.weighted(np.array(class_weights))
-
-
-def _thinned(rows: GoalRows, seed: int) -> GoalRows:
-    """Returns the rows that a label-only circuit is judged on: fewer, the wider the table."""
-    most = int(np.clip(_MOST_VALUES // rows.values.shape[1], _LEAST_ROWS, _MOST_ROWS))
-    held = min(most // 2, round(_HELD_SHARE * _MOST_ROWS))
-    return rows.thinned(most, np.random.default_rng([seed, 5]), held)
+def _narrowed(attempts: Sequence[Attempt], chosen: Attempt, goal: Goal) -> tuple[list[Attempt], Attempt]:
+    """Returns the attempts and the chosen one, whose output is then no wider than the goal needs."""
+    model, verdict = goal.narrowest(chosen.model, chosen.verdict)
+    narrow = chosen._replace(model=model, verdict=verdict)
+    return [narrow if one is chosen else one for one in attempts], narrow
 
 
 def _effort_notice(

@@ -8,21 +8,21 @@ _ROWS = 6000  # enough to rank a few thousand columns, within what is quick
 _RIDGE = 0.1  # of a column's sum of squares, so that a near copy of a chosen one gains nothing from noise
 
 
-def telling_features(rows: Floats, labels: Ints, class_weights: Floats, count: int, seed: int) -> Ints:
-    """Returns the sorted indices of up to `count` features that together tell the classes apart best.
+def telling_features(rows: Floats, targets: np.ndarray, weights: Floats, count: int, seed: int) -> Ints:
+    """Returns the sorted indices of up to `count` features that together tell the most of the `targets`.
 
-    This is forward selection for a least-squares fit of the labels, so a feature that repeats a chosen one is
-    passed over. Each feature's square competes too, for a class that lies at both of its ends.
+    This is forward selection for a least-squares fit of their columns, so a feature that repeats a chosen one
+    is passed over. Each feature's square competes too, for a class that lies at both of its ends.
     """
     features = rows.shape[1]
     chosen = np.random.default_rng([seed, 7]).permutation(len(rows))[:_ROWS]
-    weights = class_weights[labels[chosen]] / class_weights[labels[chosen]].sum()
+    weights = weights[chosen] / weights[chosen].sum()
     plain = _standardized(rows[chosen], weights).astype(np.float32)
     columns = np.hstack([plain, _standardized(np.square(plain), weights.astype(np.float32))])
     roots = np.sqrt(weights, dtype=np.float32)[:, None]
     columns *= roots
-    # For each column: its products with what is left of the labels, and what is left of its sum of squares.
-    products = columns.T @ (np.eye(len(class_weights), dtype=np.float32)[labels[chosen]] * roots)
+    # For each column: its products with what is left of the targets, and what is left of its sum of squares.
+    products = columns.T @ (targets[chosen].astype(np.float32) * roots)
     left = np.einsum("rc,rc->c", columns, columns) + _RIDGE
     factor = np.zeros((0, len(left)), dtype=np.float32)  # of the columns' Gram matrix, pivoted as Cholesky's
     taken = np.zeros(features, dtype=bool)

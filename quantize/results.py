@@ -10,7 +10,7 @@ from .options import GoalName
 
 
 class Fidelity(msgspec.Struct, frozen=True):
-    """How a fixed-point model departs from its float model on some points."""
+    """How a fixed-point model departs from its float model on some points. A regressor has no flips."""
 
     points: int
     flips: int
@@ -22,6 +22,8 @@ class Fidelity(msgspec.Struct, frozen=True):
     """Flips where the float model's winning score leads by more than 2."""
     max_error: float | None
     """The largest error in what `--tolerance` bounds; None for a label-only circuit."""
+    rms_error: float | None = None
+    """Only for a regressor. Like all of its errors in these records, it is in the label's units."""
 
 
 class Candidate(msgspec.Struct, frozen=True):
@@ -30,21 +32,28 @@ class Candidate(msgspec.Struct, frozen=True):
     logic_cells: int
     """Counted as in the summary; only a quick estimate unless it is chosen or on the Pareto front."""
     accuracy: float
-    """Against the true labels, or else the float model's. A label-only circuit's is on validation rows."""
+    """Against the true labels, or else the float model's. A label-only circuit's is on validation rows.
+
+    A regressor's is the share of the label's variance that it explains.
+    """
     max_error: float | None
     meets_goal: bool
     chosen: bool = False
     family: str = "network"
+    rmse: float | None = None
+    """A regressor's, on the same rows as `accuracy`."""
 
 
 class ParetoPoint(msgspec.Struct, frozen=True):
-    """A label-only circuit that nothing both smaller and more accurate beats."""
+    """A circuit that nothing both smaller and more accurate beats."""
 
     family: str
     logic_cells: int
     """Counted as in the summary. No two points have the same."""
     accuracy: float
     """On the validation rows, which it did not fit, weighted by class."""
+    rmse: float | None = None
+    """A regressor's, on the same rows."""
 
 
 class KeptCircuit(msgspec.Struct, frozen=True):
@@ -55,7 +64,7 @@ class KeptCircuit(msgspec.Struct, frozen=True):
     logic_cells: int
     dropped_neurons: tuple[tuple[int, ...], ...]
     loss: str | None
-    """What it fails to keep of the float model's accuracy, in words. None if it meets the goal `smallest`."""
+    """What it fails to keep of the float model's accuracy or RMSE, in words. None if it meets `smallest`."""
 
 
 class SearchSummary(msgspec.Struct, frozen=True):
@@ -83,6 +92,10 @@ class SearchSummary(msgspec.Struct, frozen=True):
     front: tuple[ParetoPoint, ...] = ()
     float_accuracy: float | None = None
     """Measured on the same rows as the candidates' accuracy."""
+    float_rmse: float | None = None
+    """A regressor's, on the same rows. It is 0 if they have no true values."""
+    deviation: float | None = None
+    """That of a regressor's label, of which `tolerance` is a share."""
 
 
 @dataclass(frozen=True)
@@ -90,4 +103,4 @@ class Quantization:
     model: FixedModel
     summary: SearchSummary
     kept: tuple[KeptCircuit, ...] = ()
-    """Smallest first. Only a label-only search keeps any."""
+    """Smallest first. Only the goal `smallest` and `--max-cells` keep any."""

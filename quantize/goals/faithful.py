@@ -8,37 +8,25 @@ from ...common.arrays import Bools, Floats, Ints
 from ...common.text import counted
 from ...spec.decision import decide
 from ...spec.model import FixedModel
+from .bounded import BoundedGoal
 from .fidelity import CONFIDENT_MARGIN, MARGIN_CLIP, comparable, near_tie, readout_values, winning_margin
-from .goal import JITTERED, Goal, Verdict
-from .losses import BandLoss, Loss, margins_of, rivals
+from .goal import LabelGoal, Verdict
+from .losses import BandLoss, margins_of, rivals
 
-JITTER_ALLOWANCE, UNIFORM_ALLOWANCE = 1.4, 2.0
-"""The error allowed at jittered and at uniform probe points, in tolerances."""
-_UNIFORM = 24_000
 _SURE_MARGIN = 0.75 * CONFIDENT_MARGIN  # labels must agree past this, so fresh probes show no confident flip
 _FLIP_RATIO = 1.1  # a forbidden flip fails, but as a near miss
-# The hard points are at most so many, within this share of the worst error ratio or of the cap.
-_HARD_POINTS, _HARD_SHARE, _HARD_CAP = 40, 0.7, 1.3
-_HARD_ODDS, _ROW_ODDS = 1e3, 4  # a loss draws every hard point, and favours the rows, which are held tightest
-_POINTS_PER_PARAMETER, _LOSS_POINTS = 20, (2000, 8000)  # enough not to overfit, within what is quick
 _TIE_SHARE = 0.4  # the least of its band that a row near a tie keeps
-_JUMP_SHARE = 0.02  # of each kind of probe may fail where the model jumps, since rounding moves the jump
 _STEEP = 1e5  # scores that span this many tolerances use up most of the 24 bits
 _QUICK_STRIDE = 16  # every so many points show most misses, in a small part of the time
 _NO_LIMIT = 1e3  # the width of a band that is open on one side
 
 
-class Faithful(Goal):
+class Faithful(LabelGoal, BoundedGoal):
     """The same labels, with errors within the tolerance on the rows and a multiple of it at the probes."""
-
-    ROUNDABLE = 0.6
 
     def _prepare(self, rng: np.random.Generator) -> None:
         self.head, rows, tolerance = self.model.head, len(self.rows), self.options.tolerance
-        self.points = np.vstack([self.points, self.domain.uniform(_UNIFORM, rng)])
-        self.allowed = tolerance * np.repeat(
-            [1, JITTER_ALLOWANCE, UNIFORM_ALLOWANCE], [rows, JITTERED, _UNIFORM]
-        )
+        self._add_probes(tolerance, rng)
         self.table_error = min(self.stage.error, tolerance / 2)
         self.scores = self.model.scores(self.points)
         self.values = comparable(self.head, self.scores + self.stage.cut)
@@ -47,25 +35,21 @@ class Faithful(Goal):
         self.must_agree = winning_margin(self.model.task, self.scores) > _SURE_MARGIN
         self.must_agree[:rows] |= ~near_tie(self.model, self.scores[:rows], tolerance)
         self.tightness = 1 / np.minimum(*self._band(np.arange(len(self.points)))[2:]).min(axis=1)
-        """For each point, the inverse of how far its scores may move."""
 
     def _verdict(self, labels: Ints, values: Floats | None) -> Verdict:
         assert values is not None
         ratios, errors, flipped = self._compare(labels, values, slice(None))
-        if self.model.family == "trees":
-            for probes in np.split(ratios[len(self.rows) :], [JITTERED]):
-                probes[:] = (probes > 1).mean() / _JUMP_SHARE
-        worst, rows = np.argpartition(-ratios, _HARD_POINTS)[:_HARD_POINTS], slice(len(self.rows))
+        (error_ratio, hard_points), rows = self._worst(ratios), slice(len(self.rows))
         return Verdict(
-            error_ratio=float(ratios.max()),
+            error_ratio=error_ratio,
             accuracy=float((labels[rows] == self.rows.labels).mean()),
             max_error=float(errors[rows].max()),
             flips=int(flipped[rows].sum()),
-            hard_points=tuple(worst[ratios[worst] > _HARD_SHARE * min(ratios.max(), _HARD_CAP)].tolist()),
+            hard_points=hard_points,
         )
 
     def surely_misses(self, fixed: FixedModel) -> bool:
-        if self.model.family == "trees":  # some of their probes may fail
+        if self.jumps:
             return False
         some = slice(None, None, _QUICK_STRIDE)
         outputs = fixed.run(self.points[some])
@@ -74,7 +58,6 @@ class Faithful(Goal):
         return bool(self._compare(outputs.labels, values, some)[0].max() > 1)
 
     def error_ratios_at(self, chosen: Ints, scores: Floats) -> Floats:
-        """Returns the error ratio at the `chosen` points, given a circuit's scores there."""
         return self._compare(decide(scores), comparable(self.head, scores + self.stage.cut), chosen)[0]
 
     def _compare(self, labels: Ints, values: Floats, chosen: Ints | slice) -> tuple[Floats, Floats, Bools]:
@@ -108,11 +91,7 @@ class Faithful(Goal):
         return f"the tolerance of {tolerance:g} was not met: {found}; {', or '.join(remedies)}"
 
     def loss(self, parameters: int, hard: Mapping[int, int], rng: np.random.Generator) -> BandLoss:
-        boost = self._boosted(hard)
-        odds = self.tightness * np.where(boost > 1, _HARD_ODDS, 1)
-        odds[: len(self.rows)] *= _ROW_ODDS
-        count = int(np.clip(_POINTS_PER_PARAMETER * parameters, *_LOSS_POINTS))
-        chosen = np.argpartition(rng.exponential(size=len(odds)) / odds, count)[:count]  # a weighted draw
+        chosen, boost = self._draw(parameters, hard, rng)
         reference, target, below, above = self._band(chosen)
         # A near-tie may flip, but seldom does if the band stops at the tie.
         row = (chosen < len(self.rows))[:, None]
@@ -123,12 +102,8 @@ class Faithful(Goal):
             sure, room = self.must_agree[chosen, None], np.maximum(np.abs(target), self.options.tolerance)
             below = np.where((row | sure) & (target >= 0), np.minimum(below, room), below)
             above = np.where((row | sure) & (target < 0), np.minimum(above, room), above)
-        points, weights = self.points[chosen], boost[chosen, None] * rivals(reference, target.shape)
+        points, weights = self.points[chosen], boost * rivals(reference, target.shape)
         return BandLoss(points, self.domain.to_unit(points), reference, weights, target, below, above)
-
-    def first_price(self, loss: Loss, parameters: int) -> float:
-        """Returns a hundredth of the loss with every point at its band's edge, shared by the parameters."""
-        return len(loss.points) / (100 * parameters)
 
     def _band(self, chosen: Ints) -> tuple[Ints | None, Floats, Floats, Floats]:
         """Returns the reference class, each margin's target, and how far it may go below and above that."""

@@ -1,5 +1,6 @@
 """Measures how far a fixed-point model departs from its float model."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -16,7 +17,9 @@ CONFIDENT_MARGIN = 2.0
 
 
 def comparable(head: Head, scores: Floats) -> Floats:
-    """Returns what `--tolerance` bounds the error in: probabilities, or an SVM's margins clipped to +-2."""
+    """Returns what `--tolerance` bounds the error in: probabilities, margins clipped to +-2, or the value."""
+    if head == "value":
+        return scores
     if head == "margin":
         return np.clip(scores, -MARGIN_CLIP, MARGIN_CLIP)
     return sigmoid(scores) if head == "sigmoid" else softmax(scores)
@@ -58,6 +61,8 @@ def fidelity_over(
     model: FloatModel, fixed: FixedModel, chunks: Iterable[Floats], tolerance: float
 ) -> Fidelity:
     """Returns the fidelity on points that come a chunk at a time, and so need never be held together."""
+    if not fixed.has_label:
+        return _value_fidelity(model, fixed, chunks)
     points, counts, worst = 0, np.zeros(4, dtype=np.int64), 0.0
     for chunk in chunks:
         points += len(chunk)
@@ -69,3 +74,8 @@ def fidelity_over(
             worst = max(worst, float(np.abs(values - comparable(model.head, scores)).max()))
     flips, ties, tie_flips, confident_flips = counts.tolist()
     return Fidelity(points, flips, ties, tie_flips, confident_flips, worst if fixed.readout else None)
+
+
+def _value_fidelity(model: FloatModel, fixed: FixedModel, chunks: Iterable[Floats]) -> Fidelity:
+    errors = np.concatenate([fixed.run(chunk).values - model.scores(chunk) for chunk in chunks])
+    return Fidelity(len(errors), 0, 0, 0, 0, float(np.abs(errors).max()), math.sqrt(np.square(errors).mean()))

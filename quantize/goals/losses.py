@@ -84,3 +84,16 @@ class LabelLoss(Loss):
         # Heavier tails than the true second derivative, so that a large step minds the points further off.
         second = np.maximum(wrong * (1 - wrong), 0.25 / (1 + signed**2 / 4) ** 2)
         return self.weights * self.signs * (_SMOOTHING - wrong), self.weights * second
+
+
+@dataclass(frozen=True, eq=False)
+class SquaredLoss(Loss):
+    """Half the squared distance of a regressor's score from its target."""
+
+    target: Floats
+
+    def value(self, margins: Floats) -> float:
+        return float(np.vdot(self.weights, np.square(margins - self.target))) / 2
+
+    def slopes(self, margins: Floats) -> tuple[Floats, Floats]:
+        return self.weights * (margins - self.target), self.weights

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from ..options import QuantizeOptions
 class OutputStage:
     """What the circuit gives beside the label."""
 
+    has_offset: ClassVar[bool] = False
+    """Whether the host adds a constant to the output, so that the last bias needs no cells."""
     name: str | None
     table_bits: int = 8
     """The bits of a probability or, for scores, of the factor that scales them."""
@@ -36,6 +39,11 @@ class OutputStage:
         bits = options.bits or math.ceil(-math.log2(options.tolerance)) + 3
         address_bits = min(max(bits + 1 - bool(options.bits), 9), 12)
         return cls("probability", min(max(bits, 8), 16), address_bits, model.cut)
+
+    @property
+    def absorbs_gain(self) -> bool:
+        """Whether the scores may have any common factor, as they may before a table or a bare sign."""
+        return self.name != "score"
 
     @property
     def reach(self) -> float:
@@ -56,6 +64,10 @@ class OutputStage:
         return FixedModel(
             tuple(inputs), classes, tuple(ops), self.readout(step, Classification(len(classes)).scores)
         )
+
+    def step_of(self, fixed: FixedModel) -> float:
+        """Returns what a step of a model's last sums is worth, if no gain or table follows them."""
+        return 2.0**-fixed.readout.frac if fixed.readout else 1.0
 
     def readout(self, step: float, scores: int, shift: int | None = None) -> Readout | None:
         """Returns the readout of scores worth `step` each. `shift` drops low bits from those given out."""

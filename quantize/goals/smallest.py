@@ -8,7 +8,7 @@ from ...common.arrays import Bools, Floats, Ints
 from ...common.text import percent, quoted
 from ...spec.model import FixedModel
 from .fidelity import near_tie
-from .goal import JITTERED, Goal, Verdict
+from .goal import JITTERED, LabelGoal, Verdict
 from .losses import LabelLoss, Loss, rivals
 
 _ROWS, _COPIES, _HELD, _CLASSES = range(4)  # the tests, in order; one for each class comes last
@@ -20,7 +20,7 @@ _FEW_LOST = 5  # where more rows are lost the classes overlap, and chasing singl
 _LOSS_ROWS, _LOSS_COPIES, _LEAST_POINTS = 8000, 2000, 2500  # enough not to overfit, within what is quick
 
 
-class Smallest(Goal):
+class Smallest(LabelGoal):
     """A set of tests, each of which allows some wrong points, counted by their class weights.
 
     - All rows: as few as the float model. Its clear overfit, which the held-out rows show, need not be kept.
@@ -77,7 +77,7 @@ class Smallest(Goal):
             hard_points=tuple(lost.tolist()) if over[_ROWS] > 0 and len(lost) <= _FEW_LOST else (),
         )
 
-    def worst_test(self, fixed: FixedModel) -> tuple[int, str]:
+    def _worst_test(self, fixed: FixedModel) -> tuple[int, str]:
         """Returns the test that a circuit misses most, and a message that says what it fails to keep."""
         wrong = self._count((fixed.run(self.points).labels != self.truth) & self._counted)
         gaps = (wrong - self.allowed) / np.maximum(self._sizes, 1e-9)
@@ -89,13 +89,12 @@ class Smallest(Goal):
         )
         return test, f"the float model's {kinds[test]} was not kept: {reached} against {wanted}"
 
+    def what_is_lost(self, fixed: FixedModel) -> str:
+        return self._worst_test(fixed)[1]
+
     def shortfall(self, fixed: FixedModel) -> str:
-        test, lost = self.worst_test(fixed)
-        remedies = self._remedies()
-        if self.options.family != "auto":
-            remedies.append("leave out --family")
-        if not self.options.bits:
-            remedies.append("raise --effort")
+        test, lost = self._worst_test(fixed)
+        remedies = [*self._remedies(), *self._search_remedies()]
         if test >= _CLASSES and self._sizes[test] * len(self.model.classes) < len(self.rows) / 2:
             remedies.append("train or import with --class-weight balanced")
         else:

@@ -1,7 +1,8 @@
 """A quadratic model of a finished network's loss, over its biases and over what costs nothing to change.
 
 That is each input's offset, and the scale of the sigmoid's table. A vector of moves lists the biases, in
-units of their last bits; then the offsets, in codes; then the scale, if there is a table.
+units of their last bits; then the offsets, in codes; then the scale, if there is a table. A regressor's last
+bias is left out, and the offset of its output comes last.
 """
 
 import math
@@ -35,15 +36,21 @@ class BiasFit:
         steps = enumerate(zip(fixed.ops, (*fixed.ops[1:], Relu()), strict=True))
         self.layers = {n: op for n, (op, after) in steps if isinstance(op, Dense) and isinstance(after, Relu)}
         """The operations that sum, by their numbers. The other dense ones only copy values to truncate."""
+        self.last = len(fixed.ops) - 1
+        if problem.stage.has_offset:
+            del self.layers[self.last]
         self._movable = [n for n, field in enumerate(fixed.inputs) if _can_move(field, n, problem)]
 
         scores, slopes = self._differentiate(fixed.encode(loss.points)[0].T)
-        self._step = 2.0**-fixed.readout.frac
+        self._step = problem.stage.step_of(fixed)
         if self._tabled:  # the scale is held only by the table's entries, so it is fitted afresh
             weights = 1 / np.minimum(loss.above, loss.below) ** 2
             self._typical = math.sqrt(np.average(scores**2, weights=weights)) or 1.0
             self._step = float(np.average(scores * loss.target, weights=weights)) / self._typical**2
             slopes = np.concatenate([slopes, scores[None] / self._typical])
+        if problem.stage.has_offset:
+            scores += np.average(loss.target / self._step - scores, weights=1 / loss.above**2)
+            slopes = np.concatenate([slopes, np.ones((1, *scores.shape))])
         if loss.reference is not None:
             slopes = slopes[:, np.arange(len(scores)), loss.reference, None] - slopes
         margins = margins_of(self._step * scores, loss.reference)
@@ -91,7 +98,7 @@ class BiasFit:
             if _room(inputs[index], index, self.problem) <= 0:
                 return None
         if not self._tabled:
-            return FixedModel(tuple(inputs), fixed.classes, tuple(ops), fixed.readout)
+            return msgspec.structs.replace(fixed, inputs=tuple(inputs), ops=tuple(ops))
         step = self._step * (1 + next(rest) / self._typical)
         return _cheapest_stage(self.problem).finish(inputs, fixed.classes, ops, step) if step > 0 else None
 

@@ -86,7 +86,7 @@ def _choose_moves(
     beam, cells, position = mean[None], np.zeros(1), 0
     for number, op in fit.layers.items():
         layer = planners(op.weights, ranges[number], number == min(fit.layers))
-        hidden_bit = _HIDDEN_BIT * (number < max(fit.layers))
+        hidden_bit = _HIDDEN_BIT * (number < fit.last)
         for planner, bias, (low, high) in zip(layer, op.bias, ranges[number + 1], strict=True):
             costs = {0: 0.0}
             if planner:

@@ -32,4 +32,4 @@ def compact(model: FixedModel) -> tuple[FixedModel, list[list[int]]]:
         field if wanted else msgspec.structs.replace(field, bits=0, signed=False)
         for field, wanted in zip(model.inputs, read, strict=True)
     )
-    return FixedModel(inputs, model.classes, tuple(reversed(ops)), model.readout), kept
+    return msgspec.structs.replace(model, inputs=inputs, ops=tuple(reversed(ops))), kept

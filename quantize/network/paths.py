@@ -85,7 +85,8 @@ def contenders(path: Sequence[Pruned], start: Network | Student, problem: Proble
     able = [one for one in path if LEAST_CELLS * one.network.weights <= problem.cells_to_beat()]
     if budget := problem.budget:
         # Rounding seldom makes a network more accurate.
-        to_beat = max((one.verdict.accuracy for one in problem.rivals if one.cells <= budget), default=0)
+        rivals = (one for one in problem.rivals if one.cells <= budget)
+        to_beat = max((one.verdict.accuracy for one in rivals), default=-math.inf)
         able = [one for one in able if one.verdict.accuracy >= to_beat]
         sizes = np.log([one.network.weights for one in able])
         return [able[np.abs(sizes - math.log(budget / each)).argmin()] for each in CELLS_PER_WEIGHT if able]

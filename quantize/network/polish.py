@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from ...common.arrays import Ints
 from ...spec.model import FixedModel
-from ..goals.faithful import Faithful
+from ..goals.bounded import BoundedGoal
 from ..problem import Attempt, Problem
 from .rounding.truncation import Digit, DigitLayer, build, layers_of
 
@@ -27,7 +27,7 @@ _NEW_BITS = (2, 6)  # a new term only corrects a weight, so it is narrow
 
 def polish(start: Attempt, problem: Problem, rounds: int, seed: Sequence[int]) -> list[Attempt]:
     """Returns the ever smaller circuits found along one run of simulated annealing."""
-    assert isinstance(problem.goal, Faithful)
+    assert isinstance(problem.goal, BoundedGoal)
     rng, attempts, cells = np.random.default_rng(seed), [start], start.cells
     points, rate = np.argsort(-problem.goal.tightness)[:_POINTS], _ELASTICITY * cells
     with threadpool_limits(1):
@@ -54,10 +54,9 @@ def polish(start: Attempt, problem: Problem, rounds: int, seed: Sequence[int]) -
 
 
 class _Chain:
-    def __init__(self, start: FixedModel, goal: Faithful, points: Ints) -> None:
-        assert start.readout is not None
+    def __init__(self, start: FixedModel, goal: BoundedGoal, points: Ints) -> None:
         self.goal, self.points = goal, points
-        self.layers, self.unit = layers_of(start), 2.0**-start.readout.frac
+        self.layers, self.unit = layers_of(start), goal.stage.step_of(start)
         self.values = [np.ascontiguousarray(start.encode(goal.points[points])[0].T)]
         self.sums = [self.layers[0].sums(self.values[0])]
         self.values, self.sums, self.error = self._forward(0, self.sums[0])

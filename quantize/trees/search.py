@@ -11,9 +11,11 @@ from ...common.progress import Progress
 from ...spec.decision import decide
 from ...train.model import FloatModel
 from ...train.trees.layer import Tree, TreeLayer
-from ..goals.faithful import JITTER_ALLOWANCE, UNIFORM_ALLOWANCE, Faithful
+from ..goals.bounded import JITTER_ALLOWANCE, UNIFORM_ALLOWANCE, BoundedGoal
+from ..goals.faithful import Faithful
 from ..goals.fidelity import comparable
 from ..goals.jitter import Jitter
+from ..goals.values.smallest import SmallestValue
 from ..options import QuantizeOptions
 from ..problem import Attempt, Problem
 from .assembly import assemble
@@ -24,6 +26,7 @@ from .students import students
 _PROBES = 5000  # of each kind; they are not the goal's own, which so stay a fair test
 _SAFE_SHARE = 15 / 16  # of the tolerance; the rest is for the factor that scales a forest's scores
 _LABEL_TOLERANCE = 0.3  # for a label alone, errors matter only as a hint of flips between the points
+_ROOM_LOSS = 0.03  # the mean loss of the error that a regressor may add: a few times what its leaves add
 _MAX_LEAF_BITS = 20
 _PRICE_STEP = 4.0  # until the price is bracketed
 _RETRIES = 3  # after a missed goal, each with another leaf bit and a lower price
@@ -84,19 +87,20 @@ def _trim_goal(problem: Problem, grid: CodeGrid) -> TrimGoal:
     model, domain, goal, rows = problem.model, problem.domain, problem.goal, problem.rows
     rng = np.random.default_rng([problem.options.seed, 6])
     near = Jitter(domain, rows, rng).draw(_PROBES)
-    if isinstance(goal, Faithful):
-        points = np.vstack([rows, near, domain.uniform(_PROBES, rng)])
+    points, flip_loss = np.vstack([rows, near]), 0.0
+    if isinstance(goal, BoundedGoal):
+        points = np.vstack([points, domain.uniform(_PROBES, rng)])
         shares = np.repeat([_SAFE_SHARE, JITTER_ALLOWANCE, UNIFORM_ALLOWANCE], [len(rows), _PROBES, _PROBES])
-        allowed = problem.options.tolerance * shares - goal.table_error
-        strict = np.arange(len(points)) < len(rows)
-        must_agree = strict & np.resize(goal.must_agree, len(points))
+        allowed = goal.tolerance * shares - goal.table_error
+    elif isinstance(goal, SmallestValue):
+        allowed = np.full(len(points), math.sqrt(goal.room / _ROOM_LOSS))
     else:
-        points = np.vstack([rows, near])
-        allowed, strict = np.full(len(points), _LABEL_TOLERANCE), np.zeros(len(points), dtype=bool)
-        must_agree = strict
+        allowed, flip_loss = np.full(len(points), _LABEL_TOLERANCE), 1.0
+    strict = (np.arange(len(points)) < len(rows)) & isinstance(goal, BoundedGoal)
+    must_agree = strict & np.resize(goal.must_agree if isinstance(goal, Faithful) else False, len(points))
     scores, cut = model.scores(points), problem.stage.cut
     values = np.ascontiguousarray(comparable(model.head, scores + cut).T)
-    codes, flip_loss = grid.codes(points), float(problem.options.label_only)
+    codes = grid.codes(points)
     return TrimGoal(model.head, cut, codes, values, decide(scores), allowed, strict, must_agree, flip_loss)
 
 

@@ -7,7 +7,7 @@ from gatemint.quantize.circuit.cost import quick_cells
 from gatemint.quantize.goals.domain import Domain
 from gatemint.quantize.goals.faithful import Faithful
 from gatemint.quantize.goals.output_stage import OutputStage
-from gatemint.quantize.goals.rows import GoalRows
+from gatemint.quantize.goals.rows import ClassRows
 from gatemint.quantize.network.bias_fit import BiasFit
 from gatemint.quantize.network.bias_search import search_biases
 from gatemint.quantize.network.rounding.plain import plain_widths, round_plainly
@@ -23,7 +23,7 @@ from support.networks import largest_error, model_of, network, rows_for
 
 def problem_for(model, rows=None, **options):
     rows, options = rows_for(model) if rows is None else rows, QuantizeOptions(**options)
-    given = GoalRows(rows, model.predict(rows), np.ones(len(model.classes)), labelled=False)
+    given = ClassRows(rows, model.predict(rows), np.ones(len(model.classes)), labelled=False)
     goal = Faithful(
         model, Domain.of(model.features, rows, options), given, OutputStage.of(model, options), options
     )

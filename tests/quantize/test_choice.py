@@ -9,7 +9,7 @@ from gatemint.quantize import FixedModel, QuantizeOptions, choice, quantizer
 from gatemint.quantize.circuit.cost import budget_cells, estimate_cost
 from gatemint.quantize.circuit.target import ICE40
 from gatemint.quantize.families import CircuitFamily
-from gatemint.quantize.goals.rows import GoalRows
+from gatemint.quantize.goals.rows import ClassRows
 from gatemint.quantize.network import search as network_search
 from gatemint.quantize.network.rounding.plain import round_plainly
 from gatemint.quantize.pricing import Pricing
@@ -121,9 +121,9 @@ def test_no_loss_holds_a_held_out_row_or_its_copy(monkeypatch):
 
 
 def test_a_family_gets_every_training_row_uncopied_although_the_goal_has_a_sample(monkeypatch):
-    monkeypatch.setattr(quantizer, "_MOST_ROWS", 300)
+    monkeypatch.setattr("gatemint.quantize.goals.setting._MOST_ROWS", 300)
     labels = (np.arange(len(ROWS)) % 10 == 0).astype(int)
-    monkeypatch.setattr(GoalRows, "weighted_to_match", lambda rows, *_, **__: rows)
+    monkeypatch.setattr(ClassRows, "weighted_to_match", lambda rows, *_, **__: rows)
     problem = given_to_a_family(monkeypatch, MODEL, ROWS, labels, HELD)
     assert len(problem.rows) < len(problem.all_rows) / 2
     assert np.array_equal(problem.all_rows, ROWS[:-HELD])
@@ -194,7 +194,7 @@ def test_a_low_effort_that_leaves_a_large_circuit_says_so():
 
 def test_thinning_keeps_a_rare_class_whole_and_its_share_of_the_weight():
     labels = (np.arange(100_000) % 1000 == 0).astype(int)
-    rows = GoalRows(np.arange(100_000.0)[:, None], labels, np.ones(2), held=25_000)
+    rows = ClassRows(np.arange(100_000.0)[:, None], labels, np.ones(2), held=25_000)
     thin = rows.thinned(5000, np.random.default_rng(0))
     assert 4500 < len(thin) < 5500
     assert thin.labels.sum() == 100
@@ -203,7 +203,7 @@ def test_thinning_keeps_a_rare_class_whole_and_its_share_of_the_weight():
 
 
 def test_thinning_spares_the_held_out_rows_where_the_classes_keep_their_proportions():
-    rows = GoalRows(np.arange(60_000.0)[:, None], np.arange(60_000) % 3, np.ones(3), held=5000)
+    rows = ClassRows(np.arange(60_000.0)[:, None], np.arange(60_000) % 3, np.ones(3), held=5000)
     thin = rows.thinned(10_000, np.random.default_rng(0), held_wanted=5000)
     assert thin.held == 5000
     assert 8500 < thin.fitted < 10_000

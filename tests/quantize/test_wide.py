@@ -48,7 +48,7 @@ def test_the_telling_features_are_no_copies_of_each_other_and_need_not_be_monoto
     rows[:, 100:120] = rows[:, [3]] + 0.05 * rows[:, 100:120]
     rows[:, 120:140] = 1e9
     labels = (rows[:, 3] > 0) + 2 * ((np.abs(rows[:, 50]) > 1) | (rows[:, 199] > 1.3))
-    found = set(telling_features(rows, labels, np.ones(4), 3, seed=0).tolist())
+    found = set(telling_features(rows, np.eye(4)[labels], np.ones(len(rows)), 3, seed=0).tolist())
     assert len(found & {3, *range(100, 120)}) == 1
     assert {50, 199} < found
 

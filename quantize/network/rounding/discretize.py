@@ -39,7 +39,7 @@ class Rounding:
     ) -> None:
         network = network.copy()
         network.balance()
-        if problem.stage.name != "score":  # the table, or a bare sign, absorbs any common factor
+        if problem.stage.absorbs_gain:
             network.gain = 2 ** rng.random()
             network.layers[-1] /= network.gain
         self.network, self.problem, self.price, self.rng = network, problem, price, rng

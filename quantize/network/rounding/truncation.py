@@ -49,7 +49,7 @@ class DigitLayer(NamedTuple):
 
 
 def truncates(parameters: int, task: Task) -> bool:
-    """Returns whether to truncate. A lone score's network, as in the published recipes, stays plain."""
+    """Returns whether to truncate. A network of two classes, as in the published recipes, stays plain."""
     return not task.binary and parameters <= _MAX_TRUNCATED
 
 
@@ -114,5 +114,5 @@ def truncate(fixed: FixedModel, rows: Floats, stage: OutputStage, rng: np.random
         shifts = tuple(shift - int(drop) for shift, drop in zip(layer.shifts, dropped, strict=False))
         layers.append(short._replace(bias=bias.tolist(), shifts=shifts))
         given = np.maximum(sums, 0) >> np.array(layer.shifts or (0,))[:, None]
-    step = 2.0 ** (int(dropped[0]) - (fixed.readout.frac if fixed.readout else 0))
+    step = 2.0 ** int(dropped[0]) * stage.step_of(fixed)
     return build(fixed, layers, step, stage)

@@ -1,0 +1,1 @@
+"""The goals of a regressor, whose circuit gives one value and no label."""

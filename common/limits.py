@@ -7,6 +7,8 @@ MAX_COLUMNS = 4096
 MAX_CELLS = 400_000_000
 MIN_CLASSES, MAX_CLASSES = 2, 256
 MAX_WEIGHTS = 2_000_000
+MAX_WATCHED = 1024
+"""The features of an anomaly detector, which holds a matrix of their number squared."""
 MAX_TEXT_BYTES = 8_000_000_000
 MAX_WORKBOOK_BYTES = 200_000_000
 MAX_MODEL_BYTES = 100_000_000

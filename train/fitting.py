@@ -8,7 +8,6 @@ import numpy as np
 
 from ..common.arrays import Floats, Ints
 from ..common.notices import Notice
-from ..datasets.outliers import Bound
 from ..datasets.table import Table
 from .model import DenseLayer, FloatModel, Layer
 from .scaling import Scaling
@@ -82,16 +81,14 @@ class FitProblem(NamedTuple):
     label_scaling: Scaling | None = None
     """How a quantity was standardised."""
 
-    def model(
-        self, table: Table, fit: "Fit", threshold: float | None = None, bounds: tuple[Bound, ...] = ()
-    ) -> FloatModel:
+    def model(self, table: Table, fit: "Fit") -> FloatModel:
         """Returns the model that was fitted, with any quantity in its own units."""
         *body, last = fit.layers
         if self.label_scaling:
             assert isinstance(last, DenseLayer)
             mean, gain = self.label_scaling.mean, self.label_scaling.gain
             last = DenseLayer(last.weights / gain, last.bias / gain + mean)
-        return FloatModel(table.features, table.classes, (*body, last), fit.head, threshold, bounds)
+        return FloatModel(table.features, table.classes, (*body, last), fit.head)
 
     def evaluate(
         self, loss: LossFunction, scores: Floats, held_scores: Floats, penalty: float

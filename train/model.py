@@ -1,34 +1,26 @@
 """The floating-point model that every trainer and importer produces."""
 
 import math
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..common.arrays import Floats, as_rows
+from ..common.arrays import Floats, Ints, as_rows
 from ..common.errors import InputError
 from ..common.limits import MIN_CLASSES
 from ..datasets.outliers import Bound
 from ..datasets.split import Split
 from ..datasets.table import Table
+from .arrays import freeze
+from .detection.layer import CentresLayer, squared_distances
 from .tasks import Classification, Detection, Regression, Task
 from .tasks.losses import Head
 from .tasks.metrics import Measures, ranking
 from .trees.layer import TreeLayer
 
 _CHUNK_ROWS = 1 << 15  # bounds the memory of a wide layer's values
-
-
-def _freeze(layer: msgspec.Struct, field: str, dimensions: int) -> None:
-    values = np.array(getattr(layer, field), dtype=np.float64)
-    if values.ndim != dimensions or values.size == 0:
-        raise InputError(f"{field} must be a non-empty {dimensions}-dimensional array, not {values.shape}")
-    if not np.isfinite(values).all():
-        raise InputError(f"{field} must be finite, but hold NaN or infinity")
-    values.flags.writeable = False
-    msgspec.structs.force_setattr(layer, field, values)
 
 
 class DenseLayer(msgspec.Struct, frozen=True, eq=False, tag="dense", forbid_unknown_fields=True):
@@ -40,8 +32,8 @@ class DenseLayer(msgspec.Struct, frozen=True, eq=False, tag="dense", forbid_unkn
     relu: bool = False
 
     def __post_init__(self) -> None:
-        _freeze(self, "weights", 2)
-        _freeze(self, "bias", 1)
+        freeze(self, "weights", 2)
+        freeze(self, "bias", 1)
         if len(self.bias) != len(self.weights):
             raise InputError(f"a layer of {len(self.weights)} neurons has {len(self.bias)} biases")
 
@@ -74,8 +66,8 @@ class RbfLayer(msgspec.Struct, frozen=True, eq=False, tag="rbf", forbid_unknown_
     gamma: np.ndarray
 
     def __post_init__(self) -> None:
-        _freeze(self, "centres", 2)
-        _freeze(self, "gamma", 1)
+        freeze(self, "centres", 2)
+        freeze(self, "gamma", 1)
         if len(self.gamma) != self.centres.shape[1] or (self.gamma < 0).any():
             raise InputError("an RBF layer needs one gamma of 0 or more for each feature")
 
@@ -87,15 +79,14 @@ class RbfLayer(msgspec.Struct, frozen=True, eq=False, tag="rbf", forbid_unknown_
         # Centring first keeps the expanded square accurate for features far from zero.
         middle, scale = self.centres.mean(axis=0), np.sqrt(self.gamma)
         points, centres = (x - middle) * scale, (self.centres - middle) * scale
-        distances = (points**2).sum(axis=1)[:, None] - 2 * points @ centres.T + (centres**2).sum(axis=1)
-        return np.exp(-np.maximum(distances, 0.0))
+        return np.exp(-squared_distances(points, centres))
 
     def folded(self, mean: Floats, gain: Floats) -> "RbfLayer":
         gain = np.where(gain == 0, 1.0, gain)
         return RbfLayer(self.centres / gain + mean, self.gamma * gain**2)
 
 
-Layer = DenseLayer | TanhLayer | RbfLayer | TreeLayer
+Layer = DenseLayer | TanhLayer | RbfLayer | TreeLayer | CentresLayer
 
 
 class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=True, omit_defaults=True):
@@ -113,6 +104,8 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
     """The probability or margin from which the label is the second of two classes. It changes no score."""
     bounds: tuple[Bound, ...] = ()
     """The features that had outliers in training. The model clamps them, as a circuit's inputs do."""
+    extremes: tuple[Bound, ...] = ()
+    """The range that each of those features had in the training and validation rows, before clamping."""
     detects: bool = False
     """Whether it is an anomaly detector. The alarm starts at a score of 0, and a usual row has -1."""
 
@@ -127,7 +120,7 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
         if not self.layers or type(self.layers[-1]) is not DenseLayer or self.layers[-1].relu:
             raise InputError("the last layer must be dense, without ReLU")
         if len(self.layers) > 2 and not all(isinstance(layer, DenseLayer) for layer in self.layers):
-            raise InputError("only one dense layer may follow an RBF layer or trees")
+            raise InputError("only one dense layer may follow an RBF layer, centres or trees")
         width = len(self.features)
         for number, layer in enumerate(self.layers, 1):
             if layer.shape[1] != width:
@@ -163,7 +156,7 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
 
     @property
     def family(self) -> str:
-        """The key to the tables that treat networks, kernel models and trees differently."""
+        """The key to the tables that treat networks, kernel models, centres and trees differently."""
         return self.layers[0].family
 
     @property
@@ -174,6 +167,14 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
     @property
     def has_tanh(self) -> bool:
         return any(isinstance(layer, TanhLayer) for layer in self.layers)
+
+    def adjusted(
+        self, threshold: float | None, bounds: tuple[Bound, ...], given: Floats, fitting: Ints
+    ) -> "FloatModel":
+        """Returns the model with a threshold, and with the bounds that clamped the rows `given[fitting]`."""
+        columns = ((bound.feature, given[fitting, bound.feature]) for bound in bounds)
+        extremes = tuple(Bound(feature, float(one.min()), float(one.max())) for feature, one in columns)
+        return msgspec.structs.replace(self, threshold=threshold, bounds=bounds, extremes=extremes)
 
     def clamp(self, rows: Floats) -> Floats:
         clamped = rows.copy() if self.bounds else rows
@@ -202,17 +203,3 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
     def measure(self, table: Table, split: Split) -> dict[str, Measures]:
         scores = self.scores(table.values)
         return self.task.measure_parts(table, split, self.decide(scores), ranking(self.head, scores))
-
-
-def encode_array(value: Any) -> Any:
-    """msgspec's `enc_hook` for structs that hold arrays."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    raise NotImplementedError(type(value))
-
-
-def decode_array(kind: type, value: Any) -> Any:
-    """msgspec's `dec_hook` for structs that hold float arrays."""
-    if kind is np.ndarray:
-        return np.array(value, dtype=np.float64)
-    raise NotImplementedError(kind)

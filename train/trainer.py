@@ -13,6 +13,7 @@ from ..datasets.relations.finding import find_relations
 from ..datasets.split import Split, split_rows, with_relations
 from ..datasets.split_notices import split_warnings
 from ..datasets.table import Relations, Table
+from .detection.detector import fit_detector
 from .families import FAMILIES
 from .fitting import History
 from .model import FloatModel
@@ -78,12 +79,28 @@ def train_model(
     return replace(training, notices=(*notices, *training.notices))
 
 
-def fit_model(table: Table, split: Split, options: TrainOptions, progress: Progress = silent) -> Training:
+def fit_model(
+    table: Table,
+    split: Split,
+    options: TrainOptions,
+    progress: Progress = silent,
+    *,
+    originals: int | None = None,
+) -> Training:
     """Trains on `split.train`, and stops early by `split.validation`. The test rows are only measured.
 
     With `options.shape`, a network trains on images warped by `options.warp`, or else by a chosen strength.
+    If the table ends in augmented copies, so many `originals` come before them.
     """
     options = with_strength(table, split, options, progress)
+    if table.task == "anomaly":
+        with threadpool_limits(1):
+            model, history, options, notices = fit_detector(
+                table, split, options, originals or len(table), progress
+            )
+            return Training(
+                model, history, options, (), notices, split, model.measure(table, split), table=table
+            )
     labels, given = table.truth, table.values
     assert labels is not None
     table, bounds, clamped = clamp_outliers(table, split.fitting, options.ranges)
@@ -97,7 +114,7 @@ def fit_model(table: Table, split: Split, options: TrainOptions, progress: Progr
     # Threads change the order in which BLAS adds, and training magnifies the last bit.
     with threadpool_limits(1):
         fit = FAMILIES[options.model].fit(problem, options, progress)
-        model = problem.model(table, fit, options.threshold, bounds)
+        model = problem.model(table, fit).adjusted(options.threshold, bounds, given, split.fitting)
         metrics = model.measure(table, split)
     support = tuple(split.train[list(fit.support)].tolist())
     worth = None if class_weights is None else tuple(class_weights.tolist())

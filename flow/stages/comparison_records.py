@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ...common.arrays import Bools, Floats, Ints
-from ...datasets.table import UNLABELLED, Table
+from ...datasets.table import Table
 from ...features.examples import RawSamples
 from ...quantize.goals.fidelity import comparable, readout_values
 from ...spec.outputs import UNKNOWN, Outputs
@@ -29,6 +29,7 @@ class RowsRun(NamedTuple):
     parts: np.ndarray
     """Its part of the split, or "all" for a table that is not the run's own."""
     truth: np.ndarray | None
+    has_truth: Bools
     values: Floats
     """Its features."""
 
@@ -66,16 +67,13 @@ def _sources(run: Run, found: "Comparison", rows: RowsRun) -> dict[str, _Answers
 
 def comparison_record(run: Run, found: "Comparison", rows: RowsRun, table: str | None) -> CompareRecord:
     model, truth, sources = run.float_model, rows.truth, _sources(run, found, rows)
-    known = np.zeros(len(rows.parts), dtype=np.bool_)
-    if truth is not None:
-        known = truth != UNLABELLED if model.classes else ~np.isnan(truth)
     # A faulty circuit may name no class.
     is_faulty = bool(model.classes) and (sources["hardware"].answers >= len(model.classes)).any()
 
     def metrics(one: _Answers) -> PartMetrics:
         if truth is None or is_faulty:
             return {}
-        masks = {part: (rows.parts == part) & known for part in (*PARTS, "all")}
+        masks = {part: (rows.parts == part) & rows.has_truth for part in (*PARTS, "all")}
         scores = ranking(model.head, one.scores)
         return {
             part: model.task.measure(
@@ -86,7 +84,7 @@ def comparison_record(run: Run, found: "Comparison", rows: RowsRun, table: str |
         }
 
     def row_record(at: int) -> RowRecord:
-        true = truth[at].item() if truth is not None and known[at] else None
+        true = truth[at].item() if truth is not None and rows.has_truth[at] else None
         fields: dict[str, Any] = {"true_label": None, "true_label" if model.classes else "true_value": true}
         for name, one in sources.items():
             fields[f"{name}_label"] = int(one.answers[at]) if model.classes else None

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from ...common.cluster import use_scheduler
 from ...common.errors import CheckError, InputError
 from ...common.progress import Progress, silent
+from ...datasets.table import Table
 from ...quantize.options import QuantizeOptions
 from ...train.importing.files import is_model_file
 from ...train.model import FloatModel
@@ -113,7 +114,8 @@ def run(
                 assert not isinstance(source, FloatModel)
                 copied = not (quantizing and quantizing.retrains)
                 given, training = read_step(work, source, labels, reading, training, progress, copied=copied)
-                train_step(work, given, sized_for(training, quantizing), progress)
+                task = (given if isinstance(given, Table) else given.examples.table).task
+                train_step(work, given, sized_for(training, quantizing, task), progress)
                 del given  # the run has its own copy of the rows
             work.folder.checkpoint()
             work.remember_target(target)

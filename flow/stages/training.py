@@ -15,7 +15,7 @@ from ...common.progress import Progress, silent
 from ...common.text import printable
 from ...datasets.folders.listing import ROW_NOUNS
 from ...datasets.split_notices import describe_split
-from ...datasets.table import Table
+from ...datasets.table import Table, TaskName
 from ...quantize.options import QuantizeOptions
 from ...spec.front.pixels import PixelFront
 from ...train.families import FAMILIES
@@ -129,12 +129,14 @@ def train_step(run: Run, given: Table | FrontData, options: TrainOptions, progre
         train_behind_front(run, given, options, progress)
 
 
-def sized_for(options: TrainOptions, quantizing: QuantizeOptions | None) -> TrainOptions:
+def sized_for(
+    options: TrainOptions, quantizing: QuantizeOptions | None, task: TaskName = "classification"
+) -> TrainOptions:
     """Returns `options` with the small default network, if the circuit is to be a copy of it.
 
     The wider one that images get can have more weights than a small board holds.
     """
-    is_default = options.hidden is None and options.model in (None, "mlp")
+    is_default = options.hidden is None and options.model in (None, "mlp") and task != "anomaly"
     if not (options.shape and is_default) or (quantizing and quantizing.retrains):
         return options
     return msgspec.structs.replace(options, hidden=HIDDEN)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from ...common.errors import InputError
-from ...train.model import decode_array, encode_array
+from ...train.arrays import decode_array, encode_array
 from ...train.tasks.metrics import Measures, decode_measures
 
 FORMAT = 1

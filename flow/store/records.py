@@ -62,11 +62,13 @@ class TrialRecord(msgspec.Struct, frozen=True, kw_only=True):
     """One candidate of `tune`."""
 
     options: dict[str, Any]
-    accuracies: tuple[float, ...]
-    """The accuracy on each fold."""
+    accuracies: tuple[float, ...] = ()
+    """A classifier's accuracy on each fold."""
     mean: float
     spread: float
     estimated_cells: int | None
+    rmses: tuple[float, ...] = ()
+    """A regressor's RMSE on each fold. `mean` and `spread` are then of these."""
 
 
 class SourceMarks(msgspec.Struct, frozen=True, kw_only=True):

@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 from gatemint.train import table_from_arrays
-from gatemint.train.model import encode_array
+from gatemint.train.arrays import encode_array
 
 
 def blobs(rows=300, *, classes=2, features=3, noise=0.5, seed=0):

@@ -24,6 +24,11 @@ class Detection(Classification):
     metrics: ClassVar[type[Metrics]] = DetectionMetrics
     classes: int = 2
 
+    def check_options(self, options: TrainOptions) -> None:
+        super().check_options(options)
+        if options.model not in (None, "mlp"):
+            raise InputError(f"--model {options.model} cannot detect anomalies: leave it out, or give mlp")
+
     def check_table(self, table: Table) -> None:
         if np.all(table.labels):
             raise InputError(f"{table.source} has no normal rows to learn from: check --normal")

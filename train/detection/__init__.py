@@ -1,0 +1,1 @@
+"""Anomaly detection: models that learn from normal rows alone."""

@@ -1,0 +1,125 @@
+"""From normal rows to a detector: centres, or a network that has learned its alarm from them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from ...common.arrays import Floats, Ints
+from ...common.limits import MAX_WATCHED, check_limit
+from ...common.notices import Notice, warning
+from ...common.progress import Progress
+from ...common.text import counted, listed
+from ...datasets.outliers import clamp_outliers
+from ...datasets.split import Split
+from ...datasets.table import ANOMALY_CLASSES, Table
+from ..families import FAMILIES
+from ..fitting import History
+from ..model import DenseLayer, FloatModel, Layer
+from ..options import FALSE_ALARMS, TrainOptions
+from ..preparing import prepare
+from .clustering import fit_centres
+from .layer import CentresLayer
+from .made_up import made_up_points
+from .threshold import calibrated, too_few_rows
+
+_FEW_OUTLIERS, _FEW_ROWS = 0.01, 2
+"""Up to this share of the normal rows, or so many, are slips that must not set the threshold. More are a kind
+of normal row."""
+_SURE = 2.0  # the score outside `alarm_box`, past which `--tolerance` no longer tells scores apart
+_HIDDEN = (16,)  # it takes several neurons to close each cluster in
+_MADE_UP = 6000  # points of each class that a network is trained on; a third as many validate it
+_NETWORK_MARGIN = 0.5  # of the rows' range, on each side; the inputs of a network's circuit cover that too
+
+
+class Detector(NamedTuple):
+    model: FloatModel
+    history: History | None
+    options: TrainOptions
+    notices: tuple[Notice, ...]
+
+
+def fit_detector(
+    table: Table, split: Split, options: TrainOptions, originals: int, progress: Progress
+) -> Detector:
+    """Returns a detector of `split.train` whose threshold suits `split.validation`.
+
+    The table's rows from `originals` on are augmented copies, which help to fit it but not to set that.
+    """
+    check_limit("features for anomaly detection", len(table.features), MAX_WATCHED)
+    rate = options.false_alarms or FALSE_ALARMS
+    options, rng = (
+        msgspec.structs.replace(options, false_alarms=rate),
+        np.random.default_rng([options.seed, 1]),
+    )
+    split, notices = _without_slips(table, split, options)
+    train, held = table.values[split.train], table.values[split.validation]
+    real = [table.values[rows[rows < originals]] for rows in (split.train, split.validation)]
+
+    def detector(*layers: Layer) -> FloatModel:
+        *body, last = layers
+        assert isinstance(last, DenseLayer)
+        raw = FloatModel(table.features, ANOMALY_CLASSES, layers, "margin", detects=True)
+        fitted, unseen = (raw.scores(rows)[:, 0] for rows in real)
+        return msgspec.structs.replace(raw, layers=(*body, calibrated(last, fitted, unseen, rate)))
+
+    centres = fit_centres(train, held, len(real[0]), rng, progress)
+    model, history = detector(centres, DenseLayer(np.ones((1, 1)), np.zeros(1))), None
+    if options.model or options.given():
+        layers, history, options = _network(model, train, options, rng, progress)
+        model = detector(*layers)
+    return Detector(model, history, options, (*notices, *too_few_rows(len(real[1]), rate)))
+
+
+def alarm_box(model: FloatModel, rows: Floats) -> tuple[Floats, Floats]:
+    """Returns the values that a detector's inputs must cover, so that input clamped to them still alarms.
+
+    For centres that is certain. A network has only been taught it, around the normal `rows`.
+    """
+    first, last = model.layers[0], model.layers[-1]
+    if isinstance(first, CentresLayer) and isinstance(last, DenseLayer):
+        return first.extent(((_SURE - last.bias) / last.weights).item())
+    margin = _NETWORK_MARGIN * np.ptp(rows, axis=0)
+    return rows.min(axis=0) - margin, rows.max(axis=0) + margin
+
+
+def scorer(model: FloatModel) -> Callable[[Floats], Floats]:
+    return lambda points: model.scores(points)[:, 0]
+
+
+def _without_slips(table: Table, split: Split, options: TrainOptions) -> tuple[Split, list[Notice]]:
+    """Returns the split without a few outliers. To clamp them, as a classifier does, would hide anomalies."""
+    far = (clamp_outliers(table, split.fitting, options.ranges).table.values != table.values).any(axis=1)
+    slips: Ints = np.sort(split.fitting[far[split.fitting]])
+    kept = Split(split.train[~far[split.train]], split.validation[~far[split.validation]], split.test)
+    is_few = 0 < len(slips) <= max(_FEW_OUTLIERS * len(split.fitting), _FEW_ROWS)
+    if not (is_few and len(kept.train) and len(kept.validation)):
+        return split, []
+    text = (
+        f"The detector does not learn from {counted(len(slips), 'normal row')} with a value far outside the "
+        f"rest (row {listed(str(row + 1) for row in slips)}), so such values raise the alarm. Correct any "
+        "sentinel or slip. To count them as normal, train with a --range that covers them."
+    )
+    return kept, [warning("outliers", text)]
+
+
+def _network(
+    teacher: FloatModel,
+    train: Floats,
+    options: TrainOptions,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[tuple[Layer, ...], History, TrainOptions]:
+    """Returns the layers of a network that tells normal points from anomalies that the `teacher` made up."""
+    (low, high), (least, most) = alarm_box(teacher, train), (train.min(axis=0), train.max(axis=0))
+    margin = _NETWORK_MARGIN * (most - least)
+    box = np.minimum(low, least - margin), np.maximum(high, most + margin)
+    # The validation rows are left to set the threshold, so both parts are made from the training rows.
+    points, labels = made_up_points(scorer(teacher), train, box, _MADE_UP * 4 // 3, rng)
+    order = rng.permutation(len(points))
+    split = Split(order[len(order) // 4 :], order[: len(order) // 4], order[:0])
+    asked = msgspec.structs.replace(options, hidden=options.hidden or _HIDDEN)
+    problem, used = prepare(Table(teacher.features, points, ANOMALY_CLASSES, labels), split, asked, None)
+    fit = FAMILIES["mlp"].fit(problem, used, progress)
+    return fit.layers, fit.history, used

@@ -46,6 +46,8 @@ class IOConfig(msgspec.Struct, frozen=True, kw_only=True):
     """What a model of smaller images sees of a camera's frame."""
     pins: dict[str, str] = {}
     """The user's choice of a pin for some of the wires, by the wire's name."""
+    usual: tuple[float, float] | None = None
+    """The range of a regressor's values that the LEDs span."""
 
     def __post_init__(self) -> None:
         if self.link not in LINKS:

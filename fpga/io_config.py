@@ -117,12 +117,13 @@ def prepare_top(core: Core | None, board: Board, io_config: IOConfig) -> tuple[A
     divisor = baud_divisor(board.clock_hz, io_config.baud) if uart else 0
 
     def gateware(leds: int) -> Gateware:
+        display: dict[str, Any] = {"leds": leds, "usual": io_config.usual}
         if io_config.sensor:
             sensor, feed = sensor_feed(core, io_config)
             return SensorTop(
-                sensor, feed, core, clock_hz=board.clock_hz, divisor=divisor, leds=leds, chip=board.device
+                sensor, feed, core, clock_hz=board.clock_hz, divisor=divisor, chip=board.device, **display
             )
         assert core is not None
-        return UartLink(core, divisor=divisor) if uart else SpiLink(core)
+        return UartLink(core, divisor=divisor, **display) if uart else SpiLink(core, **display)
 
     return platform, Top(gateware, wires, uart=uart)

@@ -11,7 +11,7 @@ from ..common.errors import InputError
 from ..spec.chain import Reference
 from ..spec.formats import InputFormat, OutputFormat
 from ..spec.model import FixedModel
-from ..spec.outputs import LABEL
+from ..spec.outputs import LABEL, UNKNOWN
 from ..spec.packing import Packing
 
 
@@ -57,6 +57,11 @@ class Core(wiring.Component):
     def label(self) -> Value:
         """The class's index, in the result on offer. A regressor has none."""
         return self.output(LABEL)
+
+    @property
+    def checks(self) -> bool:
+        """Whether the core has the output `unknown`."""
+        return any(field.name == UNKNOWN for field in self.output_packing.fields)
 
     def output(self, name: str) -> Value:
         """Returns the code of the output of that name, in the result on offer."""

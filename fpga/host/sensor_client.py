@@ -3,7 +3,7 @@
 import re
 import zlib
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,13 @@ _ATTEMPTS = 3
 _KEPT_BYTES = 4096  # of what came before the line that is awaited
 
 
+class Verdict(NamedTuple):
+    answer: str
+    """A class, a value in the label's units, or "unknown"."""
+    word: int
+    """The core's output word."""
+
+
 class SensorClient:
     """Raises LinkError after `timeout` seconds in which the board has sent nothing of use."""
 
@@ -23,9 +30,10 @@ class SensorClient:
         self._port, self._sensor, self._baud, self._timeout = port, sensor, baud, timeout
         self._heard = bytearray()
 
-    def next_word(self) -> int:
-        """Returns the output word of the next verdict, or raises LinkError if a fault is reported first."""
-        return int(self._await(VERDICT)[1], 16)
+    def next_verdict(self) -> Verdict:
+        """Raises LinkError if a fault is reported first."""
+        answer, word = self._await(VERDICT).groups()
+        return Verdict(answer.decode(errors="replace"), int(word, 16))
 
     def capture(self, samples: int) -> tuple[np.ndarray, float | None]:
         """Returns a frame, or `samples` samples with no gap; and their rate, if the board names one."""

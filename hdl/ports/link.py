@@ -1,4 +1,4 @@
-"""A server behind a UART or an SPI target, with its last label on the LEDs."""
+"""A server behind a UART or an SPI target, with its last result on the LEDs."""
 
 from amaranth import Module
 from amaranth.build import Platform
@@ -6,17 +6,19 @@ from amaranth.lib import wiring
 
 from ..core import Core
 from . import spi
+from .leds import ValueRange, link_leds
 from .pins import Gateware
 from .server import Server
 from .uart import BITS_PER_BYTE, Receiver, Transmitter
 
 
 class UartLink(Gateware):
-    """A bit on the UART lasts `divisor` clocks."""
+    """A bit on the UART lasts `divisor` clocks. A value is a bar of `leds` over its `usual` range."""
 
-    def __init__(self, core: Core, *, divisor: int) -> None:
-        self._server, self._divisor = Server(core, BITS_PER_BYTE * divisor), divisor
-        super().__init__((), leds=len(core.label))
+    def __init__(self, core: Core, *, divisor: int, leds: int = 1, usual: ValueRange | None = None) -> None:
+        self._server = Server(core, BITS_PER_BYTE * divisor, link_leds(core, leds, usual))
+        self._divisor = divisor
+        super().__init__((), leds=len(self._server.leds))
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
@@ -25,14 +27,14 @@ class UartLink(Gateware):
         m.submodules.transmitter = transmitter = Transmitter(divisor=self._divisor)
         wiring.connect(m, receiver.o, server.i)
         wiring.connect(m, server.o, transmitter.i)
-        m.d.comb += [receiver.rx.eq(self.rx), self.tx.eq(transmitter.tx), self.leds.eq(server.label)]
+        m.d.comb += [receiver.rx.eq(self.rx), self.tx.eq(transmitter.tx), self.leds.eq(server.leds)]
         return m
 
 
 class SpiLink(Gateware):
-    def __init__(self, core: Core) -> None:
-        self._server = Server(core, spi.LEAST_BYTE_CLOCKS)
-        super().__init__(spi.PINS, leds=len(core.label))
+    def __init__(self, core: Core, *, leds: int = 1, usual: ValueRange | None = None) -> None:
+        self._server = Server(core, spi.LEAST_BYTE_CLOCKS, link_leds(core, leds, usual))
+        super().__init__(spi.PINS, leds=len(self._server.leds))
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
@@ -43,6 +45,6 @@ class SpiLink(Gateware):
         m.d.comb += [
             *(getattr(target, name).eq(self.sensed[name]) for name in ("cs", "sck", "copi")),
             self.driven.cipo.eq(target.cipo),
-            self.leds.eq(server.label),
+            self.leds.eq(server.leds),
         ]
         return m

@@ -7,7 +7,7 @@ that comes early.
 import math
 from typing import Any
 
-from amaranth import Module, Mux, ResetInserter, Signal
+from amaranth import Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -43,14 +43,14 @@ def _identity(core: Core, byte_clocks: int) -> list[int]:
 
 
 class Server(wiring.Component):
-    """Answers the requests on `i` with replies on `o`. `label` holds the label of the last reply."""
+    """Answers the requests on `i` with replies on `o`. `leds` holds `shown` of the last result."""
 
     i: In(stream.Signature(8, always_ready=True))
     o: Out(stream.Signature(8))
 
-    def __init__(self, core: Core, byte_clocks: int) -> None:
+    def __init__(self, core: Core, byte_clocks: int, shown: Value) -> None:
         self._core, self._identity = core, _identity(core, byte_clocks)
-        self.label = Signal(len(core.label))
+        self._shown, self.leds = shown, Signal(len(shown), name="label")
         super().__init__()
 
     def elaborate(self, platform: Any) -> Module:
@@ -89,7 +89,7 @@ class Server(wiring.Component):
             m.d.comb += reply.valid.eq(core.o.valid | header.identify)
             m.d.sync += busy.eq(~(reply.valid & reply.ready))
         with m.If(core.o.valid):
-            m.d.sync += self.label.eq(core.label)
+            m.d.sync += self.leds.eq(self._shown)
 
     def _serve_transfers(self, m: Module, core: ChainCore, deframer: Deframer, reply: Any) -> None:
         """Starts the core afresh for each request, whose result then waits in the core for the CRC."""
@@ -111,4 +111,4 @@ class Server(wiring.Component):
             request.ready.eq(reply.valid & reply.ready),
         ]
         with m.If(request.ready & ~identify):
-            m.d.sync += self.label.eq(core.label)
+            m.d.sync += self.leds.eq(self._shown)

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 from amaranth.lib import enum
 
-from ...common.text import printable
-
 REQUEST = 0x05
 """The byte after it asks for a capture: a frame, or that many blocks of samples. A 0 ends a capture."""
 BLOCK_SAMPLES = 256
 MAX_BLOCKS = 255
 DIGIT = b"\x01"
 """In a stored line, this stands for the output word's next hexadecimal digit."""
-VERDICT = re.compile(rb"verdict: .* \(([0-9a-f]+)\)\r\n")
+VALUE = "\x02"
+"""In a stored line, this stands for a regressor's value in decimal."""
+VERDICT = re.compile(rb"verdict: (.*) \(([0-9a-f]+)\)\r\n")
 DATA = re.compile(rb"data: (\w+)(?: (\d+(?:\.\d+)?))?\r\n")
 """Names the sensor, and its rate in Hz unless that is its usual one. The data and their CRC-32 follow."""
 
@@ -39,8 +39,8 @@ FAULT_TEXTS = {
 ERROR = re.compile(f"error: ({'|'.join(FAULT_TEXTS.values())})\r\n".encode())
 
 
-def stored_lines(title: str, classes: Sequence[str], digits: int) -> list[bytes]:
-    """Returns the line before a capture, then a line for each fault after NONE, then one for each class."""
+def stored_lines(title: str, answers: Sequence[str], digits: int) -> list[bytes]:
+    """Returns the line before a capture, then a line for each fault after NONE, then one for each answer."""
     errors = [f"error: {text}\r\n".encode() for text in FAULT_TEXTS.values()]
-    verdicts = [f"verdict: {printable(name)} (".encode() + DIGIT * digits + b")\r\n" for name in classes]
+    verdicts = [f"verdict: {answer} (".encode() + DIGIT * digits + b")\r\n" for answer in answers]
     return [f"data: {title}\r\n".encode(), *errors, *verdicts]

@@ -3,13 +3,16 @@
 from itertools import accumulate
 from typing import Any
 
-from amaranth import Array, Const, Module, Mux, Signal
+from amaranth import Array, Const, Module, Mux, Signal, Value
 from amaranth.lib import crc, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ...common.text import printable
+from ...spec.outputs import LABEL, UNKNOWN
 from ..core import Core
+from ..decimals import DecimalFormat, DecimalPrinter
 from ..rom import add_rom
-from .lines import DIGIT, Fault, stored_lines
+from .lines import DIGIT, VALUE, Fault, stored_lines
 from .recorders import CAPTURED
 
 _CRC_BYTES = 4
@@ -27,9 +30,15 @@ class Reporter(wiring.Component):
     o: Out(stream.Signature(8))
 
     def __init__(self, title: str, core: Core | None) -> None:
-        digits = -(-sum(field.bits for field in core.model.outputs) // 4) if core else 0
-        self._core = core
-        self._lines = stored_lines(title, core.model.classes if core else (), digits)
+        digits = -(-sum(field.bits for field in core.reference.outputs) // 4) if core else 0
+        self._core, self._decimal = core, None
+        answers = [*map(printable, core.model.classes)] if core else []
+        if core and not core.model.has_label:
+            self._decimal = DecimalFormat.of(core.model.outputs[0])
+            answers.append(VALUE + self._decimal.suffix)
+        if core and core.checks:
+            answers.append(UNKNOWN)
+        self._lines = stored_lines(title, answers, digits)
         word: Any = 4 * digits
         self.result: Any = stream.Signature(word).create()
         super().__init__()
@@ -44,6 +53,7 @@ class Reporter(wiring.Component):
         before_data, place = Signal(), Signal(range(_CRC_BYTES))
         sent, digit, is_digit = self.o.valid & self.o.ready, word[-4:], port.data == DIGIT[0]
         m.d.comb += check.data.eq(self.data.payload.byte)
+        printer = self._add_printer(m)
 
         with m.FSM():
             with m.State("idle"):
@@ -58,10 +68,9 @@ class Reporter(wiring.Component):
                     m.d.sync += [port.addr.eq(starts[0]), before_data.eq(1)]
                     m.next = "fetch"
                 with m.Elif(self.result.valid):
-                    label = self._core.output_in(self.result.payload, "label") if self._core else 0
                     m.d.comb += self.result.ready.eq(1)
                     m.d.sync += [
-                        port.addr.eq(Array(starts[first_verdict:])[label]),
+                        port.addr.eq(Array(starts[first_verdict:])[self._answer()]),
                         word.eq(self.result.payload),
                     ]
                     m.next = "fetch"
@@ -70,7 +79,7 @@ class Reporter(wiring.Component):
             with m.State("line"):
                 character = Mux(is_digit, digit + Mux(digit < 10, ord("0"), ord("a") - 10), port.data)
                 m.d.comb += [self.o.valid.eq(1), self.o.payload.eq(character), check.start.eq(1)]
-                with m.If(sent):
+                with m.If(sent & self._print_value(m, printer, port.data) if printer else sent):
                     m.d.sync += [port.addr.eq(port.addr + 1), word.eq(Mux(is_digit, word << 4, word))]
                     with m.If(port.data != ord("\n")):
                         m.next = "fetch"
@@ -97,3 +106,34 @@ class Reporter(wiring.Component):
         with m.If(self.fault != Fault.NONE):
             m.d.sync += fault.eq(self.fault)
         return m
+
+    def _answer(self) -> Any:
+        """Returns which of the verdicts' lines suits the result on offer. The last is for unknown input."""
+        if (core := self._core) is None:
+            return 0
+        known = core.output_in(self.result.payload, LABEL) if core.model.has_label else 0
+        if not core.checks:
+            return known
+        return Mux(core.output_in(self.result.payload, UNKNOWN), len(self._lines) - len(Fault) - 1, known)
+
+    def _add_printer(self, m: Module) -> DecimalPrinter | None:
+        """Gives a printer each known value as its line begins. It is idle again before that line ends."""
+        if self._core is None or self._decimal is None:
+            return None
+        m.submodules.printer = printer = DecimalPrinter(self._decimal)
+        m.d.comb += [
+            printer.i.payload.eq(self._core.output_in(self.result.payload, self._decimal.field.name)),
+            printer.i.valid.eq(self.result.ready & (self._answer() == 0)),
+        ]
+        return printer
+
+    def _print_value(self, m: Module, printer: DecimalPrinter, stored: Value) -> Value:
+        """Offers the printer's text in place of VALUE. Returns whether the byte on offer ends `stored`."""
+        is_value = stored == ord(VALUE)
+        with m.If(is_value):
+            m.d.comb += [
+                self.o.valid.eq(printer.o.valid),
+                self.o.payload.eq(printer.o.payload.byte),
+                printer.o.ready.eq(self.o.ready),
+            ]
+        return ~is_value | printer.o.payload.last

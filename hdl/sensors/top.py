@@ -7,6 +7,7 @@ from amaranth.lib import wiring
 
 from ..core import Core
 from ..front.core import ChainCore
+from ..ports.leds import ValueRange, sensor_leds
 from ..ports.pins import Gateware
 from ..ports.uart import Receiver, Transmitter
 from .base import Feed, Sensor
@@ -19,8 +20,7 @@ _BLINK_HZ = 2
 class SensorTop(Gateware):
     """Classifies what `sensor` measures, and pauses for a capture. With no `core` it only captures.
 
-    A verdict lights its class's own LED, or if those are too few shows the label plus one in binary. After a
-    fault all LEDs blink, until the next verdict.
+    The LEDs show `sensor_leds` of the last verdict. After a fault they all blink, until the next verdict.
     """
 
     def __init__(
@@ -33,10 +33,12 @@ class SensorTop(Gateware):
         divisor: int,
         leds: int,
         chip: str | None = None,
+        usual: ValueRange | None = None,
     ) -> None:
         assert core is None or isinstance(core, ChainCore)
         self._reader, self._recorder = sensor.reader(feed, clock_hz), sensor.recorder(feed, chip)
         self._title, self._feed, self._core, self._divisor = sensor.title(feed), feed, core, divisor
+        self._usual = usual
         super().__init__(sensor.pins, leds=leds)
 
     def elaborate(self, platform: Any) -> Module:
@@ -108,8 +110,7 @@ class SensorTop(Gateware):
         m.d.comb += self.leds.eq(Mux(failed, (~phase[-1]).replicate(len(shown)), shown))
         if core := self._core:
             with m.If(result.ready):
-                one_hot = len(core.model.classes) <= len(shown)
-                m.d.sync += [shown.eq(1 << core.label if one_hot else core.label + 1), failed.eq(0)]
+                m.d.sync += [shown.eq(sensor_leds(core, len(shown), self._usual)), failed.eq(0)]
         else:
             with m.If(self._reader.o.valid):
                 m.d.sync += failed.eq(0)

@@ -83,7 +83,9 @@ class SensorBoard(VirtualBoard):
     ) -> None:
         sensor, feed = sensor_feed(core, io_config)
         clock_hz, self._hold, self._captures = sensor.least_clock_hz(feed), core is None, 0
-        gateware = SensorTop(sensor, feed, core, clock_hz=clock_hz, divisor=MIN_DIVISOR, leds=_LEDS)
+        gateware = SensorTop(
+            sensor, feed, core, clock_hz=clock_hz, divisor=MIN_DIVISOR, leds=_LEDS, usual=io_config.usual
+        )
         self._stimulus = Stimulus(items, hold=self._hold)
         self.line = WiredLine(compile_gateware(gateware, progress), sensor.model(self._stimulus), clock_hz)
         self.port = PinPort(self.line, clock_hz=clock_hz, baud=clock_hz / MIN_DIVISOR, step_bytes=_STEP_BYTES)

@@ -145,7 +145,7 @@ class AmaranthEngine(Engine):
     def _decode(self, words: list[int]) -> Ints:
         size = self.core.output_packing.size
         data = b"".join(word.to_bytes(size, "little") for word in words)
-        return output_codes(self.core.model, np.frombuffer(data, dtype=np.uint8).reshape(-1, size))
+        return output_codes(self.core.reference, np.frombuffer(data, dtype=np.uint8).reshape(-1, size))
 
     def _simulate(self, bench: _Testbench, *background: _Testbench, vcd: Path | None) -> None:
         """Runs the core from power-up until `bench` returns."""

@@ -47,7 +47,7 @@ class SensorEngine(Engine):
         size, words = Packing(self.model.outputs).size, b""
         for done in range(len(items)):
             progress("Simulating", done, len(items))
-            words += client.next_word().to_bytes(size, "little")
+            words += client.next_verdict().word.to_bytes(size, "little")
         port.close()
         return output_codes(self.model, np.frombuffer(words, dtype=np.uint8).reshape(-1, size))
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
+import numpy as np
 
 from ....common.errors import InputError
 from ....common.progress import Progress, silent
@@ -31,6 +32,9 @@ from ..result import Result, save
 
 if TYPE_CHECKING:
     from ....fpga.boards import Board
+
+_USUAL_PERCENTILES = (1, 99)  # the LEDs' bar spans these, so that a few stray values do not squeeze it
+_USUAL_ROWS = 10_000  # are plenty to find them
 
 log = logging.getLogger("gatemint")
 
@@ -151,7 +155,8 @@ def build_step(run: Run, plan: BuildPlan, progress: Progress) -> None:
     """Builds a bitstream. Where the board calls for another core, that core is exported first."""
     from ....fpga.fitting.choose_core import build_fitting
 
-    old, board, io_config = run.require_export(), plan.board, plan.io_config
+    old, board = run.require_export(), plan.board
+    io_config = msgspec.structs.replace(plan.io_config, usual=usual_values(run))
     asked = ExportOptions(
         core=old.requested_core, stages=old.requested_stages, name=old.name, testbench=old.testbench
     )
@@ -178,6 +183,18 @@ def build_step(run: Run, plan: BuildPlan, progress: Progress) -> None:
     announce_pins(board, build.info)
     if io_config.sensor and (classes := len(run.fixed_model.classes)) >> len(build.info.pins.leds):
         log.warning("The LEDs are too few to tell %d classes apart; the UART names each.", classes)
+    if io_config.usual and build.info.pins.leds:
+        log.info("The LEDs show the value as a bar, from %.4g to %.4g.", *io_config.usual)
+
+
+def usual_values(run: Run) -> tuple[float, float] | None:
+    """Returns the range of a regressor's values on the rows that fitted it, or None for a classifier."""
+    if run.fixed_model.has_label:
+        return None
+    rows = run.split.fitting
+    values = run.fixed_model.run(run.table.values[rows[:: len(rows) // _USUAL_ROWS + 1]]).answers
+    low, high = np.percentile(values, _USUAL_PERCENTILES).tolist()
+    return low, high
 
 
 def suit_sensor(run: Run, io_config: IOConfig, sampling: Sampling | None = None) -> IOConfig:

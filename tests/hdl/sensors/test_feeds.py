@@ -42,7 +42,7 @@ def axes_front(unit):
 def verdicts(chain, io_config, items):
     board, packing = SensorBoard(chain_core(chain), io_config, cycle(items)), Packing(chain.outputs)
     client = SensorClient(board.port, find_sensor(io_config.sensor), baud=1, timeout=20.0)
-    words = b"".join(client.next_word().to_bytes(packing.size, "little") for _ in items)
+    words = b"".join(client.next_verdict().word.to_bytes(packing.size, "little") for _ in items)
     return packing.unpack(np.frombuffer(words, dtype=np.uint8).reshape(len(items), -1)), client
 
 

@@ -48,7 +48,7 @@ class Rig:
 
     def verdict(self):
         packing = Packing(self.chain.outputs)
-        word = self.client.next_word().to_bytes(packing.size, "little")
+        word = self.client.next_verdict().word.to_bytes(packing.size, "little")
         return packing.unpack(np.frombuffer(word, dtype=np.uint8)[None])[0].tolist()
 
 

@@ -14,9 +14,12 @@ from ..common.progress import Progress, silent
 from ..features.examples import RawSamples, batch_size
 from ..hdl.core import Core
 from ..quantize.goals.fidelity import comparable, readout_values
-from ..spec.chain import Chain
+from ..spec.chain import Chain, extract
 from ..spec.model import FixedModel
+from ..spec.outputs import LABEL, NO_CLASS, Outputs
 from ..train.model import FloatModel
+from .check_search import blended_samples
+from .class_search import class_codes
 from .engines.engine import Engine, Sensed, StoppedError, read_samples
 from .stalls import Stallable, alternating, plan_trial, trial_length
 from .vectors import corner_codes, random_codes, random_samples, vector_budget, worst_samples
@@ -25,6 +28,7 @@ DEFAULT_VECTORS = 1000
 DEFAULT_RANDOM_FRAMES = 40
 MAX_VECTORS = 10_000_000
 MAX_EXAMPLES = 20
+_MOST_CHECK_PAIRS = 16  # of vectors astride the check for unknown input: each takes a bisection to find
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ class Comparison:
     examples: tuple[Mismatch, ...]
     """The first few wrong results."""
     flips: int
-    """Simulated rows whose label differs from the float model's."""
+    """Simulated rows whose label differs from the float model's. A regressor has none."""
     max_error: float | None
     """The hardware's largest error in what `--tolerance` bounds; None for a label-only circuit."""
     clamped: int
@@ -64,10 +68,11 @@ class Comparison:
     row_indices: Ints
     """The rows that were simulated and answered, in order: all of them, or a seeded sample."""
     hardware: Ints
-    """The output codes, as `FixedModel.read` takes them."""
+    """The output codes, as the reference's `read` takes them."""
     fixed: Ints
     float_scores: Floats | None
     float_labels: Ints | None
+    """None for a regressor, whose one score is its value."""
     differing: Ints
     """The positions in the arrays where the hardware differs from the reference or the float label."""
 
@@ -84,7 +89,13 @@ class _Batch(NamedTuple):
     """What the core takes: the codes of rows, or the samples of frames or windows."""
     codes: Ints
     """What its classifier takes."""
+    expected: Ints
     progress: Progress = silent
+
+    @classmethod
+    def of(cls, chain: Chain, samples: np.ndarray, features: Ints, progress: Progress = silent) -> "_Batch":
+        """Returns the batch for frames or windows, which have these `features` of `chain.built`."""
+        return cls(samples, chain.encode_features(features), chain.predict_features(features), progress)
 
 
 class _Answers(NamedTuple):
@@ -128,7 +139,7 @@ def compare(
         table_codes, clamped = model.encode(values)
         indices, extra = _choose(model, len(values), vectors, budget, rng)
         codes = np.concatenate([table_codes[indices], extra])
-        batches = iter([_Batch(codes, codes, progress)])
+        batches = iter([_Batch(codes, codes, model.predict(codes), progress)])
     codes, expected, actual, varied, fault = _run(engine, core, batches)
     indices = indices[: len(actual)]
     wrong = np.flatnonzero((actual != expected[: len(actual)]).any(axis=1))
@@ -155,9 +166,11 @@ def compare(
     flipped = np.zeros(len(indices), dtype=bool)
     if float_model is not None:
         scores = float_model.scores(values[indices])
-        labels = float_model.decide(scores)
-        flipped = model.read(hardware).labels != labels
-        if len(indices) and (read := readout_values(float_model.head, model, hardware)) is not None:
+        if model.has_label:
+            labels = float_model.decide(scores)
+            flipped = core.reference.read(hardware).labels != labels
+        own = hardware[:, : len(model.outputs)]  # a chip's `unknown` comes after the model's outputs
+        if len(indices) and (read := readout_values(float_model.head, model, own)) is not None:
             error = float(np.abs(read - comparable(float_model.head, scores)).max())
     return Comparison(
         engine=engine.name,
@@ -186,13 +199,13 @@ def _run(engine: Engine, core: Core, batches: Iterable[_Batch]) -> _Answers:
     for batch in batches:
         if isinstance(engine, Sensed) and isinstance(core.reference, Chain):
             samples = engine.deliverable(batch.vectors)
-            batch = batch._replace(vectors=samples, codes=core.reference.codes(samples))
+            batch = _Batch.of(core.reference, samples, extract(core.reference.built, samples), batch.progress)
         codes.append(batch.codes)
-        expected.append(right := core.model.predict(batch.codes))
+        expected.append(right := batch.expected)
         pool = batch.vectors, right
         if varied is not None:
             pool = np.concatenate([varied[0], batch.vectors]), np.concatenate([varied[1], right])
-        kept = alternating(core.model.read(pool[1]).labels, trial_length(core))
+        kept = alternating(_kinds(core.reference.read(pool[1])), trial_length(core))
         varied = pool[0][kept], pool[1][kept]
         try:
             actual.append(engine.run(batch.vectors, batch.progress))
@@ -210,11 +223,21 @@ def _run(engine: Engine, core: Core, batches: Iterable[_Batch]) -> _Answers:
     return _Answers(np.concatenate(codes), np.concatenate(expected), np.concatenate(actual), varied, fault)
 
 
+def _kinds(outputs: Outputs) -> Ints:
+    """Sorts results into a few kinds, of which no two are equal: by verdict, or into low and high values."""
+    if outputs.has(LABEL):
+        return outputs.verdicts
+    values = outputs.answers
+    return np.where(outputs.unknown, NO_CLASS, values > (values.min() + values.max()) / 2)
+
+
 def _choose(
     model: FixedModel, rows: int, vectors: int | None, budget: int | None, rng: np.random.Generator
 ) -> tuple[Ints, Ints]:
     """Returns the rows to run, and the codes to run after them. Rows get up to nine tenths of the budget."""
     corners = corner_codes(model, rng)
+    if not model.has_label:  # behind a hidden layer, the least and the greatest value are at no corner
+        corners = np.concatenate([class_codes(model, 2, rng), corners])
     randoms = DEFAULT_VECTORS if vectors is None else vectors
     indices = np.arange(rows)
     if budget is not None:
@@ -235,20 +258,27 @@ def _sample_batches(
     rng: np.random.Generator,
     progress: Progress,
 ) -> tuple[Ints, Iterator[_Batch]]:
-    """Returns the rows to run, and the batches: first those rows, then worst cases and noise."""
+    """Returns the rows to run, and the batches: first those rows, then worst cases and noise.
+
+    With a check for unknown input, some rows are last blended toward unknown input until the check fires.
+    """
     randoms = DEFAULT_RANDOM_FRAMES if vectors is None else vectors
     spare = max(budget - len(raw.readable), budget // 3) if budget else MAX_VECTORS
     indices = np.sort(raw.readable[: budget and budget - spare])
 
     def batches() -> Iterator[_Batch]:
-        codes = chain.model.encode(raw.table.values[indices])[0]
+        features = left = raw.table.values[np.ix_(indices, chain.measured)].astype(np.int64)
         for samples, share in read_samples(raw, indices, progress):
-            yield _Batch(samples, codes[: len(samples)], share)
-            codes = codes[len(samples) :]
+            yield _Batch.of(chain, samples, left[: len(samples)], share)
+            left = left[len(samples) :]
         worst = itertools.islice(worst_samples(chain, rng), spare)
         noise = (random_samples(chain.front, 1, rng) for _ in range(randoms))
         made_up = itertools.islice(itertools.chain(worst, noise), spare if vectors is None else None)
         while some := list(itertools.islice(made_up, batch_size(chain.front))):
-            yield _Batch(samples := np.concatenate(some), chain.codes(samples))
+            yield _Batch.of(chain, samples := np.concatenate(some), extract(chain.built, samples))
+        if chain.check and len(known := indices[chain.strangeness(features) <= 0]):
+            pairs = min(max(spare // 8, 1), _MOST_CHECK_PAIRS, batch_size(chain.front), len(known))
+            samples = blended_samples(chain, raw.read(np.sort(rng.choice(known, pairs, replace=False))), rng)
+            yield _Batch.of(chain, samples, extract(chain.built, samples))
 
     return indices, batches()

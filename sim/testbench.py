@@ -1,4 +1,4 @@
-"""core_tb.v and its vectors: inputs of each class, worst cases and random inputs, with their outputs.
+"""core_tb.v and its vectors: inputs for each answer, worst cases and random inputs, with their outputs.
 
 A bench is handed over with its core, so its vectors come from the model alone and never from the user's data.
 """
@@ -12,6 +12,7 @@ from ..common.arrays import Ints
 from ..hdl.core import Core
 from ..hdl.export.templates import render_template
 from ..spec.chain import Chain, Reference, pack_transfers
+from .check_search import check_samples
 from .class_search import class_codes, class_samples
 from .stalls import long_stall, stall_span
 from .vectors import corner_codes, random_codes, random_samples, worst_samples
@@ -21,13 +22,15 @@ _LEAST_VECTORS, _MOST_VECTORS = 6, 2000
 
 
 def bench_codes(reference: Reference, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Returns `count` inputs, or a few more where that is too few to try every class."""
+    """Returns `count` inputs, or a few more where that is too few to try every answer."""
     third = count // 3
     sought = max(third, len(reference.classes))
     if isinstance(reference, Chain):
         worst = [*islice(worst_samples(reference, rng), third)]
         rest = random_samples(reference.front, count - third - len(worst), rng)
-        return np.concatenate([class_samples(reference, sought, rng), *worst, rest])
+        answers = class_samples(reference, sought, rng)
+        checked = [check_samples(reference, max(third, 2), rng)] if reference.check else []
+        return np.concatenate([answers, *checked, *worst, rest])
     corners = corner_codes(reference, rng)[:third]
     rest = random_codes(reference, count - third - len(corners), rng)
     return np.concatenate([class_codes(reference, sought, rng), corners, rest])

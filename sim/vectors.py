@@ -106,7 +106,7 @@ def edge_codes(model: FixedModel, count: int, rng: np.random.Generator) -> Ints:
 
 
 def random_codes(model: FixedModel, count: int, rng: np.random.Generator) -> Ints:
-    """Returns half near a change of label, up to a quarter at the first operation's edges, the rest uniform.
+    """Returns half near a change of answer, up to a quarter at the first operation's edges, others uniform.
 
     Uniform codes alone mostly saturate the table, never tie, and never meet a threshold exactly.
     """
@@ -114,7 +114,15 @@ def random_codes(model: FixedModel, count: int, rng: np.random.Generator) -> Int
     parts = [uniform_codes(model, count - count // 2 - edges, rng)]
     if edges:
         parts.append(edge_codes(model, edges, rng))
-    return np.concatenate([*parts, bisect_codes(model, model.labels, count // 2, rng)])
+    return np.concatenate([*parts, _changing_codes(model, count // 2, rng)])
+
+
+def _changing_codes(model: FixedModel, count: int, rng: np.random.Generator) -> Ints:
+    """Returns codes near a change of label, or near a carry into some bit of a regressor's value."""
+    if model.has_label:
+        return bisect_codes(model, model.labels, count, rng)
+    places = rng.integers(model.outputs[0].bits, size=count)
+    return bisect_codes(model, lambda codes: model.predict(codes)[:, 0] >> places, count, rng)
 
 
 def extreme_samples(front: FrontEnd) -> Iterator[np.ndarray]:
@@ -127,9 +135,7 @@ def extreme_samples(front: FrontEnd) -> Iterator[np.ndarray]:
 
 def worst_samples(chain: Chain, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """Yields the frames or windows that would show an overflow, and then those that fill every sum."""
-    yield from chain.built.overflow_samples(
-        lambda rows: chain.model.predict(chain.encode_features(rows)), rng
-    )
+    yield from chain.built.overflow_samples(chain.predict_features, rng)
     yield from extreme_samples(chain.front)
 
 

@@ -3,7 +3,7 @@
 It reads the Verilog as Yosys parses it and knows nothing of how gatemint made it, so it also catches a fault
 in the generator. docs/verification.md has the argument and what it trusts.
 
-Of a core with a front end, only the classifier is proved.
+Of a core with a front end, only the classifier is proved, and not any check for unknown input.
 """
 
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ from .equality.outputs import check_equality
 from .rtl.design import Design, read_design
 from .rtl.handshake import check_outputs_are_registered, pipeline_function, sequence_function
 from .rtl.logic import FALSE, STALE, UNKNOWN, Bits, Logic, NotProved
-from .scope import CLASSIFIER_CLAIM, FRONT_SIMULATED
+from .scope import CHECK_SIMULATED, CLASSIFIER_CLAIM, FRONT_SIMULATED
 
 _ALGEBRA = "symbolic execution and linear forms"
 _ENUMERATION = "symbolic execution and enumeration"
@@ -96,7 +96,8 @@ def _prove_chain(
     if not proof.proved:
         return proof
     claims = tuple(CLASSIFIER_CLAIM + claim for claim in proof.claims)
-    return replace(proof, claims=claims, simulated=(FRONT_SIMULATED, *proof.simulated))
+    outside = (FRONT_SIMULATED, CHECK_SIMULATED) if chain.check else (FRONT_SIMULATED,)
+    return replace(proof, claims=claims, simulated=(*outside, *proof.simulated))
 
 
 def _prove_classifier(

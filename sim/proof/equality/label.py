@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from ....spec.decision import Argmax, Index, Sign
+from ....spec.decision import Argmax, Index, Sign, Value
 from ..algebra.bits import LinearWord
 from ..algebra.words import Words
 from ..rtl.logic import FALSE, TRUE, Bits, Logic, Mux, NotProved, constant, fanin
@@ -109,7 +109,14 @@ class _Tournament(_CaseCheck):
         return keeps
 
 
-LABEL_CHECKS = {Index: LabelCheck, Sign: _SignCheck, Argmax: _Tournament}
+class _NoLabel(LabelCheck):
+    """A regressor decides nothing. Its value is proved as every readout is."""
+
+    def check(self, logic: Logic, label: Bits, function_of: Callable[[int], int]) -> None:
+        assert not label
+
+
+LABEL_CHECKS = {Index: LabelCheck, Sign: _SignCheck, Argmax: _Tournament, Value: _NoLabel}
 
 
 def _force(logic: Logic, bits: Bits, function_of: Callable[[int], int], truths: set[int]) -> Bits:

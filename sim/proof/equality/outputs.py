@@ -5,6 +5,7 @@ from ....spec.dispatch import rule_for
 from ....spec.formats import Range
 from ....spec.model import FixedModel
 from ....spec.ops import Lookup
+from ....spec.outputs import LABEL
 from ....spec.packing import Packing
 from ..algebra.bdd import Bdd
 from ..algebra.bits import Bit, WordBit
@@ -48,12 +49,12 @@ def _attempt(words: Words, logic: Logic, result: Bits, model: FixedModel, progre
     def function_of(bit: int) -> int:
         return words.function(values[bit >> 1]) ^ (bit & 1)
 
-    label, *fields = [result[lsb : lsb + field.bits] for field, lsb in Packing(model.outputs).places]
+    fields = {field.name: result[lsb : lsb + field.bits] for field, lsb in Packing(model.outputs).places}
     if any(map(function_of, result[sum(field.bits for field in model.outputs) :])):
         raise NotProved("the padding of m_axis_tdata is not always zero")
-    decision.check(logic, label, function_of)
-    for slot, (bits, field) in enumerate(zip(fields, model.outputs[1:], strict=True)):
-        expected = outputs[slot]
+    decision.check(logic, fields.get(LABEL, ()), function_of)
+    for slot, field in enumerate(model.readout_outputs):
+        bits, expected = fields[field.name], outputs[slot]
         if overlap(expected.span, Range.of_field(field.bits, field.signed)) != expected.span:
             raise NotProved(f"{field.name} could overflow its {field.bits} bits")
         wrong = [n for n, bit in enumerate(bits) if function_of(bit) != words.function(WordBit(expected, n))]

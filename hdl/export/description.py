@@ -11,6 +11,7 @@ from ...spec.chain import Reference
 from ...spec.formats import InputFormat, OutputFormat
 from ...spec.front.base import FrameFront, FrontEnd, Region, WindowFront
 from ...spec.packing import Packing
+from ...spec.unknown import Limits
 from ..core import Core
 from ..front.core import ChainCore
 
@@ -62,12 +63,15 @@ class CoreDescription(msgspec.Struct, frozen=True, kw_only=True):
     output_bits: int
     """The width of `m_axis_tdata`."""
     classes: tuple[str, ...]
+    """Empty for a regressor."""
     inputs: tuple[InputField, ...]
     outputs: tuple[OutputField, ...]
     fingerprint: str
     """The hash of the fixed-point model and any front end, in hexadecimal."""
     front: ImageInput | SignalInput | msgspec.UnsetType = msgspec.UNSET
     classifier: ClassifierDescription | msgspec.UnsetType = msgspec.UNSET
+    unknown: Limits | msgspec.UnsetType = msgspec.UNSET
+    """The limits by which a table's host finds unknown input. Behind a front end, an output says it."""
 
 
 def core_description(core: Core, name: str | None = None) -> CoreDescription:
@@ -90,7 +94,7 @@ def with_sampling(description: CoreDescription, sampling: Sampling) -> CoreDescr
 def describe(
     reference: Reference, module: str, kind: str, latency_cycles: int, interval_cycles: int
 ) -> CoreDescription:
-    inputs, outputs = Packing(reference.inputs), Packing(reference.outputs)
+    inputs, outputs, check = Packing(reference.inputs), Packing(reference.outputs), reference.model.unknown
     return CoreDescription(
         module=module,
         core=kind,
@@ -103,6 +107,7 @@ def describe(
         outputs=tuple(OutputField(**asdict(field), lsb=lsb) for field, lsb in outputs.places),
         fingerprint=reference.fingerprint.hex(),
         front=_front(reference.front),
+        unknown=check if isinstance(check, Limits) else msgspec.UNSET,
     )
 
 

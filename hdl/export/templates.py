@@ -9,6 +9,7 @@ import msgspec
 
 from ...common.core_name import PREFIX
 from ..core import Core
+from ..decimals import resolving_exponent
 from ..ports import frames, spi
 from .description import core_description
 
@@ -44,12 +45,13 @@ def render_template(template: str, core: Core, name: str | None, **more: Any) ->
 
 
 def core_header(core: Core, name: str | None = None) -> str:
-    """Returns core.h: encoding, packing, decoding and the SPI link in C99, with no library."""
+    """Returns core.h: encoding, packing, decoding, any check for unknown input, and the SPI link, in C99."""
     return render_template(
         "core.h.j2",
         core,
         name,
         digest=hashlib.sha256(msgspec.json.encode(core_description(core, name))).hexdigest()[:16].upper(),
         frames=frames,
+        decimals=max(-resolving_exponent(core.model.outputs[0].frac), 0),
         latency_bytes=-(-core.latency_cycles // spi.LEAST_BYTE_CLOCKS),
     )

@@ -14,6 +14,7 @@ from gatemint.sim.board.bridges import SpiPort
 from gatemint.sim.board.pins import compile_gateware
 from gatemint.sim.board.unpacking import unpack_bitstream
 from gatemint.spec.chain import pack_transfers
+from gatemint.spec.unknown import Limits
 from msgspec.structs import replace
 from support.chains import chain_core, image_front, noise, revealing_chain, signal_front
 from support.cores import SumCore, sum_model
@@ -21,6 +22,7 @@ from support.flow_tools import gatemint, needs
 from support.models import random_codes, random_model
 from support.spi_host import NO_ANSWER, OK, OTHER_MODEL, Host
 from support.uno import UNO_FLASH, UNO_RAM, build_for_uno, needs_uno
+from support.value_models import as_regressor
 
 pytestmark = needs("gcc", "g++")
 
@@ -116,10 +118,23 @@ def test_the_arduino_sketch_names_the_class(tmp_path):
         assert host.type(f"{bad}\n{first}") == "Give a number for each feature." + said[0]
 
 
+@pytest.mark.parametrize(("model", "answer"), [(MODEL, "c0"), (as_regressor(MODEL, frac=4), "20.00")])
+def test_the_arduino_sketch_gives_no_answer_for_unknown_input(tmp_path, model, answer):
+    core = ParallelCore(replace(model, unknown=Limits((-9.0,) * 4, (9.0,) * 4)))
+    host = Host(tmp_path, core_header(core), simulated(core).exchange, sketch=True)
+    host.start()
+    assert [host.type(line) for line in ("9 -9 -1 -3", "9.1 -9 -1 -3")] == [answer, "unknown"]
+
+
 @needs_uno
-@pytest.mark.parametrize(("features", "classes"), [(60, 2), (200, 10)])
-def test_the_arduino_sketch_fits_an_uno_with_room_for_its_stack(tmp_path, features, classes):
-    model = sum_model(features=features, classes=classes)
+@pytest.mark.parametrize(
+    ("features", "classes", "limits"), [(60, 2, False), (200, 10, False), (200, 10, True), (200, 0, True)]
+)
+def test_the_arduino_sketch_fits_an_uno_with_room_for_its_stack(tmp_path, features, classes, limits):
+    model = sum_model(features=features, classes=classes or 2)
+    model = model if classes else as_regressor(model)
+    if limits:
+        model = replace(model, unknown=Limits((-1.5,) * features, (2.5,) * features))
     named = (replace(field, name=f"spectral energy of band {field.name}") for field in model.inputs)
     sizes = build_for_uno(tmp_path, core_header(SumCore(replace(model, inputs=tuple(named)))))
     assert 4 * features < sizes.data  # so the linker has kept the values

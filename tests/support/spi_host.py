@@ -19,6 +19,7 @@ int ask(const uint8_t *words, int64_t *result) { return gatemint_spi_ask(&spi, w
 _ARDUINO = """
 #include <cctype>
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
 #include <string>
 #define F(text) text
@@ -44,6 +45,11 @@ static struct {
     return count;
   }
   void println(const char *text) { shown += text; }
+  void println(double value, int decimals) {
+    char text[400];
+    snprintf(text, sizeof text, "%.*f", decimals, value);
+    shown += text;
+  }
 } Serial;
 void setup(), loop();
 extern "C" void start(decltype(wire) transfer) { wire = transfer; setup(); }

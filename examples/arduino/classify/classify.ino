@@ -72,6 +72,21 @@ bool readValues() {
   return sound && count == GATEMINT_INPUTS;
 }
 
+// Prints the class, or a regressor's value. Input that is far from all that training saw gets neither.
+void report(const int64_t result[GATEMINT_OUTPUTS]) {
+#ifdef GATEMINT_HAS_UNKNOWN
+  if (gatemint_unknown(values, result)) {
+    Serial.println(F("unknown"));
+    return;
+  }
+#endif
+#ifdef GATEMINT_CLASSES
+  Serial.println(gatemint_class(result[0]));
+#else
+  Serial.println(gatemint_value(result), GATEMINT_DECIMALS);
+#endif
+}
+
 void loop() {
   if (!Serial.available())
     return;
@@ -83,6 +98,6 @@ void loop() {
   int64_t result[GATEMINT_OUTPUTS];
   const int status = gatemint_spi_classify(&board, values, result);
   if (status == GATEMINT_SPI_OK)
-    Serial.println(gatemint_class(result[0]));
+    report(result);
   complain(status);
 }

@@ -15,6 +15,7 @@ from ..datasets.split import Split
 from ..datasets.table import Table
 from .arrays import freeze
 from .detection.layer import CentresLayer, squared_distances
+from .options import FALSE_ALARMS
 from .tasks import Classification, Detection, Regression, Task
 from .tasks.losses import Head
 from .tasks.metrics import Measures, ranking
@@ -108,6 +109,8 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
     """The range that each of those features had in the training and validation rows, before clamping."""
     detects: bool = False
     """Whether it is an anomaly detector. The alarm starts at a score of 0, and a usual row has -1."""
+    false_alarms: float = FALSE_ALARMS
+    """The share of normal rows that a detector's threshold was set to alarm on."""
 
     def __post_init__(self) -> None:
         if self.head == "value":
@@ -163,6 +166,11 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
     def is_forest(self) -> bool:
         """Whether the scores are trees' mean probabilities. A lone one is the second class's, less 0.5."""
         return self.family == "trees" and self.head == "margin"
+
+    @property
+    def encloses(self) -> bool:
+        """Whether all far input raises its alarm, so a faithful circuit needs no other check."""
+        return self.family == "centres"
 
     @property
     def has_tanh(self) -> bool:

@@ -60,7 +60,7 @@ def fit_detector(
     def detector(*layers: Layer) -> FloatModel:
         *body, last = layers
         assert isinstance(last, DenseLayer)
-        raw = FloatModel(table.features, ANOMALY_CLASSES, layers, "margin", detects=True)
+        raw = FloatModel(table.features, ANOMALY_CLASSES, layers, "margin", detects=True, false_alarms=rate)
         fitted, unseen = (raw.scores(rows)[:, 0] for rows in real)
         return msgspec.structs.replace(raw, layers=(*body, calibrated(last, fitted, unseen, rate)))
 

@@ -1,0 +1,1 @@
+"""An anomaly detector's goals, and the circuit of its centres."""

@@ -20,13 +20,14 @@ _MANY_COPIES = 0.1  # of the user's test rows; rounded measurements repeat more 
 def describe_split(table: Table, split: Split, noun: str = "row") -> str:
     if not (anomalies := int(table.anomalous.sum())):
         return _describe_parts(table, split, noun)
-    text = _describe_parts(table, _of_normal_rows(table, split), noun).replace(
+    text = _describe_parts(table, of_normal_rows(table, split), noun).replace(
         f"the {noun}s", f"the normal {noun}s", 1
     )
     return f"{text}; the {counted(anomalies, 'anomaly', 'anomalies')} only test{'s' * (anomalies == 1)}"
 
 
-def _of_normal_rows(table: Table, split: Split) -> Split:
+def of_normal_rows(table: Table, split: Split) -> Split:
+    """Returns `split` without any anomalies of a detector."""
     return replace(split, test=split.test[~table.anomalous[split.test]])
 
 
@@ -53,7 +54,7 @@ def _method(table: Table) -> str:
 
 
 def split_warnings(table: Table, split: Split) -> list[Notice]:
-    split = _of_normal_rows(table, split)
+    split = of_normal_rows(table, split)
     if table.truth is None or not len(split.test):
         return []
     found, warnings = find_relations(table), []

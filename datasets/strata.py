@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..common.arrays import Floats, Ints
+from ..common.arrays import Bools, Floats, Ints
 from .quantities import MOST_PLAIN_CLASSES
 from .relations.groups import numbered
 from .table import Table
@@ -25,6 +25,17 @@ def levels(targets: Floats) -> Ints:
     """Returns a class for each value of a quantity that was set to only a few, and otherwise one for all."""
     distinct, ranks = np.unique(targets, return_inverse=True)
     return ranks if len(distinct) <= MOST_PLAIN_CLASSES else np.zeros_like(ranks)
+
+
+def named_levels(targets: Floats, trained: Bools, whole: str) -> tuple[tuple[str, ...], Ints]:
+    """Returns names for the `levels` of the targets `trained`, and the nearest level to every target.
+
+    One level for all is called `whole`.
+    """
+    if not levels(targets[trained]).any():
+        return (whole,), np.zeros(len(targets), dtype=np.int64)
+    distinct = np.unique(targets[trained])
+    return tuple(f"{value:.10g}" for value in distinct), np.abs(targets[:, None] - distinct).argmin(axis=1)
 
 
 def strata_of(table: Table, rows: Ints) -> Ints:

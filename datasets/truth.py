@@ -45,17 +45,23 @@ class Truth:
         arrays = {name: one for name, one in vars(self).items() if isinstance(one, np.ndarray)}
         return replace(self, **{name: one[rows] for name, one in arrays.items()})
 
-    def followed_by(self, other: "Truth") -> "Truth":
+    def followed_by(self, *others: "Truth") -> "Truth":
         """Returns the truth of these rows and then of others. What this one lacks, the result lacks."""
-        joined: dict[str, Any] = {}
-        for name, one in vars(self).items():
-            if isinstance(one, np.ndarray):
-                more = getattr(other, name)
-                if more is None:  # normal rows that came without a class
-                    assert other.labels is not None
-                    more = np.where(other.labels == NORMAL, 0, UNLABELLED)
-                joined[name] = np.append(one, more)
+        arrays = [name for name, one in vars(self).items() if isinstance(one, np.ndarray)]
+        joined: dict[str, Any] = {
+            name: np.concatenate([one._array(name) for one in (self, *others)]) for name in arrays
+        }
         return replace(self, **joined)
+
+    def _array(self, name: str) -> Any:
+        if name == "normal_class" and self.normal_class is None:  # its normal rows came without a class
+            return np.where(self.labels == NORMAL, 0, UNLABELLED)
+        return getattr(self, name)
+
+    @property
+    def rows(self) -> int:
+        """The number of rows, or 0 without labels or targets."""
+        return len(next((one for one in (self.targets, self.labels) if one is not None), ()))
 
 
 def class_names(labels: Any) -> tuple[str, ...]:
@@ -190,7 +196,7 @@ class LabelScheme(NamedTuple):
         """Returns a notice if the labels `texts`, which gave `found`, make every row an anomaly."""
         if not self.normal or found.labels is None or found.labels.max() != ANOMALY or NORMAL in found.labels:
             return []
-        names = listed(quoted(texts[n]) for n in np.flatnonzero(found.labels == ANOMALY))
+        names = listed(quoted(texts[n]) for n in np.flatnonzero(found.labels == ANOMALY).tolist())
         return [f"took {names} for anomalies, since normal is {listed(map(quoted, self.normal))}"]
 
 

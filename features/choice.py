@@ -18,13 +18,15 @@ from ..common.arrays import Floats, Ints
 from ..common.errors import InputError
 from ..common.progress import Progress
 from ..datasets.split import Split
+from ..datasets.strata import target_strata
+from ..datasets.truth import Truth
 from ..spec.front.base import PIXEL, FrontEnd
 from ..train.fitting import ScaledRows
 from ..train.network.backprop import Perceptron
 from ..train.network.descent import Adam
 from ..train.options import TrainOptions
 from ..train.scaling import Scaling
-from ..train.tasks import Classification, Task
+from ..train.tasks import Classification, Regression, Task
 from .augmentation import copied_rows
 from .examples import Copies
 
@@ -43,8 +45,12 @@ _PIXEL_EPOCHS = 40  # by then a network has learned what a few images can teach
 _PIXEL_STEPS = (200, 1000)  # the least and the most: each is dearer than for other offers
 _HOPELESS = 4  # times the best cost: another bit or grid has not been seen to do more than halve a cost
 _CUTS, _CUT_ROWS = 15, 2000  # shades to try as the cut between dark and light, and rows to try them on
+_CUT_STRATA = 4  # of a target, which stand in for classes in choosing that cut
 _RIDGE = 1e-3  # so that two features that are all but equal do not replace each other with huge weights
 _TASK = "Choosing the features"
+
+_Part = tuple[np.ndarray, np.ndarray, Floats]
+"""An offer's features for some rows, with their truth and their weights."""
 
 
 class Offer(NamedTuple):
@@ -63,8 +69,7 @@ class Offer(NamedTuple):
 def choose_front(
     offers: Sequence[Offer],
     values: Sequence[np.ndarray],
-    classes: tuple[str, ...],
-    labels: Ints,
+    truth: Truth,
     split: Split,
     options: TrainOptions,
     progress: Progress,
@@ -74,10 +79,22 @@ def choose_front(
     `values` has each offer's features for those rows, followed by `copied_rows(split)`.
     """
     rows, count = np.append(split.fitting, copied_rows(split)), len(split.fitting)
-    worth = options.class_weights(classes, labels[split.train])
-    weights = np.ones(len(rows)) if worth is None else worth[labels[rows]]
-    held = np.flatnonzero(np.isin(rows, split.validation))
-    best, features = choose_features(offers, values, labels[rows], weights, held, options.seed, progress)
+    held, weights = np.flatnonzero(np.isin(rows, split.validation)), np.ones(len(rows))
+    if truth.task == "anomaly":
+        from .describing import describe_normal
+
+        best, features = describe_normal(offers, values, held)
+    else:
+        task: Task
+        if truth.targets is not None:
+            trained = truth.targets[split.train]
+            task, answers = Regression(), (truth.targets[rows] - trained.mean()) / (trained.std() or 1)
+        else:
+            assert truth.labels is not None
+            task, answers = Classification(len(truth.classes)), truth.labels[rows]
+            worth = options.class_weights(truth.classes, truth.labels[split.train])
+            weights = weights if worth is None else worth[answers]
+        best, features = choose_features(offers, values, task, answers, weights, held, options.seed, progress)
     offered, kept = offers[best].front, values[best][:, features]
     # Not `keeping`, which may drop the formats of unused channels: the run needs them all.
     front = msgspec.structs.replace(offered, features=tuple(offered.features[n] for n in features))
@@ -87,22 +104,26 @@ def choose_front(
 def choose_features(
     offers: Sequence[Offer],
     values: Sequence[np.ndarray],
-    labels: Ints,
+    task: Task,
+    truth: np.ndarray,
     weights: Floats,
     held: Ints,
     seed: int,
     progress: Progress,
 ) -> tuple[int, list[int]]:
-    """Returns the indices of the best offer and of its features to keep. `held` are the validation rows."""
+    """Returns the indices of the best offer and of its features to keep. `held` are the validation rows.
+
+    `truth` has each row's class, or its standardised target.
+    """
     rng = np.random.default_rng([seed, 8])
-    fitted = np.setdiff1d(np.arange(len(labels)), held)
+    fitted = np.setdiff1d(np.arange(len(truth)), held)
     parts = [rng.permutation(rows)[:_MOST_ROWS] for rows in (fitted, held if len(held) else fitted)]
 
-    def rows_of(number: int) -> list[tuple[np.ndarray, Ints, Floats]]:
-        return [(values[number][rows], labels[rows], weights[rows]) for rows in parts]
+    def rows_of(number: int) -> list[_Part]:
+        return [(values[number][rows], truth[rows], weights[rows]) for rows in parts]
 
     thinned = [number for number, offer in enumerate(offers) if not offer.whole]
-    jobs = (delayed(_choices)(number, offers[number], rows_of(number), seed) for number in thinned)
+    jobs = (delayed(_choices)(number, offers[number], task, rows_of(number), seed) for number in thinned)
     choices = []
     for done, found in enumerate(Parallel(n_jobs=-1 if thinned[1:] else 1, return_as="generator")(jobs), 1):
         choices += found
@@ -110,7 +131,7 @@ def choose_features(
     whole = (number for number, offer in enumerate(offers) if offer.whole)
     for number, bits in product(whole, _PIXEL_BITS):
         progress(_TASK, number, len(offers))
-        cost = _whole_cost(offers[number], rows_of(number), bits, seed)
+        cost = _whole_cost(offers[number], task, rows_of(number), bits, seed)
         if cost is None or cost > _HOPELESS * min(choices, default=(cost,))[0]:
             break
         choices.append((cost, number, [*range(len(offers[number].front.features))]))
@@ -121,7 +142,7 @@ def choose_features(
 
 
 def _choices(
-    number: int, offer: Offer, parts: Sequence[tuple[np.ndarray, Ints, Floats]], seed: int
+    number: int, offer: Offer, task: Task, parts: Sequence[_Part], seed: int
 ) -> list[tuple[float, int, list[int]]]:
     """Returns a cost, the offer's number and the features, for each count of features."""
     scaling = Scaling.fit(parts[0][0].astype(np.float64))
@@ -130,28 +151,24 @@ def _choices(
     train, held = (ScaledRows.of(scaling.apply(x)[:, varying], y, weights) for x, y, weights in parts)
     choices = []
     with threadpool_limits(1):  # the order of a threaded sum could change the result
-        for kept, error in _eliminate(train, held, np.random.default_rng([seed, 8, number])):
+        for kept, error in _eliminate(task, train, held, np.random.default_rng([seed, 8, number])):
             features = varying[kept].tolist()
             cells = offer.shared_cells(offer.front.keeping(features)) + _FEATURE_CELLS * len(features)
             choices.append((error + _CELL_PRICE * cells, number, features))
     return choices
 
 
-def _whole_cost(
-    offer: Offer, parts: Sequence[tuple[np.ndarray, Ints, Floats]], bits: int, seed: int
-) -> float | None:
+def _whole_cost(offer: Offer, task: Task, parts: Sequence[_Part], bits: int, seed: int) -> float | None:
     """Returns the cost of all the offer's features, each cut to `bits`, or None if none of them varies.
 
     A network on so many features can learn its rows by heart, so its error on them says nothing, and that on
     the validation rows takes its share too. Each bit is priced as the most features of another offer are.
     """
-    (shades, labels, _), count = parts[0], len(offer.front.features)
+    (shades, truth, _), count = parts[0], len(offer.front.features)
     if not np.ptp(shades, axis=0).any():
         return None
-    task, rng = (
-        Classification(int(max(y.max() for _, y, _ in parts)) + 1),
-        np.random.default_rng([seed, 8, count]),
-    )
+    rng = np.random.default_rng([seed, 8, count])
+    labels = truth if task.classes else target_strata(truth, count=_CUT_STRATA)
     with threadpool_limits(1):
         codes = _shade_codes(shades[:_CUT_ROWS], labels[:_CUT_ROWS], bits)
         centre = codes[shades[:_CUT_ROWS]].mean(axis=0)
@@ -183,9 +200,10 @@ def _shade_codes(shades: np.ndarray, labels: Ints, bits: int) -> np.ndarray:
     return codes.astype(np.float32)  # which halves the time that training takes
 
 
-def _eliminate(train: ScaledRows, held: ScaledRows, rng: np.random.Generator) -> Iterator[tuple[Ints, float]]:
+def _eliminate(
+    task: Task, train: ScaledRows, held: ScaledRows, rng: np.random.Generator
+) -> Iterator[tuple[Ints, float]]:
     """Yields ever fewer columns, each time with their error, which is mostly that on `held`."""
-    task = Classification(int(max(train.labels.max(), held.labels.max())) + 1)
     kept = np.arange(train.x.shape[1])
     network = Perceptron([len(kept), HIDDEN, task.scores])
     network.initialise("he", rng.standard_normal)
@@ -203,9 +221,13 @@ def _eliminate(train: ScaledRows, held: ScaledRows, rng: np.random.Generator) ->
 
 
 def _expected_error(scores: Floats, task: Task, rows: ScaledRows) -> float:
-    """Returns the mean probability given to wrong classes, which is steadier than a count of errors."""
+    """Returns the mean probability given to wrong classes, which is steadier than a count of errors.
+
+    For a quantity it is the RMSE, as a share of the deviation.
+    """
     missed = task.loss.expected_errors(scores, task.targets(rows.labels))
-    return float(np.average(missed, weights=rows.weights))
+    error = float(np.average(missed, weights=rows.weights))
+    return error if task.classes else error**0.5
 
 
 def _descend(

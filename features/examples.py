@@ -1,7 +1,7 @@
 """What training gets from a folder: a front end, and its features for each image or window."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,6 +22,13 @@ class Origins:
     """An index into `files`."""
     window: Ints
     """The window's number within its recording, from 0. An image has 0."""
+
+    def followed_by(self, other: "Origins") -> "Origins":
+        file, window = (
+            np.append(self.file, len(self.files) + other.file),
+            np.append(self.window, other.window),
+        )
+        return Origins((*self.files, *other.files), file, window)
 
     def sources(self, rows: Ints) -> list[str]:
         return [self.files[n] for n in self.file[rows].tolist()]
@@ -61,9 +68,18 @@ def in_batches(rows: Ints, front: FrontEnd) -> Iterator[Ints]:
     return (rows[start : start + step] for start in range(0, len(rows), step))
 
 
-def held_out_first(split: Split, rng: np.random.Generator) -> Ints:
-    """Returns the test, the validation and then the training rows, each shuffled."""
-    return np.concatenate([rng.permutation(part) for part in (split.test, split.validation, split.train)])
+def held_out_first(table: Table, split: Split, rng: np.random.Generator, most: int | None = None) -> Ints:
+    """Returns the test, the validation and then the training rows, each shuffled, up to `most` in all.
+
+    As many anomalies may join the test rows, so that they displace no other row.
+    """
+    anomalous = table.anomalous[split.test]
+    parts = split.test[~anomalous], split.validation, split.train
+    rows = np.concatenate([rng.permutation(part) for part in parts])[:most]
+    if not anomalous.any():
+        return rows
+    tested = np.append(rows[: len(parts[0])], rng.permutation(split.test[anomalous])[:most])
+    return np.append(rng.permutation(tested), rows[len(parts[0]) :])
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,13 +105,12 @@ class Examples:
 
 def with_copies(table: Table, split: Split, copies: Copies) -> tuple[Table, Split]:
     """Returns the table with the copies after its rows, and the split with each in its original's part."""
-    assert table.labels is not None
+    bare = Table(table.features, table.values, source=table.source).labelled(truth := table.labelling)
     if not len(copies.rows):  # a table of pixels is too large to copy for nothing
-        return Table(table.features, table.values, table.classes, table.labels, source=table.source), split
-    values = np.vstack([table.values, copies.values])
-    labels = np.append(table.labels, table.labels[copies.rows])
+        return bare, split
+    longer = replace(bare, values=np.vstack([table.values, copies.values]))
     parts = (
         np.append(rows, len(table) + np.flatnonzero(np.isin(copies.rows, rows)))
         for rows in vars(split).values()
     )
-    return Table(table.features, values, table.classes, labels, source=table.source), Split(*parts)
+    return longer.labelled(truth.followed_by(truth[copies.rows])), Split(*parts)

@@ -32,17 +32,16 @@ def image_examples(
     `copied` says that the circuit is known to be a copy of the model, with all of its weights.
     """
     listing, split, region = survey.listing, survey.split, _region(survey, wanted)
-    assert listing.labels is not None
     frame = survey.reader.width, survey.reader.height, region
-    offers = [*image_offers(*frame), *pixel_offers(*frame, options if copied else None)]
+    offers = image_offers(*frame)
+    if listing.labelling.task != "anomaly":  # a detector takes no pixels
+        offers += pixel_offers(*frame, options if copied else None)
     rng = np.random.default_rng([options.seed, 7])
     at_random, extremes = image_changes(region, rng)
     changes = [at_random] * (len(copied_rows(split)) // len(split.fitting))
     frames = _batches(survey, split.fitting, "Measuring", progress)
     found = [np.concatenate(each) for each in _measure([offer.front for offer in offers], frames, changes)]
-    front, own, copies = choose_front(
-        offers, found, listing.classes, listing.labels, split, options, progress
-    )
+    front, own, copies = choose_front(offers, found, listing.labelling, split, options, progress)
     del found
     if isinstance(front, PixelFront):
         extremes |= EXPOSURES
@@ -54,16 +53,14 @@ def image_examples(
     table = Table(
         front.names,
         values,
-        listing.classes,
-        listing.labels,
         source=listing.source,
         notices=listing.notices,
         groups=listing.groups,
         grouped_by=listing.grouped_by,
         parts=listing.parts,
-    )
+    ).labelled(listing.labelling)
     origins = Origins(listing.files, np.arange(len(table)), np.zeros(len(table), dtype=np.int64))
-    kept = held_out_first(split, rng)[: max(_KEPT_PIXELS // front.samples, 1)]
+    kept = held_out_first(table, split, rng, max(_KEPT_PIXELS // front.samples, 1))
     pixels, tests = survey.frames(kept).reshape(len(kept), -1, 1), dict(zip(extremes, changed, strict=True))
     return Examples(front, table, split, origins, copies, tests, kept, pixels)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from ..common.text import counted
 from ..datasets.folders.recordings import Recording, Recordings
 from ..datasets.folders.signals.windows import Windows, grouped_windows
 from ..datasets.split import Split, split_groups
-from ..datasets.table import Table
+from ..datasets.table import TEST, Table
+from ..spec.chain import extract
 from ..spec.formats import InputFormat
 from ..spec.front.base import FrontEnd, WindowFront
 from ..train.options import Ranges, TrainOptions
@@ -24,6 +26,7 @@ from .haar import signal_offers
 
 _CHANNEL_BITS = 10  # a quiet class still shows beside a loud one; each bit more takes about 12 cells
 _OUTLIER_SHARE = 1e-4  # of the samples may be clamped at each end, so that a glitch does not set the scale
+_SAME_TARGET = 0.02  # of its deviation; so small a change is lost in any model's error
 
 
 class _CodedWindows:
@@ -67,49 +70,86 @@ def signal_examples(
     """Returns an example for each window. Test files play no part in the formats or the features."""
     assert given.labels is not None
     windows = grouped_windows(given, window, shuffle=shuffle)
-    labels = given.labels[windows.file]
-    split = split_groups(labels, windows.groups, options.seed, windows.parts)
+    truth = given.window_truth(windows.file, window * windows.number, window)
+    split = split_groups(
+        given.labels[windows.file], windows.groups, options.seed, windows.parts, truth.targets
+    )
     coded = _CodedWindows(given, windows, window, split.fitting, options.ranges or {})
     offers, rng = signal_offers(coded.format.inputs, window), np.random.default_rng([options.seed, 7])
-    values = [_augmented(offer.front, coded, windows, given.labels, split, rng) for offer in offers]
-    front, _, copies = choose_front(offers, values, given.classes, labels, split, options, progress)
+    values = [_augmented(offer.front, coded, windows, given, split, rng) for offer in offers]
+    front, _, copies = choose_front(offers, values, truth, split, options, progress)
     clamping = f"clamped {counted(coded.clamped, 'sample')} to the channels' ranges; --range widens them"
     table = Table(
         front.names,
         coded.features(front, coded.starts).astype(np.float64),
-        given.classes,
-        labels,
         source=given.source,
         notices=(*given.notices, *windows.notices, *([clamping] if coded.clamped else [])),
         groups=windows.groups,
         grouped_by=windows.grouped_by,
         parts=windows.parts,
-    )
+    ).labelled(truth)
     origins = Origins(tuple(one.name for one in given.recordings), windows.file, windows.number)
-    kept = held_out_first(split, rng)
-    return Examples(front, table, split, origins, copies, {}, kept, coded.codes(coded.starts[kept]))
+    samples = coded.codes(coded.starts)
+    if given.anomalies is not None:
+        codes, more, _ = cut_windows(coded.format, given.anomalies.recordings)
+        table, split = _with_anomalies(table, split, extract(front, codes), given.anomalies, more)
+        origins, samples = origins.followed_by(more), np.concatenate([samples, codes])
+    kept = held_out_first(table, split, rng)
+    return Examples(front, table, split, origins, copies, {}, kept, samples[kept])
+
+
+def _with_anomalies(
+    table: Table, split: Split, values: Ints, anomalies: Recordings, origins: Origins
+) -> tuple[Table, Split]:
+    """Returns `table` followed by the windows of `anomalies`, whose features are `values`, to test on."""
+    assert table.groups is not None and anomalies.truth is not None
+    rows = len(table) + np.arange(len(values))
+    longer = replace(
+        table,
+        values=np.vstack([table.values, values]),
+        notices=(*table.notices, *anomalies.notices),
+        groups=np.append(table.groups, table.groups.max() + 1 + origins.file),
+        parts=None if table.parts is None else np.append(table.parts, np.full(len(rows), TEST)),
+    )
+    truth = table.labelling.followed_by(anomalies.truth[origins.file])
+    return longer.labelled(truth), replace(split, test=np.append(split.test, rows))
 
 
 def _augmented(
     front: FrontEnd,
     coded: _CodedWindows,
     windows: Windows,
-    labels: Ints,
+    given: Recordings,
     split: Split,
     rng: np.random.Generator,
 ) -> Ints:
     """Returns the features of the windows `split.fitting`, and then of copies that are shifted and drift.
 
-    A shifted copy stays in its window's group. `labels` has the class of each file.
+    A shifted copy stays in its window's group, and is not shifted to where the target is another.
     """
     originals, copied = coded.features(front, coded.starts[split.fitting]), copied_rows(split)
-    trained = np.isin(split.fitting, split.train)
+    trained, labels = np.isin(split.fitting, split.train), _alike(given)
     drift = Drift.of(originals[trained], windows.file[split.fitting[trained]], labels)
     shifts = rng.integers(-windows.before[copied], windows.after[copied] + 1)
+    if given.recordings[0].truth is not None:
+        targets = np.concatenate([one.truth.targets for one in given.recordings if one.truth])
+        ends = coded.starts + front.samples - 1
+        change = np.abs(targets[ends[copied] + shifts] - targets[ends[copied]])
+        shifts[change > _SAME_TARGET * targets[ends[split.train]].std()] = 0
     copies = coded.features(front, coded.starts[copied] + shifts)
     moved = np.round(copies + drift.draw(labels[windows.file[copied]], rng))
     copies[:] = np.clip(moved, 0, [span.high for span in front.ranges])
     return np.concatenate([originals, copies])
+
+
+def _alike(given: Recordings) -> Ints:
+    """Returns a number for each recording, which those share that should give one answer."""
+    assert given.labels is not None
+    if given.recordings[0].truth is not None:
+        return np.arange(len(given.recordings))
+    if given.truth is None or given.truth.targets is None:
+        return given.labels
+    return np.unique(given.truth.targets, return_inverse=True)[1]
 
 
 def cut_windows(front: WindowFront, recordings: Sequence[Recording]) -> tuple[np.ndarray, Origins, int]:

@@ -6,7 +6,7 @@ import msgspec
 
 from ..common.errors import InputError
 from ..common.progress import Progress, silent
-from ..datasets.split_notices import few_originals
+from ..datasets.split_notices import few_originals, of_normal_rows
 from ..spec.front.base import FrontEnd
 from ..spec.front.pixels import PixelFront
 from ..train.options import Ranges, TrainOptions
@@ -38,15 +38,17 @@ def train_examples(examples: Examples, options: TrainOptions, progress: Progress
     task.check_options(options)
     notices = task.check_split(table, split)
     if examples.front.medium == "image" and table.groups is not None:
-        notices += few_originals(table.groups, split, "image")
+        notices += few_originals(table.groups, of_normal_rows(table, split), "image")
     options = with_grid(options, examples.front)
-    hidden = options.hidden or ((HIDDEN,) if options.model in (None, "mlp") and not options.shape else None)
+    # A detector chooses its own kind of model.
+    is_network = options.model == "mlp" or (options.model is None and table.task != "anomaly")
+    hidden = options.hidden or ((HIDDEN,) if is_network and not options.shape else None)
     used = msgspec.structs.replace(options, hidden=hidden, ranges=feature_ranges(examples.front))
     copied = with_copies(table, split, examples.copies)
     used = with_strength(*copied, used, progress)
 
     def fit(asked: TrainOptions) -> Training:
-        training = fit_model(*copied, asked, progress)
+        training = fit_model(*copied, asked, progress, originals=len(table))
         return replace(training, metrics=training.model.measure(table, split))
 
     training = fit_every_class(fit, used)

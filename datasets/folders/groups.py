@@ -28,7 +28,7 @@ def with_groups(listing: Listing, seed: int, copies: Ints | None = None) -> List
     """
     assert listing.labels is not None
     alone = np.arange(len(listing.files))
-    trains = np.ones(len(alone), dtype=np.bool_) if listing.parts is None else listing.parts == TRAIN
+    trains = listing.trains
     copies = joined(_named_copies(listing, listing.labels, trains), alone if copies is None else copies)
     subfolders = _subfolders(listing, listing.labels, trains)
     kinds = {"the files of each subfolder": subfolders, "near copies": copies}
@@ -77,7 +77,9 @@ def _testing_on_a_second_group(listing: Listing, copies: Ints, seed: int) -> Lis
     if not (pairs := [label for label, own in enumerate(members) if len(own) == 2 < counts[label]]):
         return listing
     scarce = np.concatenate([members[label] for label in pairs])
-    held = set(groups[split_groups(labels, groups, seed).test].tolist()) - set(scarce.tolist())
+    held = set(
+        groups[split_groups(labels, groups, seed, targets=listing.labelling.targets).test].tolist()
+    ) - set(scarce.tolist())
     sizes = np.bincount(groups)
     for label in pairs:
         for group in sorted(members[label][::-1].tolist(), key=sizes.__getitem__):  # smaller, then later

@@ -1,20 +1,20 @@
-"""Which files a folder holds, with the class of each, and its part where the user brought a split."""
+"""Which files a folder holds, with the label of each, and its part where the user brought a split."""
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from ...common.arrays import Ints
+from ...common.arrays import Bools, Ints
 from ...common.errors import InputError
-from ...common.limits import MIN_CLASSES
 from ...common.text import counted, listed, printable, quoted
 from ...spec.front.base import Medium
-from ..labels import find_class, look_alikes, make_labels
-from ..table import TEST, TRAIN, UNLABELLED, VALIDATION
+from ..labels import Labels, look_alikes, make_labels
+from ..table import TEST, TRAIN, VALIDATION
+from ..truth import LabelScheme, TaskName, Truth, has_answer
+from .file_labels import file_labels
 from .files import (
     NOUNS,
     SUFFIXES,
@@ -27,11 +27,21 @@ from .files import (
     passed_over,
 )
 from .layout import Place, find_places, names_annotations
-from .names import classes_in_names, known_classes_in_names
+from .names import QUANTITY_LAYOUTS, numbers_in
+from .training_labels import (
+    CLASS_LAYOUTS,
+    UNNAMED,
+    LabelledFile,
+    class_folders,
+    folder_examples,
+    named_examples,
+    quantity_examples,
+    with_normal_name,
+)
 
 ROW_NOUNS = {"image": "image", "signal": "window"}
 """What one row of features is computed from."""
-_LAYOUTS = "put each class's files in a subfolder, or name them CLASS.NUMBER, as in cat.12.jpg"
+_NO_MODEL = LabelScheme()
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,38 +62,69 @@ class Listing:
     subfolders: tuple[str | None, ...] = ()
     """For each file to train on, the name of the folder within its class's that holds it."""
 
+    truth: Truth | None = None
+    """For each file, unless that is its class. `classes` and `labels` then say which files are of a kind."""
+    anomalies: "Listing | None" = None
+    """A detector's other files, which stay apart until the normal ones have settled everything."""
+
     @property
     def source(self) -> str:
         return self.root.resolve().name
 
+    @property
+    def labelling(self) -> Truth:
+        return self.truth or Truth("classification", self.classes, self.labels)
 
-class _Example(NamedTuple):
-    label: str
-    part: int
-    subfolder: str | None = None
+    @property
+    def trains(self) -> Bools:
+        """Whether each file is one that the user did not hold out."""
+        return np.ones(len(self.files), dtype=np.bool_) if self.parts is None else self.parts == TRAIN
 
 
-def list_classes(root: Path, test: Path | None = None, arrays: Medium | None = None) -> Listing:
+def list_classes(
+    root: Path,
+    test: Path | None = None,
+    arrays: Medium | None = None,
+    *,
+    task: TaskName | None = None,
+    normal: Sequence[str] = (),
+) -> Listing:
     """Returns the files to train on, with any folder of `test` files. `arrays` is as for `find_kind`.
 
-    It may hold one class, or have classes that only its held-out parts have: see `check_classes`.
+    Each distinct label is a class. There may be only one, or some that only held-out parts have: `for_task`
+    judges that. `task` and `normal` are what the user said.
     """
     found = find_files(root, without=test)
     kind = find_kind(root, found, arrays)
     if not (files := files_of(kind, root, found)):
         raise InputError(f"{root} holds no image or recording, such as a .png or .csv file")
     places, notices = _places(root, kind, found, files)
-    examples = _training_examples(root, test, kind, found, places, notices)
-    known = sorted({one.label for one in examples.values()})
+    training = {name: place for name, place in places.items() if place.part in (None, TRAIN)}
+    if not training:
+        raise InputError(f"{root} has no {NOUNS[kind]} to train on: put some in a subfolder `train`")
+    if task == "regression":
+        examples = quantity_examples(root, training, notices)
+    elif homes := class_folders(training):
+        if not normal:  # beside the normal classes, which must be found, an empty one does no harm
+            _refuse_empty_classes(root, test, kind, found, homes, places)
+        examples = folder_examples(training, notices)
+    else:
+        examples = named_examples(root, training, task, normal, notices)
+    known = sorted({one.label for one in examples.values()} - {UNNAMED}) or normal
+    scheme = LabelScheme(known, "regression" if task == "regression" else "classification")
     for part in (VALIDATION, TEST):
         held = {name: place for name, place in places.items() if place.part == part}
-        examples |= _held_examples(held, known, TRAIN if test and part == TEST else part, notices)
+        examples |= _held_examples(held, scheme, TRAIN if test and part == TEST else part, notices)
     examples = {name: examples[name] for name in files if name in examples}
     if test:
-        examples |= _test_examples(root, test, kind, known, notices)
+        examples |= _test_examples(root, test, kind, scheme, notices)
+    examples = with_normal_name(root, examples, normal)
 
     texts = {text: code for code, text in enumerate(sorted({one.label for one in examples.values()}))}
-    labels = make_labels([*map(printable, texts)], np.array([texts[one.label] for one in examples.values()]))
+    codes = np.array([texts[one.label] for one in examples.values()])
+    labels = (
+        Labels(tuple(texts), codes) if task == "regression" else make_labels([*map(printable, texts)], codes)
+    )
     for alike in look_alikes(labels.classes):
         classes = listed(quoted(labels.classes[index]) for index in alike)
         raise InputError(f"{root}: the classes {classes} differ only in letter case or spaces")
@@ -100,42 +141,28 @@ def list_classes(root: Path, test: Path | None = None, arrays: Medium | None = N
     )
 
 
-def check_classes(listing: Listing) -> None:
-    """Raises an error unless two or more classes train, and among them every class that is held out."""
-    assert listing.labels is not None
-    trained = np.unique(listing.labels if listing.parts is None else listing.labels[listing.parts == TRAIN])
-    if len(trained) < MIN_CLASSES:
-        only = quoted(listing.classes[trained[0]])
-        raise InputError(
-            f"{listing.root} has only the class {only} to train on. Learning from one class is anomaly "
-            "detection, which gatemint does not do yet: give it training files of two or more classes"
-            + (f". If the classes are the subfolders of {only}, name that folder" * any(listing.subfolders))
-        )
-    for missing in np.setdiff1d(listing.labels, trained):
-        raise InputError(
-            f"the class {quoted(listing.classes[missing])} is held out, as in "
-            f"{listing.root / listing.files[int(np.argmax(listing.labels == missing))]}, but has no training "
-            "file, so no model could name it: move some of its files among the training files, or remove it"
-        )
-
-
-def list_files(path: Path, kind: Medium, classes: Sequence[str] = ()) -> Listing:
-    """Returns one file, or all of a kind in a folder, with the classes that places or names give."""
+def list_files(path: Path, kind: Medium, scheme: LabelScheme = _NO_MODEL) -> Listing:
+    """Returns one file, or all of a kind in a folder, with the labels that places or names give."""
+    bare = Listing(kind, path.parent, (path.name,), tuple(scheme.classes), None, truth=scheme.no_labels)
     if not path.is_dir():
-        return Listing(kind, path.parent, (path.name,), tuple(classes), None)
+        return bare
     places, notices = _places_of_kind(path, kind)
-    texts = _labels(places, classes)
-    indices = {text: find_class(text, classes) for text in set(texts.values())}
-    known = [indices[texts[name]] if name in texts else None for name in places]
-    labels = None
-    if any(index is not None for index in known):
-        labels = np.array([UNLABELLED if index is None else index for index in known])
-        others = (
-            texts.get(name, str(name)) for name, index in zip(places, known, strict=True) if index is None
-        )
-        if names := listed(map(quoted, dict.fromkeys(others))):
-            notices.append(f"left out of the accuracy, as none of the model's classes: {names}")
-    return Listing(kind, path, tuple(map(str, places)), tuple(classes), labels, tuple(notices))
+    given = file_labels(places, scheme)
+    texts = sorted({"", *given.values()})
+    if scheme.task == "regression":
+        found = Truth.of_quantity(np.append(np.nan, numbers_in(texts[1:], path)))
+    else:
+        found = scheme.read(texts)
+    codes = {text: code for code, text in enumerate(texts)}
+    truth = found[np.array([codes[given.get(name, "")] for name in places])]
+    known = has_answer(truth.labels, truth.targets, len(places))
+    if not known.any():
+        truth = scheme.no_labels
+    elif others := [given.get(name, str(name)) for name, has in zip(places, known, strict=True) if not has]:
+        notices.append(f"{scheme.left_out}: {listed(map(quoted, dict.fromkeys(others)))}")
+    notices += scheme.assumptions(texts, found)
+    files = tuple(map(str, places))
+    return replace(bare, root=path, files=files, labels=truth.labels, notices=tuple(notices), truth=truth)
 
 
 def _places(
@@ -151,41 +178,6 @@ def _places_of_kind(root: Path, kind: Medium) -> tuple[dict[Name, Place], list[s
     if not (files := files_of(kind, root, found)):
         raise InputError(f"{root} holds no {NOUNS[kind]} ({', '.join(SUFFIXES[kind])})")
     return _places(root, kind, found, files, whole=True)
-
-
-def _training_examples(
-    root: Path,
-    test: Path | None,
-    kind: Medium,
-    found: Sequence[Name],
-    places: dict[Name, Place],
-    notices: list[str],
-) -> dict[Name, _Example]:
-    """Returns the files to train on, with classes from their subfolders or else from their names."""
-    training = {name: place.folders for name, place in places.items() if place.part in (None, TRAIN)}
-    if not training:
-        raise InputError(f"{root} has no {NOUNS[kind]} to train on: put some in a subfolder `train`")
-    loose = [name for name, folders in training.items() if not folders]
-    homes = {folders[0] for folders in training.values() if folders}
-    if len(homes) > 1 or 2 * len(loose) <= len(training):
-        _refuse_empty_classes(root, test, kind, found, homes, places)
-        notices += passed_over(loose, "in no class's subfolder")
-        return {
-            name: _Example(folders[0].name, TRAIN, folders[1].name if folders[1:] else None)
-            for name, folders in training.items()
-            if folders
-        }
-    try:
-        labels = classes_in_names(loose)
-    except InputError as error:
-        raise InputError(
-            f"{root / loose[0].parent} has no subfolder for each class, and {error}: {_LAYOUTS}"
-        ) from error
-    notices.append(
-        f"the classes come from the files' names, as {quoted(labels[0])} from {quoted(loose[0].name)}"
-    )
-    notices += passed_over([name for name, folders in training.items() if folders], "in a subfolder")
-    return {name: _Example(label, TRAIN) for name, label in zip(loose, labels, strict=True)}
 
 
 def _refuse_empty_classes(
@@ -206,50 +198,31 @@ def _refuse_empty_classes(
                 raise InputError(f"{path}: this class has no {NOUNS[kind]}{cause}")
 
 
-def _labels(places: dict[Name, Place], classes: Sequence[str]) -> dict[Name, str]:
-    """Returns the class that each file's subfolder or name gives, which need not be one of `classes`."""
-    spelled = {
-        folder: classes[index]
-        for folder in {above for name in places for above in name.parents if above.name}
-        if (index := find_class(folder.name, classes)) is not None
-    }
-    labels = {}
-    for name, place in places.items():
-        # A few files may not show that a folder such as `train` is a class, though the model's classes do.
-        if top := (place.folders or [one for one in name.parents if one in spelled])[:1]:
-            labels[name] = spelled.get(top[0], top[0].name)
-    by_folder = any(label in classes for label in labels.values())
-    rest = [name for name in places if not (by_folder and name in labels)]
-    for name, text in zip(rest, known_classes_in_names(rest, classes), strict=True):
-        if text is not None:
-            labels[name] = text if (index := find_class(text, classes)) is None else classes[index]
-    return labels
-
-
 def _held_examples(
-    places: dict[Name, Place], classes: Sequence[str], part: int, notices: list[str]
-) -> dict[Name, _Example]:
-    labels = _labels(places, classes)
+    places: dict[Name, Place], scheme: LabelScheme, part: int, notices: list[str]
+) -> dict[Name, LabelledFile]:
+    labels = file_labels(places, scheme)
     notices += passed_over([name for name in places if name not in labels], "held out with no class")
     return {
-        name: _Example(labels[name], part, place.folders[1].name if place.folders[1:] else None)
+        name: LabelledFile(labels[name], part, place.folders[1].name if place.folders[1:] else None)
         for name, place in places.items()
         if name in labels
     }
 
 
 def _test_examples(
-    root: Path, test: Path, kind: Medium, classes: Sequence[str], notices: list[str]
-) -> dict[Name, _Example]:
+    root: Path, test: Path, kind: Medium, scheme: LabelScheme, notices: list[str]
+) -> dict[Name, LabelledFile]:
     if root.resolve().is_relative_to(test.resolve()):
         raise InputError(f"--test {test} holds the training files: name a folder of other files")
     places, more = _places_of_kind(test, kind)
-    examples = _held_examples(places, classes, TEST, more)
+    examples = _held_examples(places, scheme, TEST, more)
     if not examples:
-        names = listed(map(quoted, classes))
-        raise InputError(
-            f"--test {test} gives its {counted(len(places), 'file')} no class of {names}: {_LAYOUTS}"
+        names = f" of {listed(map(quoted, scheme.classes))}" if scheme.classes else ""
+        lack = (
+            f"number: {QUANTITY_LAYOUTS}" if scheme.task == "regression" else f"class{names}: {CLASS_LAYOUTS}"
         )
+        raise InputError(f"--test {test} gives its {counted(len(places), 'file')} no {lack}")
     notices += [f"--test: {notice}" for notice in more]
     way = Name(Path(os.path.relpath(test.resolve(), root.resolve())).as_posix())
     return {way / name: example for name, example in examples.items()}

@@ -1,13 +1,18 @@
-"""What a file's name says: its class, and which file it is a copy of."""
+"""What a file's name says: its class or its quantity, and which file it is a copy of."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from statistics import median
 
+import numpy as np
+
+from ...common.arrays import Floats
 from ...common.errors import InputError
 from ...common.text import listed, quoted
 from ..labels import find_class
+from ..reading.cell_text import as_number
 from .files import Name
 
 _CHANGES = (
@@ -38,6 +43,19 @@ _FIELD = re.compile(r"[^._ ()\[\]-]+")
 _NUMBERED_CLASS = re.compile(r"(?:class|label|digit)[._ -](\d+)[._ -]", re.IGNORECASE)
 _CLASS_NUMBER = re.compile(r"\d\d?|(?!19|20[0-4][1-9]|20[1-4]0)[1-9]\d{2,3}")  # no year, nor 001
 _FEWEST_FILES = 3  # in the usual class; rarer names are more likely those of single objects
+_MEASURE = r"([-+]?\d{1,20}(?:[.,]\d{1,20})?) ?([^\W\d_]{0,8}|[%°][CF]?)"
+"""A number, with any unit."""
+_LEADING_MEASURE = re.compile(_MEASURE.replace(" ?", "") + r"(?=[._ (-])")
+_BEFORE_HASH = re.compile(r"-?\d+\.[0-9a-f]*[a-f]\d.*")
+_DAY = re.compile(r"(19|20)\d\d[01]\d[0-3]\d.*")
+_FEWEST_COUNTED = 10  # fewer numbers may follow each other and still be settings
+QUANTITY_LAYOUTS = (
+    "put the files in subfolders named by their numbers, or start each name so, as in 12.5_3.jpg"
+)
+
+
+class NoClassesError(InputError):
+    """The names of some files show no sign of classes."""
 
 
 def original_stem(stem: str) -> str:
@@ -56,7 +74,9 @@ def classes_in_names(files: Sequence[Name]) -> list[str]:
             if (objection := _objection(files, found, sure=read is _before_dot)) is None:
                 return [name for name in found if name is not None]
             objections.append(objection)
-    raise InputError(objections[0] if objections else f"names such as {quoted(files[0].name)} give no class")
+    if not objections:
+        raise NoClassesError(f"names such as {quoted(files[0].name)} give no class")
+    raise objections[0]
 
 
 def known_classes_in_names(files: Sequence[Name], classes: Sequence[str]) -> list[str | None]:
@@ -69,6 +89,47 @@ def known_classes_in_names(files: Sequence[Name], classes: Sequence[str]) -> lis
 
     best = max(([read(stem) for stem in stems] for read in _READERS), key=matches)
     return best if matches(best) else [None] * len(files)
+
+
+def is_measure(text: str) -> bool:
+    """Whether a folder's name is a number, with or without a unit."""
+    return _measure(text) is not None
+
+
+def _measure(text: str) -> tuple[float, str] | None:
+    match = re.fullmatch(_MEASURE, text.strip())
+    number = match and as_number(match[1])
+    return None if match is None or number is None else (number, match[2])
+
+
+def numbers_in(labels: Sequence[str], root: Path) -> Floats:
+    """Returns the value of each label, of which `is_measure` holds, and refuses different units."""
+    measures = [one for one in map(_measure, labels) if one is not None]
+    if len(units := {unit: label for (_, unit), label in zip(measures, labels, strict=True) if unit}) > 1:
+        raise InputError(f"{root}: the labels {listed(map(quoted, units.values()))} differ in their units")
+    return np.array([number for number, _ in measures])
+
+
+def measures_in_names(files: Sequence[Name]) -> list[str | None]:
+    """Returns the number that each name starts with, before a separator: `12.5_3`, `900rpm (2)`, `40.a1f3`.
+
+    Numbers that count the files or date them are no quantity. Nor does `12.5` give one, since it may be the
+    fifth file of 12.
+    """
+    stems = [*map(_stem, files)]
+    if any(map(_BEFORE_HASH.fullmatch, stems)):  # Edge Impulse's form, whose hash may be all digits
+        stems = [stem.replace(".", "_", 1) for stem in stems]
+    unclear = (
+        re.fullmatch(_MEASURE, stem) or _DAY.fullmatch(stem) or stem.startswith("000000") for stem in stems
+    )
+    matches = (
+        None if skip else _LEADING_MEASURE.match(stem) for stem, skip in zip(stems, unclear, strict=True)
+    )
+    found = [match[0] if match and is_measure(match[0]) else None for match in matches]
+    whole = sorted(int(one) for one in found if one and one.isdecimal())
+    counts = len(whole) == len(files) >= _FEWEST_COUNTED and whole[0] <= 1 and set(np.diff(whole)) == {1}
+    is_padded = any(one and one.startswith("00") for one in found)
+    return [None] * len(files) if counts and is_padded else found
 
 
 def _stem(name: Name) -> str:
@@ -111,21 +172,24 @@ def _leading_number(stem: str) -> str | None:
 _READERS: tuple[Callable[[str], str | None], ...] = (_before_dot, _words, _leading_number)
 
 
-def _objection(files: Sequence[Name], found: Sequence[str | None], *, sure: bool) -> str | None:
+def _objection(files: Sequence[Name], found: Sequence[str | None], *, sure: bool) -> InputError | None:
     """Returns why these names are not plainly classes, or None. With `sure`, each is plainly one field."""
     if None in found:
-        return f"the name of {quoted(str(files[found.index(None)]))} gives no class, unlike the others"
+        odd = quoted(str(files[found.index(None)]))
+        return InputError(f"the name of {odd} gives no class, unlike the others")
     counts = Counter(map(str, found))
     names, usual = sorted(counts), median(counts.values())
+    shown = listed(map(quoted, names), 4)
     if usual < _FEWEST_FILES:
-        return f"too few files share each of the names {listed(map(quoted, names), 4)}"
+        kind = NoClassesError if max(counts.values()) < _FEWEST_FILES else InputError
+        return kind(f"too few files share each of the names {shown}")
     if lone := [name for name in names if counts[name] == 1]:
-        return f"{quoted(str(files[found.index(lone[0])]))} would be a class by itself"
+        return InputError(f"{quoted(str(files[found.index(lone[0])]))} would be a class by itself")
     if names[0].isdigit():
-        plain = _numbers_are_classes(files, found, len(names), usual)
-        return None if plain else f"the numbers {listed(names, 4)} may count objects, not classes"
+        plain = len(names) == 1 or _numbers_are_classes(files, found, len(names), usual)
+        return None if plain else InputError(f"the numbers {listed(names, 4)} may count objects, not classes")
     if not sure and _has_two_fields(names):
-        return f"names such as {listed(map(quoted, names), 4)} hold two things, and either may be the class"
+        return InputError(f"names such as {shown} hold two things, and either may be the class")
     return None
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from ...common.progress import Progress
 from ...common.text import counted, listed, quoted
 from ..clock import Clock
 from ..options import TableOptions
-from ..table import Table
+from ..truth import UNLABELLED, Truth
 from .listing import Listing
 from .signals.channels import UNIT_COLUMN as UNIT_COLUMN
 from .signals.channels import Habits, RecordingFile, read_alike
@@ -33,6 +33,8 @@ class Recording(NamedTuple):
     clock: Clock | None = None
     unit: str | None = None
     """As its file's column of that name states it."""
+    truth: Truth | None = None
+    """For each of its rows as they were read, where they differ in that."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +53,37 @@ class Recordings:
     grouped_by: str | None = None
     """What the recordings of a group are."""
     habits: Habits = field(default_factory=Habits)
+    truth: Truth | None = None
+    anomalies: "Recordings | None" = None
+    """These two are as in a `Listing`."""
+
+    def window_truth(self, files: Ints, starts: Ints, window: int) -> Truth:
+        """Returns the truth of windows, given each one's recording and first sample. `files` must ascend.
+
+        Where it changes from row to row, a window has the target of its last row, which is when the circuit
+        answers; and it has a label only if all of its rows share one.
+        """
+        if self.recordings[0].truth is None:
+            return (self.truth or Truth("classification", self.classes, self.labels))[files]
+        pieces = np.split(starts, np.searchsorted(files, np.arange(1, len(self.recordings))))
+        first, *others = map(partial(_by_rows, window), self.recordings, pieces)
+        return first.followed_by(*others)
 
     @property
     def whole(self) -> bool:
         """Whether all values are whole numbers, as a sensor's counts are."""
         return all((one.values == np.floor(one.values)).all() for one in self.recordings)
+
+
+def _by_rows(window: int, one: Recording, starts: Ints) -> Truth:
+    assert one.truth is not None
+    # It may have been resampled since it was read.
+    firsts, lasts = ((places * one.truth.rows) // len(one.values) for places in (starts, starts + window - 1))
+    found = one.truth[lasts]
+    if one.truth.labels is None or found.labels is None:
+        return found
+    runs = np.cumsum(np.diff(one.truth.labels, prepend=UNLABELLED) != 0)
+    return replace(found, labels=np.where(runs[firsts] == runs[lasts], found.labels, UNLABELLED))
 
 
 def read_recordings(
@@ -94,6 +122,8 @@ def read_recordings(
         notices=(*listing.notices, *_gathered(listing.files, files)),
         parts=listing.parts,
         grouped_by=listing.grouped_by,
+        truth=listing.truth,
+        anomalies=None,
     )
 
 
@@ -129,46 +159,3 @@ def _gathered(names: Sequence[str], files: Sequence[RecordingFile]) -> Iterator[
         yield f"{some[0]}{f' and {len(some) - 1:,} more' if some[1:] else ''}: {notice}"
     if len(about) > _NOTICES_KEPT:
         yield f"the files gave {counted(len(about) - _NOTICES_KEPT, 'more notice')} of reading"
-
-
-def cut_table(table: Table, window: int) -> Recordings:
-    """Returns a recording for each run of rows with one label, one group and one part of the split."""
-    if table.labels is None:
-        raise InputError(f"{table.source} has no labels to train on")
-    keys = np.column_stack([key for key in (table.labels, table.groups, table.parts) if key is not None])
-    ends = [0, *(np.flatnonzero(np.diff(keys, axis=0).any(axis=1)) + 1).tolist(), len(table)]
-    runs = [(start, end) for start, end in pairwise(ends) if end - start >= window]
-    firsts = [start for start, _ in runs]
-    labels, parts = table.labels[firsts], None if table.parts is None else table.parts[firsts]
-    for missing in np.setdiff1d(table.labels, labels):
-        raise InputError(
-            f"{table.source} never has the label {quoted(table.classes[missing])} for {window} rows in a "
-            "row: its rows must be in order of time, and --window no longer than a recording"
-        )
-    if table.parts is not None and parts is not None and len(np.setdiff1d(table.parts, parts)):
-        raise InputError(
-            f"the training rows or the test rows of {table.source} never have one label for {window} rows "
-            "in a row: they must be in order of time, and --window no longer than a recording"
-        )
-    short = len(ends) - 1 - len(runs)
-    notices = [f"left out {counted(short, 'run')} of one label as shorter than a window"] if short else []
-    recordings = tuple(
-        Recording(
-            f"{table.source}, rows {start + 1}-{end}",
-            table.values[start:end],
-            None if table.groups is None else int(table.groups[start]),
-            table.clock and table.clock[start:end],
-        )
-        for start, end in runs
-    )
-    return Recordings(
-        table.source,
-        table.features,
-        table.named,
-        recordings,
-        table.classes,
-        labels,
-        (*table.notices, *notices),
-        parts,
-        table.grouped_by,
-    )

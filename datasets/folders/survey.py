@@ -13,7 +13,7 @@ from ...common.text import counted
 from ..options import TableOptions
 from ..relations.groups import joined, numbered
 from ..split import Split, split_groups
-from ..table import TRAIN
+from ..table import TEST, TRAIN
 from .copies import THUMBNAIL_SIDE, find_copies
 from .groups import crossing_notices, with_groups
 from .images import DEPTHS, FrameReader, Pixels, least_depth, open_picture, resized, scaled, size_text
@@ -43,7 +43,7 @@ class Survey:
 def survey(listing: Listing, options: TableOptions, seed: int, progress: Progress) -> Survey:
     """Reads every image once, so that a bad one stops the work before it starts.
 
-    The test files play no part in the depth, nor the user's own in the groups.
+    The test files play no part in the depth, nor the user's own in the groups, nor anomalies in anything.
     """
     resizer = options.resize and FrameReader(int(options.resize[0]), int(options.resize[1]), resize=True)
     shapes, peaks, digests, thumbnails, kept = [], [], [], [], {}
@@ -62,7 +62,7 @@ def survey(listing: Listing, options: TableOptions, seed: int, progress: Progres
     reader = resizer or FrameReader(*_common_size(listing, shapes))
     listing = _grouped(listing, numbered(digests), np.array(thumbnails), options.shuffle, seed, progress)
     assert listing.labels is not None and listing.groups is not None
-    split = split_groups(listing.labels, listing.groups, seed, listing.parts)
+    split = split_groups(listing.labels, listing.groups, seed, listing.parts, listing.labelling.targets)
     depth = _depth(listing, np.array(peaks), split.fitting, options.bit_depth)
     if depth and not options.bit_depth:
         notice = f"16-bit images are taken to use {depth} bits"
@@ -71,7 +71,33 @@ def survey(listing: Listing, options: TableOptions, seed: int, progress: Progres
     for index in split.test:
         if peaks[index] >= 0:
             reader.read(listing.root / listing.files[index])
-    return Survey(listing, split, reader, kept)
+    return _with_anomalies(Survey(listing, split, reader, kept), progress)
+
+
+def _with_anomalies(found: Survey, progress: Progress) -> Survey:
+    """Returns `found` with any anomalies as its last test files, read as a trained model would read them."""
+    listing, anomalies, kept = found.listing, found.listing.anomalies, dict(found.kept)
+    if anomalies is None:
+        return found
+    assert listing.groups is not None
+    rows = len(listing.files) + np.arange(len(anomalies.files))
+    for done, (row, name) in enumerate(zip(rows.tolist(), anomalies.files, strict=True), 1):
+        frame = found.reader.read(listing.root / name)
+        if row * frame.size < (_KEPT_RESIZED_PIXELS if found.reader.resize else _KEPT_PIXELS):
+            kept[row] = frame
+        progress("Reading the anomalies", done, len(rows))
+    truth = listing.labelling.followed_by(anomalies.labelling)
+    listing = replace(
+        listing,
+        files=(*listing.files, *anomalies.files),
+        classes=truth.classes,
+        labels=truth.labels,
+        groups=np.append(listing.groups, rows),
+        parts=None if listing.parts is None else np.append(listing.parts, np.full(len(rows), TEST)),
+        truth=truth,
+        anomalies=None,
+    )
+    return Survey(listing, replace(found.split, test=np.append(found.split.test, rows)), found.reader, kept)
 
 
 def _common_size(listing: Listing, shapes: list[tuple[int, ...]]) -> tuple[int, int]:

@@ -13,6 +13,7 @@ from ...common.text import counted, listed, quoted
 from ..labels import Labels, find_class, find_gaps, look_alikes, looks_continuous, make_labels, number_groups
 from ..quantities import fraction_notices
 from ..truth import ANOMALY, LabelScheme, Truth, has_answer, truth_of_classes
+from .cell_text import is_class_name, is_label_name
 from .columns import FEWEST_COUNTED_ROWS
 from .faults import complete_rows, refuse_words
 from .grid import CellGrid
@@ -155,16 +156,31 @@ def _lost_classes(grid: CellGrid, target: int, usable: Bools, values: Mapping[in
 
 def useless_columns(grid: CellGrid, values: Mapping[int, Floats], rows: Rows) -> dict[int, str]:
     """Returns why columns are of no use: they are constant, or the rest of a one-hot label."""
-    judged, reason = rows.usable.copy(), "constant"
     if rows.truth.task == "anomaly":
-        judged[rows.usable], reason = rows.truth.labels != ANOMALY, "constant among the normal rows"
-    constant = {index: reason for index in values if np.ptp(values[index][judged]) == 0}
+        return _second_labels(grid, values, rows)
+    constant = {index: "constant" for index in values if np.ptp(values[index][rows.usable]) == 0}
     return _one_hot_partners(grid, values, rows) | constant
+
+
+def _second_labels(grid: CellGrid, values: Mapping[int, Floats], rows: Rows) -> dict[int, str]:
+    """Returns the columns that are constant in a detector's normal rows, and are called labels.
+
+    Other constant columns stay, since a change in one is an anomaly. They get a notice.
+    """
+    normal = np.flatnonzero(rows.usable)[rows.truth.labels != ANOMALY]
+    constant = [index for index in values if np.ptp(values[index][normal]) == 0]
+    called = [n for n in constant if is_label_name(grid.names[n]) or is_class_name(grid.names[n])]
+    if others := [index for index in constant if index not in called]:
+        grid.notices.append(
+            "kept although constant in the normal rows, so that a change raises the alarm: "
+            f"{listed(map(grid.title, others))} (--ignore {others[0] + 1} leaves one out)"
+        )
+    return dict.fromkeys(called, "another label")
 
 
 def _one_hot_partners(grid: CellGrid, values: Mapping[int, Floats], rows: Rows) -> dict[int, str]:
     labels = rows.truth.labels
-    if rows.truth.task != "classification" or rows.target not in grid.spellings or labels is None:
+    if rows.target not in grid.spellings or labels is None:
         return {}
     partners, total = {}, labels.astype(np.float64)
     for step in (-1, 1) if len(total) >= FEWEST_COUNTED_ROWS else ():

@@ -85,7 +85,7 @@ def read_for_training(
         values, reasons = load_features(grid, columns, kept, normal=normal)
         rows = rows_to_train(grid, values, target)
         for index, reason in useless_columns(grid, values, rows).items():
-            if index not in kept and not (pixels and reason.startswith("constant")):
+            if index not in kept and not (pixels and reason == "constant"):
                 reasons[index] = reason
                 del values[index]
         notices = left_out_notices(grid, reasons)

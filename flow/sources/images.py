@@ -18,7 +18,7 @@ from ...spec.front.base import FrameFront
 from ...train.options import TrainOptions
 from ..store.contents import Run
 from ..store.records import FrontRecord
-from .tables import Source, TableOptions, as_path
+from .tables import Source, TableOptions, as_path, label_scheme
 
 _MOST_CHANNELS = 4  # a last axis of at most this length holds an array's colours
 
@@ -45,7 +45,7 @@ def model_frames(run: Run, source: Source, reading: TableOptions, progress: Prog
     assert isinstance(front, FrameFront)
     if isinstance(source, Table):
         raise InputError("this model takes an image, not rows of values")
-    listing = path and list_files(Path(path), front.medium, run.float_model.classes)
+    listing = path and list_files(Path(path), front.medium, label_scheme(run))
     reader = frame_reader(run, reading.bit_depth)
     return _file_frames(front, reader, listing, progress) if listing else _array_frames(front, reader, source)
 
@@ -60,7 +60,7 @@ def _file_frames(front: FrameFront, reader: FrameReader, listing: Listing, progr
         features.append(extract(front, read(some)))
         progress("Reading", int(some[-1]) + 1, len(rows))
     values = np.concatenate(features).astype(np.float64)
-    table = Table(front.names, values, labels=listing.labels, notices=listing.notices)
+    table = Table(front.names, values, notices=listing.notices).labelled(listing.labelling)
     return RawSamples(front, table, Origins(listing.files, rows, np.zeros_like(rows)), rows, read)
 
 

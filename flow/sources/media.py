@@ -7,13 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ...common.errors import InputError
 from ...common.progress import Progress
-from ...datasets.folders.listing import Listing, check_classes, list_classes
-from ...datasets.reading.matching import Expected
+from ...datasets.folders.listing import Listing, list_classes
+from ...datasets.folders.tasks import for_task
 from ...datasets.reading.reader import read_for_training
 from ...datasets.sampling import Sampling
 from ...datasets.table import Table, with_positive
@@ -24,7 +23,16 @@ from ..store.contents import Run
 from ..store.records import FrontRecord
 from .images import gather_images, model_frames
 from .recordings import gather_recordings, gather_table, model_windows
-from .tables import Source, TableOptions, as_path, chosen_columns, expected_rows, ready_to_split
+from .tables import (
+    Source,
+    TableOptions,
+    as_path,
+    chosen_columns,
+    expected_by,
+    expected_rows,
+    label_scheme,
+    ready_to_split,
+)
 
 log = logging.getLogger("gatemint")
 
@@ -105,29 +113,19 @@ def _training_files(root: Path, reading: TableOptions) -> Listing:
         raise InputError(f"{root} is a folder, so --test takes a folder too, and {given} is none")
     # A file of a NumPy array could be any medium, and the flags may show which.
     described = (name for name, one in MEDIA.items() if any(getattr(reading, key) for key in one.flags))
-    listing = list_classes(root, test and Path(test), next(described, None))
-    check_classes(listing)
-    stand_in = Table((), np.empty((len(listing.files), 0)), listing.classes, listing.labels)
-    ordered = with_positive(stand_in, reading.positive)
-    return replace(listing, classes=ordered.classes, labels=ordered.labels)
+    arrays = next(described, None)
+    listing = list_classes(root, test and Path(test), arrays, task=reading.task, normal=reading.normal)
+    return for_task(listing, reading)
 
 
 def model_input(
     run: Run, source: Source, labels: ArrayLike | None, reading: TableOptions, progress: Progress
 ) -> Table | RawSamples:
-    """Returns `source` as the rows, frames or windows that the run's model takes, with its classes."""
+    """Returns `source` as the rows, frames or windows that the run's model takes, with any labels."""
     if run.front is None:
         refuse_other_media("a model of a table", reading)
-        model, data = run.float_model, run.training.data
-        expected = Expected(
-            model.features,
-            model.classes,
-            data.label_name,
-            data.columns,
-            data.named,
-            model.task.name,
-            data.normal,
-        )
+        data = run.training.data
+        expected = expected_by(run, run.float_model.features, data.label_name, data.columns, data.named)
         return _with_notices_logged(expected_rows(source, labels, expected, reading, progress))
     medium, path = MEDIA[run.front.medium], as_path(source, None)
     if path and not Path(path).exists():
@@ -136,7 +134,9 @@ def model_input(
     samples = medium.read(run, source, reading, progress)
     table = _with_notices_logged(samples.table)
     name = Path(path).resolve().name if path else table.source
-    return replace(samples, table=replace(table, classes=run.float_model.classes, source=name))
+    if table.truth is None:
+        table = table.labelled(label_scheme(run).no_labels)
+    return replace(samples, table=replace(table, source=name))
 
 
 def _with_notices_logged(table: Table) -> Table:

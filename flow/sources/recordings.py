@@ -14,9 +14,9 @@ from ...common.text import counted
 from ...datasets.folders.conversion import common_sampling, converted, described
 from ...datasets.folders.groups import with_groups
 from ...datasets.folders.listing import Listing, list_files
-from ...datasets.folders.recordings import Recording, Recordings, cut_table, read_recordings
+from ...datasets.folders.long_table import cut_table
+from ...datasets.folders.recordings import Recording, Recordings, read_recordings
 from ...datasets.folders.signals.channels import Habits
-from ...datasets.reading.matching import Expected
 from ...datasets.reading.reader import read_rows
 from ...datasets.sampling import Sampling
 from ...datasets.table import Table, table_from_arrays
@@ -26,7 +26,7 @@ from ...spec.front.base import WindowFront
 from ...train.options import TrainOptions
 from ..store.contents import Run
 from ..store.records import FrontRecord
-from .tables import Source, TableOptions, as_path, match_table
+from .tables import Source, TableOptions, as_path, expected_by, label_scheme, match_table
 
 _USUAL_WINDOW = 256  # samples: enough for six levels, and a third of a second of an accelerometer
 
@@ -42,6 +42,8 @@ def gather_recordings(
     if reading.window is None:
         notice = f"a verdict takes {window} samples; --window sets that"
         given = replace(given, notices=(*given.notices, notice))
+    if listing.anomalies is not None:
+        given = replace(given, anomalies=read_recordings(listing.anomalies, reading, window, progress, given))
     ignored = (*reading.ignore, *([] if reading.label is None else [reading.label]))
     record = FrontRecord(ignored=ignored, kept=tuple(reading.keep), **given.habits._asdict())
     return _gather(given, window, record, reading, options, progress)
@@ -76,6 +78,12 @@ def _gather(
         clocked=any(one.clock for one in given.recordings),
     )
     given = replace(given, notices=(*given.notices, *notices))
+    if given.anomalies is not None:  # brought to the normal recordings' rate and unit, as for a trained model
+        has_gravity = sampling.unit is not None and reading.unit is None
+        own = described(given.anomalies, reading.sampling, sampling, has_gravity=has_gravity)
+        anomalies = converted(given.anomalies, own, sampling)
+        _refuse_short(anomalies, window, sampling.rate)
+        given = replace(given, anomalies=anomalies)
     return signal_examples(given, window, options, progress, shuffle=reading.shuffle), record
 
 
@@ -103,21 +111,22 @@ def model_recordings(
 
 def _with_channels(run: Run, source: Any, reading: TableOptions, progress: Progress) -> Recordings:
     front, record, path = run.front, run.training.front, as_path(source, None)
-    classes = run.float_model.classes
     assert record is not None and isinstance(front, WindowFront)
-    listing = path and list_files(Path(path), front.medium, classes)
+    listing = path and list_files(Path(path), front.medium, label_scheme(run))
     channels = tuple(field.name for field in front.inputs)
     habits = Habits(record.channel_columns or (True,) * len(channels), record.decimal)
-    like = Recordings("the model", channels, record.named, (), classes, None, habits=habits)
+    like = Recordings("the model", channels, record.named, (), (), None, habits=habits)
     if listing and not (record.table_columns and Path(source).is_file()):
         columns = replace(reading, ignore=() if record.named else record.ignored, keep=record.kept)
         return read_recordings(listing, columns, 1, progress, like)
-    expected = Expected(channels, classes, record.table_label, record.table_columns, record.named)
+    expected = expected_by(run, channels, record.table_label, record.table_columns, record.named)
     if listing:
         table = read_rows(source, expected, replace(reading, window=front.window), progress)
     else:
         table = match_table(source if isinstance(source, Table) else table_from_arrays(source), expected)
-    recording = Recording(table.source, table.values, clock=table.clock)
+    # A classifier's labels are those of whole recordings, which a table does not mark.
+    truth = None if table.task == "classification" or table.truth is None else table.labelling
+    recording = Recording(table.source, table.values, clock=table.clock, truth=truth)
     return replace(like, source=table.source, recordings=(recording,))
 
 
@@ -127,14 +136,18 @@ def model_windows(run: Run, source: Source, reading: TableOptions, progress: Pro
     front, rate = run.front, run.sampling.rate
     assert isinstance(front, WindowFront)
     given = converted(*model_recordings(run, source, reading, progress), run.sampling)
+    _refuse_short(given, front.window, rate)
+    codes, origins, clamped = cut_windows(front, given.recordings)
+    truth = given.window_truth(origins.file, front.window * origins.window, front.window)
+    values = extract(front, codes).astype(np.float64)
+    table = Table(front.names, values, source=given.source, notices=given.notices).labelled(truth)
+    return RawSamples(front, table, origins, np.arange(len(codes)), codes.__getitem__, clamped)
+
+
+def _refuse_short(given: Recordings, window: int, rate: float | None) -> None:
     for one in given.recordings:
-        if len(one.values) < front.window:
+        if len(one.values) < window:
             raise InputError(
                 f"{one.name} has {counted(len(one.values), 'sample')}{f' at {rate:g} Hz' if rate else ''}, "
-                f"fewer than a window of {front.window}: remove it, or train with a shorter --window"
+                f"fewer than a window of {window}: remove it, or train with a shorter --window"
             )
-    codes, origins, clamped = cut_windows(front, given.recordings)
-    labels = None if given.labels is None else given.labels[origins.file]
-    values = extract(front, codes).astype(np.float64)
-    table = Table(front.names, values, labels=labels, source=given.source, notices=given.notices)
-    return RawSamples(front, table, origins, np.arange(len(codes)), codes.__getitem__, clamped)

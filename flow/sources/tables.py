@@ -1,6 +1,7 @@
 """Reads whatever a user names as a table: a file, `banknote`, arrays, a data frame or nothing."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,7 @@ from ...datasets.table import (
     table_from_arrays,
 )
 from ...datasets.truth import LabelScheme, Truth
+from ..store.contents import Run
 from ..store.folder import StrPath
 
 BANKNOTE = "banknote"
@@ -113,6 +115,19 @@ def _with_test_rows(table: Table, test: Table) -> Table:
         notices=(*table.notices, *(f"{test.source}: {notice}" for notice in test.notices)),
         **joined,
     )
+
+
+def label_scheme(run: Run) -> LabelScheme:
+    model = run.float_model
+    return LabelScheme(model.classes, model.task.name, run.training.data.normal)
+
+
+def expected_by(
+    run: Run, features: Sequence[str], label_name: str | None, columns: Sequence[str], named: bool
+) -> Expected:
+    """Returns what a run's model expects of a table, given the columns that training found in its own."""
+    classes, task, normal = label_scheme(run)
+    return Expected(features, classes, label_name, columns, named, task, normal)
 
 
 def expected_rows(

@@ -6,12 +6,14 @@ from gatemint.common.errors import InputError
 from gatemint.common.progress import silent
 from gatemint.datasets.folders.recordings import Recording, Recordings
 from gatemint.datasets.split import Split
+from gatemint.datasets.truth import Truth
 from gatemint.features.augmentation import copied_rows
 from gatemint.features.choice import Offer, _without_weakest, choose_features, choose_front
 from gatemint.features.from_recordings import signal_examples
 from gatemint.spec.front.base import FrontEnd
 from gatemint.train import TrainOptions
 from gatemint.train.network.backprop import Perceptron
+from gatemint.train.tasks import Classification
 from joblib import parallel_config
 
 ROWS = 1200
@@ -39,7 +41,16 @@ def choose(tables, labels, *, cells=None, weights=None, held=HELD, seed=0):
     values = [np.column_stack(columns) for columns in tables]
     weights = np.ones(ROWS) if weights is None else weights
     with parallel_config("sequential"):
-        return choose_features(offers, values, labels.astype(np.int64), weights, held, seed, silent)
+        return choose_features(
+            offers,
+            values,
+            Classification(int(labels.max()) + 1),
+            labels.astype(np.int64),
+            weights,
+            held,
+            seed,
+            silent,
+        )
 
 
 @pytest.mark.parametrize(
@@ -123,7 +134,7 @@ def test_the_chosen_front_end_comes_with_its_features_and_their_copies():
     values = np.column_stack([NOISE[0], A, B])[rows]
     labels = (A + B > 0).astype(np.int64)
     front, own, copies = choose_front(
-        [offer(3)], [values], ("no", "yes"), labels, split, TrainOptions(), silent
+        [offer(3)], [values], Truth(classes=("no", "yes"), labels=labels), split, TrainOptions(), silent
     )
     assert front == Columns((1, 2))
     assert np.array_equal(own, np.column_stack([A, B])[split.fitting])

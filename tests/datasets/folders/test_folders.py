@@ -104,7 +104,7 @@ def test_a_bad_region_or_class_is_named(tmp_path):
     (folder / "torn").mkdir()
     assert "torn" in refused(folder)
     shutil.rmtree(folder / "fine"), (folder / "torn").rmdir()
-    assert "two or more" in refused(folder)
+    assert "two or more" in refused(folder, "--task", "classification")
 
 
 @pytest.mark.parametrize(

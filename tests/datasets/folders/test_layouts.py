@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 from gatemint.common.errors import InputError
 from gatemint.datasets.folders.groups import with_groups
-from gatemint.datasets.folders.listing import check_classes, list_classes, list_files
+from gatemint.datasets.folders.listing import list_classes, list_files
+from gatemint.datasets.folders.tasks import for_task
+from gatemint.datasets.options import TableOptions
 from gatemint.datasets.split import split_groups
 from gatemint.datasets.table import TEST, TRAIN, UNLABELLED, VALIDATION
+from gatemint.datasets.truth import LabelScheme
 
 PETS = ("cat", "dog")
 
@@ -25,7 +28,7 @@ def labelled(listing):
 
 def refusal(root, test=None):
     with pytest.raises(InputError) as error:
-        check_classes(list_classes(root, test))
+        for_task(list_classes(root, test, task="classification"), TableOptions(task="classification"))
     return str(error.value).replace(str(root), "")
 
 
@@ -57,7 +60,7 @@ def test_the_parts_of_a_split_are_no_classes(tmp_path, parts):
     listing = list_classes(touch(tmp_path, *expected))
     assert labelled(listing) == {name: c for name, (c, _) in expected.items()}
     assert listing.parts.tolist() == [expected[name][1] for name in listing.files]
-    assert labelled(list_files(tmp_path, "image", PETS)) == labelled(listing)
+    assert labelled(list_files(tmp_path, "image", LabelScheme(PETS))) == labelled(listing)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +81,7 @@ def test_classes_may_be_named_like_parts_or_masks(tmp_path, classes):
     )
     assert listing.classes == classes and np.bincount(listing.parts).tolist() == [8, 0, 8]
     for folder in ("plain", "split", "split/test"):
-        found = labelled(list_files(tmp_path / folder, "image", classes))
+        found = labelled(list_files(tmp_path / folder, "image", LabelScheme(classes)))
         assert all(name.split("/")[-2] == c for name, c in found.items())
 
 
@@ -166,7 +169,7 @@ def test_classes_come_from_names_that_plainly_hold_them(tmp_path, pattern, class
     patterns = pattern.split() if "jackson" in pattern else [pattern]
     expected = {one.format(c=c, n=n): c for one in patterns for c in classes for n in range(4)}
     listing = list_classes(touch(tmp_path, *expected))
-    assert labelled(listing) == expected == labelled(list_files(tmp_path, listing.kind, classes))
+    assert labelled(listing) == expected == labelled(list_files(tmp_path, listing.kind, LabelScheme(classes)))
 
 
 @pytest.mark.parametrize(
@@ -199,10 +202,10 @@ def test_no_class_is_guessed_from_other_names(tmp_path, patterns):
 
 
 def test_only_a_models_own_classes_are_labels(tmp_path):
-    found = list_files(touch(tmp_path / "a", "cat/0.png", "owl/0.png"), "image", PETS)
+    found = list_files(touch(tmp_path / "a", "cat/0.png", "owl/0.png"), "image", LabelScheme(PETS))
     assert found.labels.tolist() == [0, UNLABELLED] and "'owl'" in found.notices[0]
     numbered = touch(tmp_path / "b", "{n}.png", "IMG_{n}.png")
-    assert list_files(numbered, "image", ("0", "1")).labels is None
+    assert list_files(numbered, "image", LabelScheme(("0", "1"))).labels is None
 
 
 @pytest.mark.parametrize(

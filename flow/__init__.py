@@ -1,5 +1,7 @@
 """The stages as functions, the run folder, the report and the command line."""
 
+from functools import partial as _partial
+from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
 from ..common.errors import CheckError, GatemintError, InputError
@@ -25,11 +27,13 @@ from .stages.result import Result, load
 from .stages.training import train, tune
 
 if TYPE_CHECKING:
-    from .estimator import CircuitClassifier
+    from .estimator import CircuitClassifier, CircuitDetector, CircuitRegressor
 
 __all__ = [
     "CheckError",
     "CircuitClassifier",
+    "CircuitDetector",
+    "CircuitRegressor",
     "GatemintError",
     "InputError",
     "Prediction",
@@ -58,17 +62,18 @@ __all__ = [
     "tune",
 ]
 
+_ESTIMATORS = ("CircuitClassifier", "CircuitDetector", "CircuitRegressor")
+
 
 def __getattr__(name: str) -> object:
-    """Imports CircuitClassifier late, since it needs scikit-learn and `import *` must work without that."""
-    if name != "CircuitClassifier":
+    """Imports the estimators late, since they need scikit-learn and `import *` must work without that."""
+    if name not in _ESTIMATORS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     try:
-        from .estimator import CircuitClassifier
+        return getattr(_import_module(".estimator", __name__), name)
     except ImportError:
-        return _without_scikit_learn
-    return CircuitClassifier
+        return _partial(_without_scikit_learn, name)
 
 
-def _without_scikit_learn(**options: object) -> None:
-    raise _MissingToolError("CircuitClassifier needs scikit-learn 1.6 or newer: pip install -U scikit-learn")
+def _without_scikit_learn(name: str, /, **options: object) -> None:
+    raise _MissingToolError(f"{name} needs scikit-learn 1.6 or newer: pip install -U scikit-learn")

@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ...common.errors import InputError
 from ...common.notices import Notice, warning
 from ...common.progress import Progress, silent
-from ...datasets.labels import looks_continuous
+from ...datasets.quantities import judge_numbers
 from ...datasets.reading.cell_text import as_number
 from ...datasets.reading.reader import read_for_import
 from ...datasets.table import Table, TaskName
@@ -151,7 +150,9 @@ def _table_that_decides(read: Callable[[TaskName], Table], data: Source) -> Tabl
         refusal = error
     with suppress(InputError):
         table = read("regression")
-        if table.targets is not None and looks_continuous([*map(str, np.unique(table.targets))], len(table)):
+        # Numbers that could be many classes or a quantity are the latter, since one score tells only two.
+        name = table.label_name or ""
+        if table.targets is not None and judge_numbers(table.targets, name, table.values.T) != "classes":
             return table
     raise refusal
 

@@ -33,7 +33,7 @@ def test_scikit_learns_own_checks(options):
 
 def test_its_parameters_are_the_options():
     names = {*inspect.signature(TrainOptions).parameters, *inspect.signature(QuantizeOptions).parameters}
-    assert {*CircuitClassifier().get_params()} == names
+    assert {*CircuitClassifier().get_params()} == names - {"false_alarms", "unknown"} | {"check_unknown"}
     with pytest.raises(TypeError, match="colour"):
         CircuitClassifier(colour=1)
     with pytest.raises(ValueError, match="--bits"):

@@ -92,10 +92,10 @@ def test_named_inputs_are_bound_by_name(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "columns", "cause"),
-    [("regressor", 5, "regressor"), ("integer-div", 4, "Div")],
+    [("regressor", 5, "is a regressor"), ("integer-div", 4, "Div")],
 )
 def test_what_is_no_classifier_for_a_circuit_is_refused(tmp_path, name, columns, cause):
-    flags = ("--data", numbers(tmp_path, columns)[0], "-o", tmp_path / "out")
+    flags = ("--data", numbers(tmp_path, columns)[0], "-o", tmp_path / "out", "--task", "classification")
     said = gatemint("import", FAULTS / f"{name}.onnx", *flags, status=2).err
     assert cause in said.replace(f"{name}.onnx", "")
 

@@ -12,7 +12,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..spec.formats import OutputFormat, Range
 
-CHARACTER = StructLayout({"byte": 8, "last": 1})
+CHARACTER: Any = StructLayout({"byte": 8, "last": 1})
 _MOST_PLAIN_PLACES = 9  # a last digit further than this from the units is easier to read with an exponent
 _GUARD_BITS = 8  # a step that no binary fraction holds then errs by under 1/256 of the last digit
 
@@ -73,7 +73,8 @@ class DecimalPrinter(wiring.Component):
 
     def __init__(self, form: DecimalFormat) -> None:
         self._form = form
-        super().__init__({"i": In(stream.Signature(form.field.bits)), "o": Out(stream.Signature(CHARACTER))})
+        code: Any = form.field.bits
+        super().__init__({"i": In(stream.Signature(code)), "o": Out(stream.Signature(CHARACTER))})
 
     def elaborate(self, platform: Any) -> Module:
         m, form = Module(), self._form

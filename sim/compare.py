@@ -267,7 +267,7 @@ def _sample_batches(
     indices = np.sort(raw.readable[: budget and budget - spare])
 
     def batches() -> Iterator[_Batch]:
-        features = left = raw.table.values[np.ix_(indices, chain.measured)].astype(np.int64)
+        features = left = raw.table.values[indices][:, chain.measured].astype(np.int64)
         for samples, share in read_samples(raw, indices, progress):
             yield _Batch.of(chain, samples, left[: len(samples)], share)
             left = left[len(samples) :]

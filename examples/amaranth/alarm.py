@@ -18,7 +18,10 @@ from gatemint.quantize import FixedModel
 
 
 class Alarm(wiring.Component):
-    """`tripped` is high while the last `patience` samples were all of the last class."""
+    """`tripped` is high while the last `patience` samples were all positive.
+
+    A sample is positive if it is of the last class, or if a regressor's value is above the core's offset.
+    """
 
     def __init__(self, model: FixedModel, *, patience: int = 3) -> None:
         self.core = ParallelCore(model, stages=4)
@@ -30,7 +33,8 @@ class Alarm(wiring.Component):
         m.submodules.core = core = self.core
         wiring.connect(m, wiring.flipped(self.samples), core.i)
 
-        positive = core.label == len(core.model.classes) - 1
+        classes = core.model.classes
+        positive = core.label == len(classes) - 1 if classes else core.output("value") > 0
         streak = Signal(range(self.patience + 1))
         m.d.comb += [core.o.ready.eq(1), self.tripped.eq(streak == self.patience)]
         with m.If(core.o.valid):
@@ -44,7 +48,14 @@ def main(folder: Path) -> None:
         sys.exit(f"run `gatemint quantize {folder}` first")
     alarm = Alarm(model)
     low, high = np.array([field.range for field in model.inputs]).T
-    codes = np.random.default_rng(0).integers(low, high + 1, (40, len(low)))  # or from model.encode(rows)
+    codes = np.random.default_rng(0).integers(low, high + 1, (4000, len(low)))  # or from model.encode(rows)
+    rows = np.column_stack(
+        [field.decode(column) for field, column in zip(model.inputs, codes.T, strict=True)]
+    )
+    # A table's core answers for anything, so whatever feeds it must hold back the rows that are unknown.
+    codes = codes[~model.run(rows).unknown][:40]
+    if not len(codes):
+        sys.exit("every random row is unknown to this model: feed it rows of your own")
 
     async def sensor(ctx: SimulatorContext) -> None:
         for row, word in zip(codes, alarm.core.input_packing.pack(codes), strict=True):

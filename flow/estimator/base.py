@@ -79,7 +79,7 @@ class CircuitEstimator(BaseEstimator):
         training, quantizing = self._options()
         quantizing.check_searchable()
         run = Run.in_memory()
-        store_training(run, train_model(table, sized_for(training, quantizing), tested=False))
+        store_training(run, train_model(table, sized_for(training, quantizing, table.task), tested=False))
         quantize_step(run, quantizing, silent)
         self._run, self.float_model_, self.fixed_model_ = run, run.float_model, run.fixed_model
         return self

@@ -14,6 +14,8 @@ from ...datasets.truth import ANOMALY
 from ...train.tasks import Detection
 from .base import CircuitEstimator, constructor
 
+_NOT_FOR_DETECTORS = ("gamma", "support_vectors", "trees", "depth", "shape", "pick")
+
 
 class CircuitDetector(OutlierMixin, CircuitEstimator):
     """An outlier detector whose `predict` is the circuit's, bit for bit. It learns from normal rows alone.
@@ -22,7 +24,7 @@ class CircuitDetector(OutlierMixin, CircuitEstimator):
     `false_alarms` sets the threshold. A circuit that gives only a label has no scores and no `offset_`.
     """
 
-    __init__ = constructor(without=(*Detection.foreign_options, "gamma", "support_vectors", "pick"))
+    __init__ = constructor(without=(*Detection.foreign_options, *_NOT_FOR_DETECTORS))
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learns what is normal from every row of `X`. `y` is ignored."""

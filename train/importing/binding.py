@@ -56,10 +56,12 @@ def bind_model(
     split = split_rows(table, seed)
     if routings and not standardize:
         check_zeros(unbound, routings, table.values[split.fitting])
-    # Without labels, the model's predictions show whether far values mark a class.
-    predicts = bool(model.classes) and table.labels is None and not standardize
-    marked = replace(table, labels=model.predict(table.values)) if predicts else table
+    # Without labels, the model's own answers show whether far values mark a class or an extreme quantity.
+    marked = table if table.truth is not None or standardize else _answered(model, table)
     clamped = clamp_outliers(marked, split.fitting, ranges)
+    if not model.bounds:  # It gets none, as it must keep its source's answers; only the circuit clamps.
+        extremes = model.adjusted(model.threshold, clamped.bounds, table.values, split.fitting).extremes
+        model = msgspec.structs.replace(model, extremes=extremes)
     table = replace(table, values=clamped.table.values)
     notices += clamped.notices
     scaling = Scaling.fit(table.values[split.fitting])
@@ -71,6 +73,11 @@ def bind_model(
     if standardize:
         model = msgspec.structs.replace(model, layers=(scaling.fold(model.layers[0]), *model.layers[1:]))
     return Binding(model, table, split, tuple(notices))
+
+
+def _answered(model: FloatModel, table: Table) -> Table:
+    answers = model.predict(table.values)
+    return replace(table, labels=answers) if model.classes else replace(table, targets=answers)
 
 
 def _match_labels(

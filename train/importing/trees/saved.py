@@ -18,7 +18,8 @@ import msgspec
 from ....common.errors import InputError, MissingToolError
 from ....common.processes import run_process
 from ....datasets.labels import spell
-from ...model import FloatModel, decode_array, encode_array
+from ...arrays import decode_array, encode_array
+from ...model import FloatModel
 from ..origin import Origin
 from ..weights import make_model
 from .boosters import read_lightgbm, read_xgboost

@@ -86,6 +86,7 @@ def _with_features(model: FloatModel, order: list[int]) -> FloatModel:
     elif isinstance(first, RbfLayer):
         first = RbfLayer(first.centres[:, order], first.gamma[order])
     else:
+        assert isinstance(first, TreeLayer)
         places = {old: new for new, old in enumerate(order)}
         trees = (
             Tree(tuple(s._replace(feature=places[s.feature]) for s in tree.splits), tree.leaves, tree.outputs)

@@ -59,6 +59,7 @@ def fold(layer: Layer, steps: Sequence[Any]) -> Layer:
             return layer.behind(matrix, apply)
     if isinstance(layer, DenseLayer):
         return after_affine(layer, matrix, offset)
+    assert isinstance(layer, RbfLayer)
     rows, columns = np.nonzero(matrix)
     if len(rows) != len(matrix) or len(set(rows)) != len(rows) or len(set(columns)) != len(columns):
         raise InputError("only scaling and feature selection can come before an RBF kernel, not PCA")

@@ -49,7 +49,7 @@ def _is_placed(front: object, values: np.ndarray, rows: Ints) -> bool:
         bands.setdefault((one.band, one.level), []).append(index)
     shares = []
     for columns in bands.values():
-        zones = values[np.ix_(rows, columns)].astype(np.float64)
+        zones = values[:, columns][rows].astype(np.float64)
         if (apart := zones - zones.mean(axis=1, keepdims=True)).any():
             shares.append(np.square(apart.mean(axis=0)).mean() / np.square(apart).mean())
     return bool(shares) and bool(np.median(shares) >= _PLACED)

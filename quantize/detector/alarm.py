@@ -49,7 +49,7 @@ class Alarm(Smallest):
         return (self._tests & (labels[: len(self.rows)] != self.rows.labels)).sum(axis=1)
 
     def _verdict(self, labels: Ints, values: Floats | None) -> Verdict:
-        """Its accuracy is the share of anomalies detected, cut by as much as the false alarms are too many."""
+        """Its accuracy is the share of anomalies detected, divided by any excess of false alarms."""
         wrong = self._wrong(labels)
         ratios = 1 + (wrong - self.allowed - 1e-9) / (_DEVIATIONS * np.sqrt(self.allowed + 1))
         too_many = max(((wrong + 1) / (self.allowed + 1))[:_MISSED].max(), 1)

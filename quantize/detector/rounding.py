@@ -104,7 +104,7 @@ def _distances(
 
 
 def _least(rows: Floats, shift: int, constant: int) -> Iterator[Op]:
-    """Yields the operations for `constant` plus the least of the sums `rows`, each shifted. None is under 0."""
+    """Yields the operations for `constant` plus the least of the shifted sums `rows`, none under 0."""
     while True:
         pairs = len(rows) // 2
         kept, rivals = rows[pairs:], rows[:pairs]

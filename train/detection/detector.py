@@ -28,7 +28,7 @@ _FEW_OUTLIERS, _FEW_ROWS = 0.01, 2
 """Up to this share of the normal rows, or so many, are slips that must not set the threshold. More are a kind
 of normal row."""
 _SURE = 2.0  # the score outside `alarm_box`, past which `--tolerance` no longer tells scores apart
-_HIDDEN = (16,)  # it takes several neurons to close each cluster in
+_HIDDEN = (16, 8)  # one layer tends to draw one hull round all clusters, and so accepts the gaps between them
 _MADE_UP = 6000  # points of each class that a network is trained on; a third as many validate it
 _NETWORK_MARGIN = 0.5  # of the rows' range, on each side; the inputs of a network's circuit cover that too
 

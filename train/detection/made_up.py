@@ -31,7 +31,7 @@ def made_up_points(
     ends = _strange(origins, rows, box, rng)
     usable = (score(origins) < 0) & (score(ends) >= CLEAR)
     origins, ends = origins[usable][:count], ends[usable][:count]
-    normal = _towards(score, origins, ends, rng.uniform(np.minimum(score(origins), 0), 0))
+    normal = _towards(score, origins, ends, rng.random(len(origins)) * score(origins))
     levels = np.where(rng.random(len(ends)) < _NEAR_SHARE, rng.uniform(CLEAR, _NEAR, len(ends)), np.inf)
     points = snap(np.vstack([normal, _towards(score, origins, ends, levels)]))
     scores = score(points)
@@ -40,7 +40,7 @@ def made_up_points(
 
 
 def _strange(origins: Floats, rows: Floats, box: tuple[Floats, Floats], rng: np.random.Generator) -> Floats:
-    """Returns each origin changed in one of four ways, so that no one kind of anomaly is favoured."""
+    """Returns each origin changed in one of five ways, so that no one kind of anomaly is favoured."""
     (count, features), (low, high) = origins.shape, box
     sizes = np.exp(rng.uniform(*np.log(_NOISE), (count, 1)))
     noisy = origins + sizes * rows.std(axis=0) * rng.standard_normal(origins.shape)
@@ -49,7 +49,9 @@ def _strange(origins: Floats, rows: Floats, box: tuple[Floats, Floats], rng: np.
     one = np.arange(features) == rng.integers(features, size=(count, 1))
     pushed = np.where(one, np.where(rng.random((count, 1)) < 0.5, low, high), origins)
     anywhere = rng.uniform(low, high, origins.shape)
-    return np.choose(rng.integers(4, size=(count, 1)), [noisy, crossed, pushed, anywhere]).clip(low, high)
+    between = origins + rng.random((count, 1)) * (others - origins)  # in the gaps between clusters
+    kinds = [noisy, crossed, pushed, anywhere, between]
+    return np.choose(rng.integers(len(kinds), size=(count, 1)), kinds).clip(low, high)
 
 
 def _towards(score: Callable[[Floats], Floats], origins: Floats, ends: Floats, levels: Floats) -> Floats:

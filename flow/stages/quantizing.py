@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
+from msgspec.structs import replace
 
 from ...common.arrays import Floats
 from ...common.cluster import use_scheduler
@@ -60,46 +61,53 @@ def quantize(
 
 def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress) -> None:
     from ...quantize.quantizer import quantize
+    from ...quantize.unknown.on_chip import choose_check
     from .pricing import pricing_for
 
-    options = options or QuantizeOptions(seed=run.training.seed)
+    options, model = options or QuantizeOptions(seed=run.training.seed), run.float_model
     ranges, (rows, labels, held_out) = _ranges(run, options), _fitting_rows(run)
     run.remember_target(options.target or run.settings.target or "ice40")
     options = dataclasses.replace(options, ranges=ranges, target=run.settings.target)
+    check = None
+    # A faithful copy of a detector's centres raises the alarm on all far input, so it needs no check.
+    if run.front and options.unknown and (options.label_only or not model.encloses):
+        check = choose_check(run.examples, options.seed, unless_alarm=model.detects)
     run.release_rows()  # the search has its own copy
-    earlier = _earlier_circuits(run, options) if options.max_cells else ()
+    earlier = _earlier_circuits(run, options, checked=bool(check)) if options.max_cells else ()
     found = quantize(
-        run.float_model,
+        model,
         rows,
         labels,
         _for_classifier(run, options),
         held_out=held_out,
         class_weights=run.training.class_weights,
-        pricing=pricing_for(run.front, options.chip),
+        pricing=pricing_for(run.front, options.chip, check),
         earlier=earlier,
         warps=run.warps,
         progress=progress,
     )
-    if any(one.model is found.model for one in earlier):
+    if any(one.model.fingerprint == found.model.fingerprint for one in earlier):
         log.info(
             "No new circuit within the budget beats one from the folder's last search, so that is taken."
         )
     del rows  # before the table is read again
-    _store(run, found, options)
+    _store(run, check.added_to_all(found) if check else found, options)
     run.remember(ranges=ranges)
 
 
-def _earlier_circuits(run: Run, options: QuantizeOptions) -> tuple[KeptCircuit, ...]:
+def _earlier_circuits(run: Run, options: QuantizeOptions, *, checked: bool) -> tuple[KeptCircuit, ...]:
     """Returns the stored Pareto front, if its search had the same inputs, seed and target.
 
     It competes within a budget, so that a size that was listed never buys a worse circuit than was listed.
+    Its sizes must count a check on the chip just if the new circuits are to be `checked`.
     """
     with suppress(InputError):  # a damaged file must not stop the stage that writes it afresh
         if run.folder.has(CIRCUITS) and not run.folder.is_edited("model.json") and run.quantization:
             before = QuantizeOptions(**run.quantization.options)
             inputs = (before.seed, before.raw_inputs, checked_ranges(before.ranges), before.chip)
             if inputs == (options.seed, options.raw_inputs, options.ranges, options.chip):
-                return read_circuits(run.folder)
+                kept = (one for one in read_circuits(run.folder) if bool(one.model.unknown) == checked)
+                return tuple(replace(one, model=one.model.unchecked) for one in kept)
     return ()
 
 
@@ -117,12 +125,21 @@ def _pick_step(run: Run, asked: QuantizeOptions) -> None:
         )
     searched = QuantizeOptions(**record.options)
     _refuse_other_search(run, asked, searched)
-    options = dataclasses.replace(searched, goal="smallest", max_cells=None, pick=asked.pick)
-    rows, labels, _ = _fitting_rows(run)
-    prepared = PreparedRows(
-        run.float_model, rows, labels, _for_classifier(run, options), pricing_for(run.front, options.chip)
+    options = dataclasses.replace(
+        searched, goal="smallest", max_cells=None, pick=asked.pick, unknown=asked.unknown
     )
+    rows, labels, _ = _fitting_rows(run)
+    pricing = pricing_for(run.front, options.chip)
+    prepared = PreparedRows(run.float_model, rows, labels, _for_classifier(run, options), pricing)
     found = pick_circuit(prepared, record.search, read_circuits(run.folder))
+    if run.front and not found.model.unknown:
+        if options.unknown:
+            log.info("That search left out the check for unknown input, so the picked circuit has none.")
+        options = dataclasses.replace(options, unknown=False)
+    elif run.front and not options.unknown:  # the stored circuits keep their checks, and their sizes
+        plain = found.model.unchecked
+        summary = replace(found.summary, logic_cells=pricing.core_cells(plain))
+        found = dataclasses.replace(found, model=plain, summary=summary)
     if searched.pick is None and (chosen := record.search.logic_cells) != asked.pick:
         back = command("quantize", run.folder.path, "--pick", str(chosen))
         log.info("`%s` restores the search's choice.", back)
@@ -202,6 +219,8 @@ def _for_classifier(run: Run, options: QuantizeOptions) -> QuantizeOptions:
 
 
 def _store(run: Run, found: Quantization, options: QuantizeOptions) -> None:
+    from .pricing import check_cells
+
     for notice in found.summary.notices:
         log.warning("%s", notice)
     model, table, split = run.float_model, run.table, run.split
@@ -216,6 +235,7 @@ def _store(run: Run, found: Quantization, options: QuantizeOptions) -> None:
         ),
         target=options.target or "ice40",
         depth=lut_depth(fixed, options.chip),
+        unknown_cells=check_cells(run.front, fixed, options.chip),
     )
     run.retire("quantize")
     run.folder.write_document("quantize", "fixed.json", fixed)

@@ -1,0 +1,65 @@
+"""Which of a front end's features the check for unknown input watches, whatever the classifier reads.
+
+A classifier may need only two features, which cannot show a stuck axis or tell noise from a texture. The
+rules here add as little hardware as they can to that of the features which the classifier was given.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import singledispatch
+
+import numpy as np
+
+from ..spec.front.base import FrontEnd
+from ..spec.front.image import DETAILS, ImageFront
+from ..spec.front.signal import SignalFeature, SignalFront
+
+_MOST_FEATURES = 32  # of a Haar front end: more hardly steady a sum
+_MOST_ALIKE = 128  # of any other, such as pixels, each of which says little
+_MOST_CHANNELS = 8  # each takes about 12 cells
+_SLOPE_LEVELS = (2, 3)  # beside the first; noise shows in their ratios, and deeper sums have too few terms
+_ZONES_A_LEVEL = 3  # so that one blank zone of an image does not decide
+
+
+@singledispatch
+def watched_features(front: FrontEnd, chosen: Sequence[int]) -> list[int]:
+    """Returns the indices of the features to watch, the most needed first. `chosen` are the classifier's."""
+    # A fixed shuffle, since an even stride could take one column of a grid of pixels.
+    return [chosen[n] for n in np.random.default_rng(0).permutation(len(chosen))[:_MOST_ALIKE]]
+
+
+@watched_features.register
+def _of_recordings(front: SignalFront, chosen: Sequence[int]) -> list[int]:
+    """Returns each channel's finest detail and its mean, and the slope of one channel's spectrum."""
+    channels = _commonest(one.channel for one in [*(front.features[n] for n in chosen), *front.features])
+    channels = sorted(channels, key=lambda c: -sum(front.features[n].channel == c for n in chosen))
+    lead, channels = channels[0], channels[:_MOST_CHANNELS]
+    wanted = [one for c in channels for one in (SignalFeature("detail", c, 1), SignalFeature("mean", c))]
+    wanted += [
+        *(SignalFeature("detail", lead, level) for level in _SLOPE_LEVELS),
+        SignalFeature("swing", lead),
+    ]
+    needed = [front.features.index(one) for one in wanted if one in front.features]
+    return _first_distinct([*needed, *(n for n in chosen if front.features[n].channel in channels)])
+
+
+@watched_features.register
+def _of_images(front: ImageFront, chosen: Sequence[int]) -> list[int]:
+    """Returns one band of details, at the first level and at a deeper one. Any other band takes 60 cells."""
+    features = front.features
+    details = [features[n] for n in chosen if features[n].band in DETAILS]
+    bands = _commonest(one.band for one in details or features if one.band in DETAILS)
+    if not bands:
+        return _first_distinct(chosen)
+    ranked = [n for n in dict.fromkeys([*chosen, *range(len(features))]) if features[n].band == bands[0]]
+    deeper = max([2, *(one.level for one in details if one.band == bands[0] and one.level in _SLOPE_LEVELS)])
+    needed = [[n for n in ranked if features[n].level == level][:_ZONES_A_LEVEL] for level in (1, deeper)]
+    return _first_distinct([*needed[0], *needed[1], *(n for n in chosen if n in ranked)])
+
+
+def _commonest(values: Iterable[int | str]) -> list:
+    return [value for value, _ in Counter(values).most_common()]
+
+
+def _first_distinct(indices: Iterable[int]) -> list[int]:
+    return [*dict.fromkeys(indices)][:_MOST_FEATURES]

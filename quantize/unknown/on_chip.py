@@ -1,0 +1,111 @@
+"""Chooses the check for unknown input that the chip makes behind a front end.
+
+The training rows give each limit its shape and a first bound, and the validation rows the margin beyond it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ...common.arrays import Ints
+from ...features.examples import Examples
+from ...features.watching import watched_features
+from ...spec.front.base import FrontEnd, WindowFront
+from ...spec.model import FixedModel
+from ...spec.unknown import Regions, SumLimit
+from ..results import Quantization
+from .on_chip_made_up import flat_features, made_up_features
+from .on_chip_regions import Rows, draw_regions
+from .on_chip_sums import Sums, both_sides, margin_for
+
+MOST_TERMS = 240
+"""With the words that end it, the check's program then fits the 256 words of a block RAM."""
+_WATCHED_TERMS = 64  # for the watched features' own ranges, which leaves most to the regions
+_MOST_ROWS = 20_000  # more do not move a bound
+_MOST_WINDOWS = 512  # to make others from
+_FAINTEST = 4  # a detail may fall to the least that was seen divided by this, but never to that of flat input
+
+
+@dataclass(frozen=True)
+class ChipCheck:
+    """The check for any model of one front end. It adds the ranges of the features that a model reads."""
+
+    shared: Regions
+    """The part that every model gets."""
+    ranges: tuple[SumLimit, ...]
+    """Further limits, each on one feature."""
+
+    def added_to(self, model: FixedModel) -> FixedModel:
+        """Returns `model` with the check. If its features are too many for the program, they are thinned."""
+        limits = [one for one in self.ranges if model.inputs[one.features[0]].bits]
+        room = min(MOST_TERMS - self.shared.terms, len(limits))
+        kept = (limits[n * len(limits) // room] for n in range(room))
+        check = msgspec.structs.replace(self.shared, limits=(*self.shared.limits, *kept))
+        return msgspec.structs.replace(model, unknown=check)
+
+    def added_to_all(self, found: Quantization) -> Quantization:
+        """Returns a search's result with the check in each circuit, as their sizes already have it."""
+        kept = tuple(msgspec.structs.replace(one, model=self.added_to(one.model)) for one in found.kept)
+        return Quantization(self.added_to(found.model), found.summary, kept)
+
+
+def choose_check(examples: Examples, seed: int, *, unless_alarm: bool = False) -> ChipCheck | None:
+    """Returns the check, or None if the rows span all that the features can be. It reads no test row."""
+    front, rng = examples.front, np.random.default_rng([seed, 23])
+    rows, watched = _rows(examples, rng), watched_features(front, range(len(front.features)))
+    with threadpool_limits(1):  # the order of a threaded sum could change the result
+        ranges = _ranges(front, rows)
+        shared = [one for n in watched for one in ranges if one.features == (n,)][:_WATCHED_TERMS]
+        measuring = msgspec.structs.replace(front, features=tuple(front.features[n] for n in watched))
+        families = made_up_features(measuring, _windows(examples, rng), rng)
+        left = [one for family in families if len(one := _keeping(family, shared, watched))]
+        drawn = draw_regions(rows.of(watched), left, MOST_TERMS - len(shared), rng)
+    regions = tuple(tuple(region.limits(watched)) for region in drawn)
+    if not (shared or regions):
+        return None
+    others = tuple(one for one in ranges if one not in shared)
+    return ChipCheck(Regions(tuple(shared), regions, unless_alarm=unless_alarm), others)
+
+
+def _rows(examples: Examples, rng: np.random.Generator) -> Rows:
+    values, split, copies = examples.table.values, examples.split, examples.copies
+    originals = rng.permutation(split.train)[: _MOST_ROWS // 2]
+    copied = rng.permutation(np.flatnonzero(np.isin(copies.rows, originals)))[: _MOST_ROWS // 2]
+    fitted = np.vstack([values[originals], copies.values[copied]])
+    held = values[rng.permutation(split.validation)[:_MOST_ROWS]]
+    return Rows(
+        fitted,
+        np.arange(len(fitted)) < len(originals),
+        held,
+        len(np.unique(examples.origins.file[originals])),
+    )
+
+
+def _windows(examples: Examples, rng: np.random.Generator) -> np.ndarray | None:
+    """Returns the codes of some training windows, or None for images."""
+    if not isinstance(examples.front, WindowFront):
+        return None
+    places = np.flatnonzero(np.isin(examples.kept_rows, examples.split.train))
+    return np.asarray(examples.kept_samples[rng.permutation(places)[:_MOST_WINDOWS]])
+
+
+def _ranges(front: FrontEnd, rows: Rows) -> list[SumLimit]:
+    """Returns an upper and a lower limit on each feature, but for those that no input could break."""
+    sums = Sums.fit(both_sides(len(front.features)), rows.fitted, rows.original)
+    sums = sums.widened(margin_for(sums.needed_margins(rows.held)))
+    # Classes of very different loudness leave a margin so wide that a dead sensor would pass.
+    least = np.vstack([rows.fitted[rows.original], rows.held]).min(axis=0) // _FAINTEST
+    floored = 2 * np.flatnonzero(~flat_features(front).any(axis=0)) + 1
+    sums.bounds[floored] = np.minimum(sums.bounds[floored], -least[floored // 2])
+    reachable = np.ravel([(span.high, -span.low) for span in front.ranges])
+    return sums[sums.bounds < reachable].limits(range(len(front.features)))
+
+
+def _keeping(family: Ints, limits: Sequence[SumLimit], watched: Sequence[int]) -> Ints:
+    """Returns the rows of the watched features that keep all `limits`."""
+    rows = np.zeros((len(family), max(watched) + 1), dtype=np.int64)
+    rows[:, watched] = family
+    return family[np.all([np.ones(len(rows)), *(limit.excess(rows) <= 0 for limit in limits)], axis=0)]

@@ -88,8 +88,8 @@ def _follow_order(ranks: Ints, rows: Ints, features: Iterable[Floats]) -> bool:
 def could_be_either(subject: str, numbers: Floats, more: str = "") -> InputError:
     """Returns the error for labels that could be classes or a quantity. `more` ends the message."""
     distinct = np.unique(numbers[~np.isnan(numbers)])
-    shown = listed((f"{value:.10g}" for value in distinct), 3)
-    found = f"{subject} could be classes or a quantity: {len(distinct):,} distinct numbers ({shown})"
+    span = f"from {distinct[0]:.10g} to {distinct[-1]:.10g}"
+    found = f"{subject} could be classes or a quantity: {len(distinct):,} distinct numbers {span}"
     if are_too_many(len(distinct), len(numbers)):
         return InputError(
             f"{found}, which are too many classes for {len(numbers):,} rows (the limit is {MAX_CLASSES}, "

@@ -105,13 +105,13 @@ def reason_by_text(grid: CellGrid, column: int, judged: Bools | None = None) -> 
     if judged is not None:
         texts, codes = grid.texts(column)
         head = [texts[code].strip() for code in codes[judged][: len(head)]]
+        if is_empty(grid, column, judged):
+            return "empty"
     if is_timestamps(cells := [cell for cell in head if not is_gap(cell)]):
         return "a timestamp"
-    if (distinct := len(set(cells))) == 1:
-        texts, codes = grid.texts(column)
-        used = np.unique(codes if judged is None else codes[judged])
-        if sum(not is_gap(texts[code].strip()) for code in used) == 1:
-            return "constant"
+    distinct = len(set(cells))
+    if distinct == 1 and len(_given_cells(grid, column, judged)) == 1:
+        return "constant"
     if _ID_NAME.fullmatch(name) and not any(map(is_value, cells)) and distinct >= 0.9 * len(cells):
         return "a row id"
     # `3.5 V` and `T=21` are all distinct too, and must be reported rather than left out.
@@ -125,7 +125,7 @@ def _reason_by_values(
     name, values = grid.layout.names[column], values if normal is None else values[normal]
     values = values[~np.isnan(values)]
     if len(values) == 0:
-        return "empty" if is_empty(grid, column) else None
+        return "empty" if is_empty(grid, column, normal) else None
     if len(values) < 3 or alone:
         return None
     steps = np.diff(values)
@@ -144,8 +144,15 @@ def _reason_by_values(
     return None
 
 
-def is_empty(grid: CellGrid, column: int) -> bool:
-    return all(is_gap(text.strip()) for text in grid.texts(column)[0])
+def is_empty(grid: CellGrid, column: int, judged: Bools | None = None) -> bool:
+    return not any(_given_cells(grid, column, judged))
+
+
+def _given_cells(grid: CellGrid, column: int, judged: Bools | None) -> list[str]:
+    """Returns a column's distinct cells that are no gaps, in the rows `judged` or else in all."""
+    texts, codes = grid.texts(column)
+    used = texts if judged is None else [texts[code] for code in np.unique(codes[judged])]
+    return [text for text in used if not is_gap(text.strip())]
 
 
 def reason_by_name(name: str, values: Floats, steps: Floats, *, first: bool) -> str | None:

@@ -67,6 +67,8 @@ class CellGrid:
         """The first cells of each column."""
         self.last: list[str] = []
         """The cells of the last row."""
+        self._texts: dict[int, tuple[list[str], Ints]] = {}
+        """The last result of `texts`, since the label is asked for several times, and each is a pass."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -225,10 +227,12 @@ class CellGrid:
 
     def texts(self, column: int) -> tuple[list[str], Ints]:
         """Returns a column's distinct cells, and an index into them for each row."""
-        seen: dict[str, int] = {}
-        cells = self._select([f"c{column}"])[0]
-        codes = np.fromiter((seen.setdefault(cell, len(seen)) for cell in cells), np.int64, len(self))
-        return [restore(cell) for cell in seen], codes
+        if column not in self._texts:
+            seen: dict[str, int] = {}
+            cells = self._select([f"c{column}"])[0]
+            codes = np.fromiter((seen.setdefault(cell, len(seen)) for cell in cells), np.int64, len(self))
+            self._texts = {column: ([restore(cell) for cell in seen], codes)}
+        return self._texts[column]
 
     def row(self, row: int) -> list[str]:
         if row < len(self.head[0]):

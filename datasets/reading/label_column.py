@@ -17,7 +17,7 @@ from ..quantities import (
     could_be_either,
     judge_numbers,
 )
-from .cell_text import as_number, holds_booleans, is_class_name, is_label_name
+from .cell_text import as_number, holds_booleans, is_class_name, is_integer, is_label_name
 from .columns import FEWEST_COUNTED_ROWS, is_index, is_timestamps, load_features
 from .grid import CellGrid
 
@@ -176,34 +176,47 @@ def _stands_out(grid: CellGrid, column: int, columns: Sequence[int]) -> bool:
 
 def holds_quantity(grid: CellGrid, column: int, features: Mapping[int, Floats]) -> bool:
     """Whether the label is a quantity and not classes. Refuses one that could be either, or is neither."""
-    options, is_named = grid.options, grid.options.label is not None
+    options, is_guess = grid.options, grid.options.label is None
     if options.task == "regression":
-        if not is_named:
+        if is_guess:
             _refuse_id(grid, column)
         return True
-    texts, codes = grid.texts(column)
-    if options.task is None and not options.normal and column in grid.spellings:
-        numbers, name = grid.numbers([column])[column], grid.layout.names[column]
-        if np.count_nonzero(~np.isnan(numbers)) >= NUMERIC_SHARE * np.sum(~find_gaps(texts)[codes]) > 0:
-            verdict = judge_numbers(numbers, name, features.values())
-            is_plain = is_named or is_class_name(name) or could_be_label(grid, column)
-            if verdict == "classes" and is_plain:
-                return False
-            if not is_named:
-                _refuse_id(grid, column)
-            if verdict != "quantity":
-                more = "" if is_named else f". {_label_advice(grid, column)}"
-                raise could_be_either(f"the label, {grid.title(column)},", numbers, more)
-            if not is_named:
-                _check_unnamed_quantity(grid, column, [*features])
-            return True
     if options.task or options.normal:
-        fits = not are_too_many(len(_classes_in(grid, column)), len(grid))
-    else:
-        fits = not looks_continuous(texts, len(grid)) and (is_named or could_be_label(grid, column))
-    if not fits:
-        raise not_a_label(grid, column)
-    return False
+        if are_too_many(len(_classes_in(grid, column)), len(grid)):
+            raise not_a_label(grid, column)
+        return False
+    name = grid.layout.names[column]
+    may_be_classes = not is_guess or is_class_name(name) or could_be_label(grid, column)
+    if (numbers := _numbers_to_judge(grid, column)) is None:
+        if not may_be_classes or looks_continuous(grid.texts(column)[0], len(grid)):
+            raise not_a_label(grid, column)
+        return False
+    verdict = judge_numbers(numbers, name, features.values())
+    if verdict == "classes" and may_be_classes:
+        return False
+    if is_guess:
+        _refuse_id(grid, column)
+    if verdict != "quantity":
+        more = f". {_label_advice(grid, column)}" * is_guess
+        raise could_be_either(f"the label, {grid.title(column)},", numbers, more)
+    if is_guess:
+        _check_unnamed_quantity(grid, column, [*features])
+    return True
+
+
+def _numbers_to_judge(grid: CellGrid, column: int) -> Floats | None:
+    """Returns a label's values, or None if it is words or so few whole numbers that it is plainly classes."""
+    if column not in grid.spellings:
+        return None
+    if could_be_label(grid, column):
+        texts, _ = grid.texts(column)
+        if len(texts) <= MOST_PLAIN_CLASSES and all(is_integer(text.strip()) for text in texts):
+            return None
+    numbers = grid.numbers([column])[column]
+    if (count := np.count_nonzero(~np.isnan(numbers))) >= NUMERIC_SHARE * len(grid):
+        return numbers
+    texts, codes = grid.texts(column)
+    return numbers if count >= NUMERIC_SHARE * np.sum(~find_gaps(texts)[codes]) > 0 else None
 
 
 def _refuse_id(grid: CellGrid, column: int) -> None:
@@ -273,7 +286,9 @@ def _label_advice(grid: CellGrid, column: int) -> str:
     rows = len(grid.head[column])
     others = [index for index in grid.used if index != column and len(set(grid.head[index])) < rows]
     likely = listed((grid.title(index) for index in others if could_be_label(grid, index)), 4)
-    return "Name the right column with --label" + (f"; few distinct values are in {likely}" if likely else "")
+    return "If another column is the label, name it with --label" + (
+        f"; few distinct values are in {likely}" if likely else ""
+    )
 
 
 def not_a_label(grid: CellGrid, column: int) -> InputError:

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """Turns a front end's totals into the classifier's input codes: compressed, rescaled and clamped in turn."""
 
 from collections.abc import Sequence

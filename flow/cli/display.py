@@ -1,22 +1,22 @@
 """What each command prints when it is done."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import msgspec
 from rich.text import Text
 
 from ...common.notices import Notice
-from ...common.text import counted, listed, percent, printable
+from ...common.text import counted, listed, printable
 from ...fpga.toolchain.size import Size
 from ...train.options import TrainOptions
 from ..reporting import sections
-from ..reporting.classification import describe_classes, recall_table
-from ..reporting.classification.warnings import judge_model
-from ..reporting.families import CIRCUIT_FAMILIES, describe_model, error_name
+from ..reporting.families import CIRCUIT_FAMILIES, describe_model
 from ..reporting.front import change_table, describe_front
-from ..reporting.summary import accuracy_name, describe_circuit, describe_data, verdict
+from ..reporting.summary import describe_circuit, describe_data
+from ..reporting.tasks import view_of
+from ..reporting.unknown import unknown_rows
+from ..reporting.verdict import verdict
 from ..reporting.warnings import find_warnings
-from ..stages.predicting import class_name
 from ..store.contents import BITSTREAM, Run
 from .console import say, show_table
 
@@ -54,9 +54,9 @@ def _show_verdict(run: Run) -> None:
 def _show_front_end(run: Run) -> None:
     if run.front:
         say(describe_front(run))
-        header, rows = change_table(run)
+        header, rows = change_table(view_of(run))
         if rows:
-            show_table(header, rows, right=(1, 2))
+            show_table(header, rows, right=range(1, len(header)))
 
 
 def _show_files(run: Run) -> None:
@@ -65,9 +65,9 @@ def _show_files(run: Run) -> None:
     say(f"In {run.folder.path}: {', '.join(files or ['model.json'])}")
 
 
-def _show_recalls(run: Run) -> None:
-    if "test" in run.training.metrics:
-        header, rows = recall_table(run)
+def _show_classes(run: Run) -> None:
+    if table := view_of(run).class_table():
+        header, rows = table
         say()
         show_table(header, rows[:_CLASSES_SHOWN], right=range(1, 4))
         if len(rows) > _CLASSES_SHOWN:
@@ -75,25 +75,25 @@ def _show_recalls(run: Run) -> None:
 
 
 def show_training(run: Run) -> None:
-    _show_heading(run, judge_model(run))  # the notices of training have just been printed
-    rows = []
-    for part, one in run.training.metrics.items():
-        ratios = ("-" if x is None else f"{x:.3f}" for x in (one.precision, one.recall, one.f1, one.auc))
-        rows.append((part, f"{one.rows:,}", percent(one.accuracy), *ratios))
+    view = view_of(run)
+    _show_heading(run, view.warnings())  # the notices of training have just been printed
+    header, rows = view.metrics_table(run.training.metrics)
     if rows:
-        show_table(("", "rows", "accuracy", "precision", "recall", "F1", "AUC"), rows, right=range(1, 7))
+        show_table(header, rows, right=range(1, len(header)))
+    for remark in view.remarks():
+        say(remark)
     _show_front_end(run)
-    _show_recalls(run)
+    _show_classes(run)
     say(f"Wrote {run.folder.path / 'model.json'}")
 
 
 def show_trials(run: Run) -> None:
     from ...train.tuning import describe
 
-    trials = run.training.trials
-    folds = len(trials[0].accuracies)
-    say(f"Accuracy over {folds} folds of the training and validation rows, best first", "bold")
-    show_table(*sections.trial_table(trials[:_TRIALS_SHOWN]), right=range(2, 8))
+    trials, measure = run.training.trials, view_of(run).headline[0]
+    folds = len(trials[0].accuracies or trials[0].rmses)
+    say(f"{measure.heading} over {folds} folds of the training and validation rows, best first", "bold")
+    show_table(*sections.trial_table(trials[:_TRIALS_SHOWN], measure), right=range(2, 8))
     if len(trials) > _TRIALS_SHOWN:
         say(f"report.json has all {len(trials)}.")
     say("Cells are a quick estimate for the core alone; the full search of `quantize` usually finds fewer.")
@@ -108,12 +108,13 @@ def show_quantization(run: Run) -> None:
     say(f"Input bits: {listed(widths, 12) or 'none'}")
     for sentence in sections.dropped(search := run.quantization.search):
         say(sentence)
-    _show_recalls(run)
+    _show_classes(run)
     if search.front:
         _show_pareto_front(run)
     say("\nFixed-point against float", "bold")
-    show_table(*sections.fidelity_table(run), right=range(1, 4))
-    say("\n".join(sections.fidelity_words(run)), "dim")
+    view = view_of(run)
+    show_table(*view.fidelity_table(), right=range(1, 4))
+    say("\n".join(view.explain_fidelity()), "dim")
 
 
 def _show_pareto_front(run: Run) -> None:
@@ -122,47 +123,37 @@ def _show_pareto_front(run: Run) -> None:
         "\nThe Pareto front: no circuit was both smaller and more accurate, on rows that it did not fit",
         "bold",
     )
-    quantity, width = accuracy_name(run), max(len(one.title) for one in CIRCUIT_FAMILIES.values())
-    say(f" {'family':{width}}  {run.target.unit + 's':>7}  {quantity}", "bold")
-    for one in sections.pareto_rows(run, run.folder.path):
-        figures = f"{one.logic_cells:7,}  {percent(one.accuracy):>{len(quantity)}}"
+    measure, circuits = view_of(run).search_measure, sections.pareto_rows(run, run.folder.path)
+    width = max(len(one.title) for one in CIRCUIT_FAMILIES.values())
+    digits = max(map(len, [measure.title, *map(measure.text, circuits)]))
+    say(f" {'family':{width}}  {run.target.unit + 's':>7}  {measure.title:>{digits}}", "bold")
+    for one in circuits:
+        figures = f"{one.logic_cells:7,}  {measure.text(one):>{digits}}"
         line = f" {CIRCUIT_FAMILIES[one.family].title:{width}}  {figures}  {'chosen' * one.chosen:6}"
         say(f"{line}  {one.command or ''}".rstrip(), "bold" if one.chosen else "")
     say(sections.pareto_note(run), "dim")
 
 
 def show_comparison(run: Run) -> None:
-    record, model = run.comparisons[-1], run.float_model
-    table = f"{record.table}: {describe_classes(model)}" if record.table else describe_data(run)
+    record, view = run.comparisons[-1], view_of(run)
+    table = f"{record.table}: {view.describe_label()}" if record.table else describe_data(run)
     say(f"The {record.engine} engine on {table}", "bold")
     measured = record.float_metrics, record.fixed_metrics, record.hardware_metrics
-    if accuracies := [
-        (part, f"{metrics.rows:,}", *(percent(one[part].accuracy) for one in measured))
-        for part, metrics in record.float_metrics.items()
-    ]:
-        show_table(("accuracy", "rows", "float", "fixed", "hardware"), accuracies, right=range(1, 5))
-
-    def answer(label: int, values: Sequence[float]) -> str:
-        name = class_name(model.classes, label)
-        return f"{name} ({values[min(label, len(values) - 1)]:.4f})" if values else name
-
+    for measure in view.headline:
+        if figures := [
+            (part, f"{metrics.rows:,}", *(measure.text(one[part]) for one in measured))
+            for part, metrics in record.float_metrics.items()
+            if measure.of(metrics) is not None
+        ]:
+            show_table((measure.title, "rows", "float", "fixed", "hardware"), figures, right=range(1, 5))
+    if unknown := sum(map(unknown_rows, record.hardware_metrics.values())):
+        say(f"Unknown: {counted(unknown, 'row')}, {view.unknown_clause}.")
+    cells, against_float = view.compared_words(record)
     if record.differing:
         kept = len(record.first_differing)
         some = f", the first {kept}" if record.differing > kept else ""
-        say(
-            f"{counted(record.differing, 'row')} on which they differ{some}: label ({error_name(model)})",
-            "bold",
-        )
-        rows = [
-            (
-                str(row.row),
-                "-" if row.true_label is None else model.classes[row.true_label],
-                answer(row.float_label, row.float_values),
-                answer(row.fixed_label, row.fixed_values),
-                answer(row.hardware_label, row.hardware_values),
-            )
-            for row in record.first_differing
-        ]
+        say(f"{counted(record.differing, 'row')} on which they differ{some}: {cells}", "bold")
+        rows = [(str(row.row), *view.compared_row(row)) for row in record.first_differing]
         show_table(("row", "true", "float", "fixed", "hardware"), rows, right=(0,))
     rows_run = f"{record.rows_run:,} of {counted(record.rows, 'row')}"
     say(
@@ -170,8 +161,7 @@ def show_comparison(run: Run) -> None:
         f"({rows_run}, {'worst cases' if run.front else 'corners'} and random codes)",
         _STYLES["bad" if record.mismatches else "good"],
     )
-    error = "" if record.max_error is None else f"; largest {error_name(model)} error {record.max_error:.4f}"
-    say(f"{counted(record.flips, 'flip')} against the float model{error}")
+    say(against_float)
 
 
 def show_proof(run: Run) -> None:

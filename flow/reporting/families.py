@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ...common.text import counted
+from ...train.detection.layer import CentresLayer
 from ...train.model import FloatModel, RbfLayer
 from ...train.trees.layer import TreeLayer
 
@@ -19,6 +20,7 @@ CIRCUIT_FAMILIES = {
     "logic": FamilyStyle("logic graph", "#d9730d", "s"),
     "trees": FamilyStyle("trees", "#2e9c5c", "^"),
 }
+_LINEAR_MODELS = {"margin": "linear SVM", "value": "linear regressor"}
 
 
 def describe_model(model: FloatModel) -> str:
@@ -27,17 +29,14 @@ def describe_model(model: FloatModel) -> str:
         return first.describe()
     if isinstance(first, RbfLayer):
         return f"RBF kernel SVM with {counted(first.shape[0], 'support vector')}"
+    if isinstance(first, CentresLayer):
+        return f"distance to the nearest of {counted(len(first.centres), 'centre')}"
     if len(model.layers) == 1:
-        return "linear SVM" if model.head == "margin" else "linear classifier"
+        return _LINEAR_MODELS.get(model.head, "linear classifier")
     sizes = [len(model.features), *(layer.shape[0] for layer in model.layers)]
     return "-".join(map(str, sizes)) + " MLP" + " with tanh or sigmoid" * model.has_tanh
 
 
 def has_margins(model: FloatModel) -> bool:
     """Returns whether the scores are an SVM's, with margins at 1 and -1."""
-    return model.head == "margin" and not model.is_forest
-
-
-def error_name(model: FloatModel) -> str:
-    """Returns the name of the quantity whose error `--tolerance` bounds."""
-    return "score" if model.head == "margin" else "probability"
+    return model.head == "margin" and not (model.is_forest or model.detects)

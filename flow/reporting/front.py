@@ -3,14 +3,15 @@
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from ...common.text import counted, percent
 from ...spec.chain import Chain
 from ...spec.front.base import FrontEnd
 from ..store.contents import Run
 from .front_views import front_view
+from .measures import TextTable
 from .media import MEDIA
+from .task_view import TaskView
 
 
 def built_front(run: Run) -> FrontEnd:
@@ -26,24 +27,39 @@ def describe_front(run: Run) -> str:
     return f"The front end computes {counted(len(front.features), 'feature')} from {source}."
 
 
-def changed_accuracies(run: Run) -> dict[str, dict[str, float]]:
-    """Returns, for each change to the test images, the accuracy of the float model and of any circuit."""
-    assert run.table.labels is not None
-    truth, found = run.table.labels[run.split.test], {}
+def changed_figures(view: TaskView) -> dict[str, dict[str, float | None]]:
+    """Returns, for each change to the test images, the first headline figure of the float model and of any
+    circuit. Where the circuit has a check, it adds the share of them that are unknown.
+    """
+    run, model, measure = view.run, view.model, view.headline[0]
+    assert run.table.truth is not None
+    truth, found = run.table.truth[run.split.test], {}
     for change, values in run.examples.changed.items() if len(truth) else ():
-        labels = {"float": run.float_model.predict(values)}
+        found[change] = figures = {"float": measure.of(model.task.measure(truth, model.predict(values)))}
         if run.quantization:
-            labels["fixed"] = run.fixed_model.run(values).labels
-        found[change] = {name: float(np.mean(each == truth)) for name, each in labels.items()}
+            outputs = run.fixed_model.run(values)
+            figures["fixed"] = measure.of(model.task.measure(truth, outputs.answers, None, outputs.unknown))
+            if run.fixed_model.unknown:
+                figures["unknown"] = float(outputs.unknown.mean())
     return found
 
 
-def change_table(run: Run) -> tuple[list[str], list[list[str]]]:
-    rows = [[change, *map(percent, found.values())] for change, found in changed_accuracies(run).items()]
-    return ["accuracy on test images", "float", *["circuit"] * bool(run.quantization)], rows
+def change_table(view: TaskView) -> TextTable:
+    measure, found = view.headline[0], changed_figures(view)
+    columns = {
+        "float": ("float", measure.spell),
+        "fixed": ("circuit", measure.spell),
+        "unknown": ("unknown", percent),
+    }
+    rows = [
+        [change, *("-" if one is None else columns[name][1](one) for name, one in figures.items())]
+        for change, figures in found.items()
+    ]
+    titles = [columns[name][0] for name in next(iter(found.values()), ())]
+    return [f"{measure.title} on test images", *titles], rows
 
 
-def front_document(run: Run) -> dict[str, Any]:
+def front_document(view: TaskView) -> dict[str, Any]:
     """Returns the member `front` of report.json."""
-    front = built_front(run)
-    return msgspec.to_builtins(front) | {"features": front.names, "changed": changed_accuracies(run)}
+    front = built_front(view.run)
+    return msgspec.to_builtins(front) | {"features": front.names, "changed": changed_figures(view)}

@@ -4,7 +4,8 @@ import re
 from html import escape
 
 from ..store.contents import Run
-from .summary import describe_data, describe_result, verdict
+from .summary import describe_data, describe_result
+from .verdict import verdict
 from .warnings import find_warnings
 
 _COLOURS = {"good": "#1a7f37", "bad": "#cf222e", "open": "#9a6700"}  # legible on light and on dark

@@ -5,22 +5,22 @@ from importlib import resources
 
 import jinja2
 import msgspec
-import numpy as np
 
 from ...common.text import counted, percent
-from ...quantize.relevance import telling_features
 from ...train.families import FAMILIES
 from ..store.contents import Run
 from ..store.records import PARTS
-from . import classification, families, front, rows, sections, summary, warnings
-from .classification.plots import draw_classification
+from . import families, front, rows, sections, summary, unknown, verdict, warnings
 from .front_views import front_view
 from .media import MEDIA
 from .notebook import with_code
 from .plots.curves import draw_agreement, draw_history
 from .plots.network import draw_input_usage, draw_network
+from .plots.samples import draw_listed
 from .plots.search import draw_search
 from .plots.style import Plot, house_style
+from .task_view import TaskView
+from .tasks import view_of
 from .try_it import TryIt, try_it
 
 
@@ -29,16 +29,16 @@ def default_pair(run: Run) -> tuple[int, ...]:
     model = run.float_model
     if len(model.features) <= sections.MOST_FEATURES and not run.warps:
         return tuple(range(min(len(model.features), 2)))
-    values = rows.training_sample(run)
-    return tuple(telling_features(values, model.predict(values), np.ones(len(model.classes)), 2, 0).tolist())
+    return view_of(run).telling_pair()
 
 
 def render_page(run: Run, pair: tuple[int, ...]) -> tuple[bytes, dict[str, bytes]]:
     """Returns the page, and the SVG of each of its plots by name."""
     fixed = run.fixed_model if run.quantization else None
-    answers = rows.answer_rows(run)
+    view = view_of(run)
+    answers = rows.answer_rows(run, view.spell_answer)
     with house_style():
-        figures = draw_classification(run, pair, answers) | _draw_figures(run, answers)
+        figures = view.draw(pair, answers) | _draw_figures(view, answers)
     folder = resources.files(__package__) / "resources"
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(lambda name: (folder / name).read_text("utf-8")),
@@ -53,44 +53,48 @@ def render_page(run: Run, pair: tuple[int, ...]) -> tuple[bytes, dict[str, bytes
         "exact": lambda number: msgspec.json.encode(number).decode(),  # as core.json spells it
         "base64": lambda data: base64.b64encode(data).decode(),
     }
-    modules = (classification, families, front, rows, sections, summary, warnings)
+    modules = (families, front, rows, sections, summary, unknown, verdict, warnings)
     page = environment.get_template("report.html.j2").render(
         {module.__name__.rpartition(".")[2]: module for module in modules},
         run=run,
+        view=view,
         medium=MEDIA[run.medium],
         parts=PARTS,
         figures=figures,
         answers=answers,
         rows_can_be_tried=fixed and not run.front and len(fixed.inputs) <= sections.MOST_FEATURES,
         fixed=fixed,
-        try_it=fixed and _try_it(run),
+        try_it=fixed and _try_it(view),
     )
     return page.encode(), {name: figure.svg for name, figure in figures.items()}
 
 
-def _try_it(run: Run) -> TryIt | None:
+def _try_it(view: TaskView) -> TryIt | None:
     """Returns None behind a front end that no script computes."""
+    run = view.run
     medium, front_scripts = MEDIA[run.medium], front_view(run.front).scripts
     if run.front and not front_scripts:
         return None
-    return try_it(run.fixed_model, (*medium.readers, *front_scripts, medium.form), medium.settings(run))
+    scripts = (*view.scripts, *medium.readers, *front_scripts, medium.form)
+    return try_it(run.fixed_model, scripts, source=medium.settings(run), task=view.script_settings())
 
 
-def _draw_figures(run: Run, answers: rows.Answers) -> dict[str, Plot]:
+def _draw_figures(view: TaskView, answers: rows.Answers) -> dict[str, Plot]:
     """Returns the plots of the front end, of training and of the circuit, by the names of their files."""
-    model, history, plots = run.float_model, run.training.history, {}
+    run, history, plots = view.run, view.run.training.history, {}
     if draw_features := front_view(run.front).draw_features:
         plots["features"] = draw_features(run, front.built_front(run))
     if history and history.train_loss:
         step = FAMILIES[run.training.options["model"]].step
-        plots |= draw_history(history, step, families.has_margins(model))
-    if quantization := run.quantization:
-        search, fixed, error_name = quantization.search, run.fixed_model, families.error_name(model)
+        plots |= draw_history(view, history, step)
+    if run.quantization:
+        fixed = run.fixed_model
         if usage := draw_input_usage(fixed, None if run.front or not run.warps else run.warps.shape):
             plots["inputs"] = usage
         else:
-            plots["network"] = draw_network(fixed, classification.score_titles(model))
+            plots["network"] = draw_network(fixed, view.score_titles)
         if fixed.readout:
-            plots["agreement"] = draw_agreement(answers, error_name, search.tolerance)
-        plots |= draw_search(search, run.target, summary.accuracy_name(run), error_name)
+            plots["agreement"] = draw_agreement(view, answers)
+        plots |= draw_search(view)
+        plots |= draw_listed(run, answers, answers.where(answers.unknown), "unknown", "Unknown input")
     return plots

@@ -1,6 +1,5 @@
 """The contents of the tables and lists in the report, some of which the terminal shows too."""
 
-import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,8 +8,7 @@ import msgspec
 import numpy as np
 
 from ...common.arrays import Floats
-from ...common.text import command, counted, listed, percent
-from ...quantize.goals.fidelity import CONFIDENT_MARGIN
+from ...common.text import command, counted, listed
 from ...quantize.results import SearchSummary
 from ...sim.proof.scope import CLASSIFIER_CLAIM, FRONT_SIMULATED
 from ...spec.decision import Argmax, Index, Sign
@@ -18,23 +16,15 @@ from ...spec.dispatch import rule_for
 from ...spec.formats import InputFormat, Range
 from ...spec.model import FixedModel
 from ...spec.ops import Dense, Lookup, Op, Relu, Requantize, Square, Threshold, TruthTable
-from ...spec.outputs import LABEL
 from ..store.arrays import CIRCUITS
 from ..store.contents import Run
 from ..store.records import ProofRecord, TrialRecord
-from .families import error_name
+from .measures import Measure, readable
 
 MOST_FEATURES = 100
 """With more, a table is wide: the page would be too long if it listed them, or each listed row's values."""
 FIELDS_LISTED = 12  # of a wide table's input word: enough to show the pattern
 _NAMES_LISTED = 40
-
-
-def readable(value: float, span: float) -> str:
-    """Returns `value` in enough digits to place it within a thousandth of `span`."""
-    whole = math.floor(math.log10(abs(value))) + 1 if value else 1
-    fine = whole - math.floor(math.log10(span)) + 3 if span else 15
-    return f"{value:.{min(max(fine, 4, whole if whole < 13 else 0), 17)}g}"
 
 
 def input_range(field: InputFormat) -> str:
@@ -53,8 +43,9 @@ def circuit_steps(model: FixedModel) -> list[tuple[str, str]]:
     steps = [(f"Take {counted(len(used), 'input')}", bit_widths(used))]
     for op, after in zip(model.ops, model.ranges[1:], strict=True):
         steps.append((op_view(op).describe(op), bit_widths(after)))
-    rule = rule_for(model.decision_op, _DECISIONS, "the report")
-    steps += [(f"Label: the {rule}", counted(one.bits, "bit")) for one in model.outputs if one.name == LABEL]
+    if model.has_label:
+        rule = rule_for(model.decision_op, _DECISIONS, "the report")
+        steps.append((f"Label: the {rule}", counted(model.outputs[0].bits, "bit")))
     if model.readout:
         actions = [op_view(op).describe(op).lower() for op in model.readout.ops] or ["as it is"]
         what = f"{model.readout.name.capitalize()}: {', then '.join(actions)}"
@@ -131,50 +122,25 @@ def _some(names: Sequence[str]) -> str:
     )
 
 
-def trial_table(trials: Sequence[TrialRecord]) -> tuple[Sequence[str], list[tuple[str, ...]]]:
+def trial_table(
+    trials: Sequence[TrialRecord], measure: Measure
+) -> tuple[Sequence[str], list[tuple[str, ...]]]:
+    """Returns the candidates of `tune`, with the mean and the spread of `measure` over the folds."""
     header = ("model", "hidden", "rate", "regularization", "epochs", "mean", "spread", "cells (estimate)")
-    return header, [_trial_cells(trial) for trial in trials]
+    return header, [_trial_cells(trial, measure) for trial in trials]
 
 
-def _trial_cells(trial: TrialRecord) -> tuple[str, ...]:
+def _trial_cells(trial: TrialRecord, measure: Measure) -> tuple[str, ...]:
     options = trial.options
     numbers = (options.get(name) for name in ("rate", "regularization", "epochs"))
     return (
         options["model"],
         ",".join(map(str, options.get("hidden") or ())) or "-",
         *("-" if number is None else f"{number:.6g}" for number in numbers),
-        percent(trial.mean),
-        f"{trial.spread:.2%}",
+        measure.spell(trial.mean),
+        measure.spell(trial.spread),
         "-" if trial.estimated_cells is None else f"{trial.estimated_cells:,}",
     )
-
-
-def fidelity_table(run: Run) -> tuple[list[str], list[list[str]]]:
-    """Returns a table of how the circuit departs from the float model, on the rows and on random probes."""
-    record = run.quantization
-    assert record is not None
-    search = record.search
-    places = {"train + validation": search.fitted, "test": record.test, "probes": search.probes}
-    found = {place: one for place, one in places.items() if one is not None}
-    titles = ("points", "flips", "flips at near-ties", "confident flips")
-    counts = [(one.points, one.flips, one.near_tie_flips, one.confident_flips) for one in found.values()]
-    rows = [[title, *(f"{column[n]:,}" for column in counts)] for n, title in enumerate(titles)]
-    if search.fitted.max_error is not None:
-        title = f"largest {error_name(run.float_model)} error"
-        rows.append([title, *(f"{one.max_error:.4f}" for one in found.values())])
-    return ["", *found], rows
-
-
-def fidelity_words(run: Run) -> list[str]:
-    """Returns sentences that explain the words of `fidelity_table`."""
-    assert run.quantization is not None
-    within = f"{error_name(run.float_model)} is within {run.quantization.search.tolerance:g}"
-    return [
-        "A flip is a point where the circuit's label differs from the float model's.",
-        f"At a near-tie the float model all but hesitates: its {within} of changing the label.",
-        f"A flip is confident if the float model's score led by more than {CONFIDENT_MARGIN:g}.",
-        "Probes are random points within the input ranges, which the search never saw.",
-    ]
 
 
 class ParetoRow(NamedTuple):
@@ -185,6 +151,7 @@ class ParetoRow(NamedTuple):
     """Whether it is the circuit that the folder now holds."""
     command: str | None
     """The command that picks this circuit, or None if an earlier release searched and stored no circuits."""
+    rmse: float | None
 
 
 def pareto_rows(run: Run, folder: Path = Path()) -> list[ParetoRow]:
@@ -198,6 +165,7 @@ def pareto_rows(run: Run, folder: Path = Path()) -> list[ParetoRow]:
             one.accuracy,
             (one.family, one.logic_cells) == (search.family, search.logic_cells),
             command("quantize", folder, "--pick", str(one.logic_cells)) if can_pick else None,
+            one.rmse,
         )
         for one in search.front
     ]

@@ -7,9 +7,10 @@ from ...common.text import counted
 from ...quantize.options import QuantizeOptions
 from ...quantize.results import SearchSummary
 from ..store.contents import Run
-from .classification.warnings import judge_model
+from .tasks import view_of
+from .unknown import judge_unknown
 
-_GROSS_ERROR = 0.5  # turns a sure probability into a tie
+_GROSS_ERROR = 0.5  # turns a sure probability into a tie; for a quantity, it is a share of the deviation
 _SAID_BETTER_BY = {
     "constant": {"constant"},
     "near-chance": {"constant", "near-chance"},
@@ -21,7 +22,7 @@ _SAID_BETTER_BY = {
 
 def find_warnings(run: Run) -> list[Notice]:
     """Returns the run's warnings, first those that make the result unfit."""
-    found = [*_failed_checks(run), *judge_model(run), *_search_warnings(run)]
+    found = [*_failed_checks(run), *view_of(run).warnings(), *judge_unknown(run), *_search_warnings(run)]
     said = {notice.code for notice in found}
     for notice in run.training.notices:
         if notice.severity != "note" and not said & _SAID_BETTER_BY.get(notice.code, set()):
@@ -76,4 +77,5 @@ def _is_fair_rounding(search: SearchSummary) -> bool:
     """Returns whether the user set the widths but not the tolerance, and no row's output is far off."""
     if not search.bits or search.tolerance != QuantizeOptions.tolerance:
         return False
-    return search.fitted.max_error is not None and search.fitted.max_error < _GROSS_ERROR
+    error = search.fitted.max_error
+    return error is not None and error < _GROSS_ERROR * (search.deviation or 1)

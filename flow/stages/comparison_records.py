@@ -10,7 +10,7 @@ from ...features.examples import RawSamples
 from ...quantize.goals.fidelity import comparable, readout_values
 from ...spec.outputs import UNKNOWN, Outputs
 from ...train.tasks.metrics import ranking
-from ..reporting.classification import value_names
+from ..reporting.tasks import view_of
 from ..store.contents import Run
 from ..store.records import PARTS, CompareRecord, PartMetrics, RowRecord, record_of
 from .predicting import csv_lines, float_values, label_cells, origin_cells
@@ -118,7 +118,7 @@ def predictions_csv(run: Run, found: "Comparison", rows: RowsRun, given: Table |
     elif rows.truth is not None:
         columns["true_value"] = rows.truth
     for source, one in sources.items():
-        columns |= {f"{source}_{name}": at for name, at in zip(value_names(model), one.shown.T, strict=False)}
+        columns |= {f"{source}_{name}": at for name, at in zip(view_of(run).value_names, one.shown.T, strict=False)}
     if isinstance(given, RawSamples):
         columns |= origin_cells(
             given.origins.sources(found.row_indices), given.origins.window[found.row_indices]

@@ -19,8 +19,9 @@ from ...features.examples import RawSamples
 from ...sim.engines.engine import run_samples
 from ...spec.outputs import LABEL, NO_CLASS, UNKNOWN
 from ...train.model import FloatModel
-from ..reporting.classification import describe_classes, value_names
+from ..reporting.classification.view import class_name
 from ..reporting.summary import row_noun
+from ..reporting.tasks import view_of
 from ..sources.media import model_input
 from ..sources.tables import Source, TableOptions
 from ..store.contents import Run
@@ -125,7 +126,7 @@ def predict(
     else:
         indices, values = np.full(len(answers), NO_CLASS), np.where(unknown[:, None], np.nan, values)
     answered = counted(len(rows), row_noun(run))
-    log.info("%s: %s on the %s engine; %s", table.source, answered, engine, describe_classes(model))
+    log.info("%s: %s on the %s engine; %s", table.source, answered, engine, view_of(run).describe_label())
     if run.training.data.synthetic and not table.synthetic:
         log.warning("This model was trained on the synthetic sample.")
     warn_of_clamping(clamped)
@@ -140,7 +141,7 @@ def predict(
     return Prediction(
         classes=model.classes,
         indices=indices,
-        outputs=dict(zip(value_names(model), values.T, strict=False)),
+        outputs=dict(zip(view_of(run).value_names, values.T, strict=False)),
         unknown=unknown,
         complete=complete,
         clamped=clamped,
@@ -176,11 +177,6 @@ def warn_of_clamping(clamped: int) -> None:
 def float_values(model: FloatModel, scores: Floats) -> Floats:
     """Returns the float model's counterparts of a circuit's outputs."""
     return model.task.probabilities(scores) if model.head == "sigmoid" else scores
-
-
-def class_name(classes: Sequence[str], index: int) -> str:
-    """Returns the class's name, or a note if a faulty circuit gave an index past the last class."""
-    return classes[index] if index < len(classes) else f"(no class: {index})"
 
 
 def label_cells(classes: Sequence[str], indices: Ints) -> np.ndarray:

@@ -7,8 +7,8 @@ from typing import Any
 from ...common.errors import CheckError
 from ...spec.model import FixedModel
 from ...train.model import FloatModel
+from ..reporting.document import report_document
 from ..reporting.notebook import summary_html
-from ..reporting.summary import report_document
 from ..reporting.warnings import find_warnings
 from ..store.contents import Run
 from ..store.folder import StrPath

@@ -8,76 +8,51 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 
 from ....common.arrays import Floats, Ints
-from ....common.text import counted, listed
+from ....common.text import counted
 from ...store.contents import Run
 from ..families import has_margins
-from ..plots.style import BAD, INK, MOST_POINTS, SOFT, Plot, finish, new_axes, series_colour, short
-from ..rows import Answers, row_numbers, training_sample
-from ..sections import readable
-from . import positive_class
+from ..plots.slices import GRID, Slice, span
+from ..plots.style import BAD, CIRCUIT, INK, MOST_POINTS, SOFT, Plot, finish, new_axes, series_colour, short
+from ..rows import Answers, row_numbers
 
-_GRID = 240
-_LINES_AT_ONCE = 16
-_TICK_CHARACTERS = 40  # as many as fit along the horizontal axis
 _MOST_MARKED = 25
 _MOST_RINGS = 300
 _MOST_CLASSES_NAMED = 10
-_CIRCUIT_COLOUR = "#d1127a"
 _MARGINS = "margins at \N{PLUS-MINUS SIGN}1"
-_SLICE = (
-    "This is a slice, with the other features held at their training medians ({}). Rows keep their own "
-    "values, so one can lie on the wrong side here and still be classified correctly."
-)
 
 _Legend = dict[str, Any]
 
 
 def draw_boundary(run: Run, pair: tuple[int, ...], answers: Answers) -> Plot:
     model, table = run.float_model, run.table
-    held = np.median(training_sample(run), axis=0)
+    plane = Slice(run, pair)
     figure, axes = new_axes(width=4.9, height=4.6 if len(model.classes) <= 3 else 5.1)
     legend: _Legend = {}
     if len(pair) == 2:
-        _draw_plane(axes, legend, run, pair, held)
+        _draw_plane(axes, legend, plane)
         heights = table.values[:, pair[1]]
     else:
         _draw_line(axes, legend, run)
         heights = model.scores(table.values).max(axis=1)
     points = np.column_stack([table.values[:, pair[0]], heights])
     notes = _draw_rows(axes, legend, run, points, answers)
-    axes.set_xlabel(short(model.features[pair[0]]))
-    widest = max(len(f"{tick:.12g}") for tick in axes.get_xticks())
-    axes.locator_params(axis="x", nbins=min(7, _TICK_CHARACTERS // (widest + 1)))
+    plane.name_axes(axes)
     columns = 3 if max(map(len, legend)) <= 18 else 2 if max(map(len, legend)) <= 30 else 1
     figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=columns, columnspacing=1)
-
-    spans = np.ptp(table.values, axis=0)
-    medians = [f"{name} = {readable(held[n], spans[n])}" for n, name in enumerate(model.features)]
-    if others := [median for n, median in enumerate(medians) if n not in pair]:
-        notes = [_SLICE.format(listed(others, 6)), *notes]
+    notes = [*plane.notes("one can lie on the wrong side here and still be classified correctly"), *notes]
     return finish(figure, "Decision boundary", " ".join(notes))
 
 
-def _span(values: Floats, points: int) -> Floats:
-    margin = 0.03 * np.ptp(values) or 0.5 * max(abs(values[0]), 1.0)
-    return np.linspace(values.min() - margin, values.max() + margin, points)
-
-
-def _draw_plane(axes: Axes, legend: _Legend, run: Run, pair: tuple[int, ...], held: Floats) -> None:
-    model = run.float_model
-    xs, ys = (_span(run.table.values[:, index], _GRID) for index in pair)
-    scores = np.empty((_GRID, _GRID, model.task.scores))
-    labels, circuit_labels = np.zeros((2, _GRID, _GRID), dtype=np.int64)
-    band = np.tile(held, (_LINES_AT_ONCE * _GRID, 1))
-    band[:, pair[0]] = np.tile(xs, _LINES_AT_ONCE)
-    for start in range(0, _GRID, _LINES_AT_ONCE):
-        lines = slice(start, start + _LINES_AT_ONCE)
-        band[:, pair[1]] = np.repeat(ys[lines], _GRID)
+def _draw_plane(axes: Axes, legend: _Legend, plane: Slice) -> None:
+    run, model, (xs, ys) = plane.run, plane.run.float_model, plane.axes
+    scores = np.empty((GRID, GRID, model.task.scores))
+    labels, circuit_labels = np.zeros((2, GRID, GRID), dtype=np.int64)
+    for lines, band in plane.bands():
         found = model.scores(band)
-        scores[lines] = found.reshape(_LINES_AT_ONCE, _GRID, -1)
-        labels[lines] = model.decide(found).reshape(-1, _GRID)
+        scores[lines] = found.reshape(-1, GRID, model.task.scores)
+        labels[lines] = model.decide(found).reshape(-1, GRID)
         if run.folder.has("fixed.json"):
-            circuit_labels[lines] = run.fixed_model.run(band).labels.reshape(-1, _GRID)
+            circuit_labels[lines] = run.fixed_model.run(band).labels.reshape(-1, GRID)
 
     def outline(field: Floats, level: float, name: str, colour: str, width: float, dash: Any = "-") -> None:
         if field.min() < level < field.max():
@@ -98,19 +73,19 @@ def _draw_plane(axes: Axes, legend: _Legend, run: Run, pair: tuple[int, ...], he
                 own = np.where(labels == index, scores[..., index], np.minimum(scores[..., index], 0.999))
                 outline(own, 1, "margins at +1", SOFT, 0.8, "--")
     for index in np.unique(circuit_labels)[1:]:
-        outline((circuit_labels == index).astype(float), 0.5, "hardware", _CIRCUIT_COLOUR, 1)
-    axes.set(ylabel=short(model.features[pair[1]]), xlim=extent[:2], ylim=extent[2:])
+        outline((circuit_labels == index).astype(float), 0.5, "hardware", CIRCUIT, 1)
+    axes.set(xlim=extent[:2], ylim=extent[2:])
 
 
 def _draw_line(axes: Axes, legend: _Legend, run: Run) -> None:
     """Draws the score against the model's only feature."""
     model = run.float_model
-    across = _span(run.table.values[:, 0], 8 * _GRID)
+    across = span(run.table.values[:, 0], 8 * GRID)
     scores = model.scores(across[:, None])
     axes.plot(across, scores.max(axis=1), color=SOFT, linewidth=0.8)
     deciders = [("float", model.decide(scores), INK, 2.2)]
     if run.folder.has("fixed.json"):
-        deciders.append(("hardware", run.fixed_model.run(across[:, None]).labels, _CIRCUIT_COLOUR, 1.0))
+        deciders.append(("hardware", run.fixed_model.run(across[:, None]).labels, CIRCUIT, 1.0))
     for name, labels, colour, width in deciders:
         for change in np.flatnonzero(np.diff(labels)):
             legend[name] = axes.axvline(across[change : change + 2].mean(), color=colour, linewidth=width)
@@ -122,7 +97,7 @@ def _draw_line(axes: Axes, legend: _Legend, run: Run) -> None:
 def _draw_rows(axes: Axes, legend: _Legend, run: Run, points: Floats, answers: Answers) -> list[str]:
     """Draws the rows, and returns the sentences that explain what was drawn."""
     table, notes, rng = run.table, [], np.random.default_rng(0)
-    labels = answers.labels if table.labels is None else table.labels
+    labels = answers.given if table.labels is None else table.labels
     wrong, marked, subject = answers.wrong, answers.wrong[:_MOST_MARKED], answers.subject
     support = np.array(run.training.support_rows, dtype=np.int64)
     ringed = rng.permutation(support)[:_MOST_RINGS]
@@ -132,7 +107,7 @@ def _draw_rows(axes: Axes, legend: _Legend, run: Run, points: Floats, answers: A
         own = points[shown[labels[shown] == index]]
         axes.scatter(own[:, 0], own[:, 1], s=9, color=series_colour(index), alpha=0.7, linewidths=0)
         if len(table.classes) <= _MOST_CLASSES_NAMED:
-            positive = " (positive)" if table.classes[index] == positive_class(run.float_model) else ""
+            positive = " (positive)" if run.float_model.task.binary and index else ""
             dot = Line2D([], [], linestyle="", marker="o", markersize=5, color=series_colour(index))
             legend[f"class {short(table.classes[index])}{positive}"] = dot
     if len(shown) < len(table):

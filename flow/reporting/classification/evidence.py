@@ -1,19 +1,30 @@
 """What confusion matrices show beyond luck, so that a few rows never support a strong claim."""
 
+from collections.abc import Mapping
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ....common.arrays import Floats, Ints
+from ....train.tasks.metrics import Metrics, of_kind
 from ...store.records import PartMetrics
+from ..judging import SURE, SURE_AFTER_CHOOSING
 
-SURE = 2.33  # standard deviations that luck passes once in a hundred times
-_SURE_AFTER_CHOOSING = 3.1  # once in a thousand, for rows that helped to choose the model and so flatter it
 _RARE = 0.5  # a class is rare below this part of an even share of the rows
 
 
 def pooled(metrics: PartMetrics, *parts: str) -> Ints:
-    """Returns the confusion matrix over the parts named, or over all if none is."""
-    matrices = {part: np.array(one.confusion) for part, one in metrics.items()}
-    return np.sum([matrix * (part in parts or not parts) for part, matrix in matrices.items()], axis=0)
+    """Returns the confusion matrix over the parts named, or over all if none is. It has no unknown row."""
+    return _summed({part: one.confusion for part, one in of_kind(Metrics, metrics).items()}, parts)
+
+
+def pooled_unknown(metrics: PartMetrics, *parts: str) -> Ints:
+    """Returns the rows of each true class that were unknown, over the same parts."""
+    return _summed({part: one.unknown for part, one in of_kind(Metrics, metrics).items()}, parts)
+
+
+def _summed(counts: Mapping[str, ArrayLike], parts: tuple[str, ...]) -> Ints:
+    return np.sum([np.array(one) * (part in parts or not parts) for part, one in counts.items()], axis=0)
 
 
 def rare(counts: Ints) -> np.ndarray:
@@ -22,7 +33,7 @@ def rare(counts: Ints) -> np.ndarray:
 
 def mean_recall(confusion: Ints) -> float:
     counts = confusion.sum(axis=1)
-    return float(np.mean(np.diag(confusion)[counts > 0] / counts[counts > 0]))
+    return float(np.mean(np.diag(confusion)[counts > 0] / counts[counts > 0])) if counts.any() else 0.0
 
 
 def _recall_estimates(confusion: Ints) -> tuple[Floats, Floats]:
@@ -51,7 +62,7 @@ def _lead_over_luck(confusion: Ints) -> float:
 
 def beats_guessing(metrics: PartMetrics, imported: bool) -> bool:
     unfitted = pooled(metrics) if imported else pooled(metrics, "validation", "test")
-    return _lead_over_luck(pooled(metrics, "test")) > SURE or _lead_over_luck(unfitted) > _SURE_AFTER_CHOOSING
+    return _lead_over_luck(pooled(metrics, "test")) > SURE or _lead_over_luck(unfitted) > SURE_AFTER_CHOOSING
 
 
 def surely_poor(metrics: PartMetrics) -> bool:

@@ -8,9 +8,7 @@ from ....common.text import counted
 from ....train.tasks.metrics import ranking, roc_points
 from ...store.contents import Run
 from ..families import has_margins
-from ..front import built_front
-from ..front_views import front_view
-from ..media import MEDIA
+from ..plots.samples import MOST_SHOWN, draw_listed, draw_samples
 from ..plots.style import (
     ACCENT,
     BAD,
@@ -18,11 +16,9 @@ from ..plots.style import (
     MOST_POINTS,
     SOFT,
     WARM,
-    WIDTH_INCHES,
     Plot,
     finish,
     new_axes,
-    new_figure,
     series_colour,
     short,
 )
@@ -31,21 +27,19 @@ from .boundary import draw_boundary
 
 _MOST_CURVES = 10
 _CURVE_POINTS = 2000
-_MOST_SHOWN = 12
-_LETTERS_AN_INCH = 13  # of the caption under a frame or a window
 
 
-def draw_classification(run: Run, pair: tuple[int, ...], answers: Answers) -> dict[str, Plot]:
-    """Returns the plots that show classes, by the names of their files."""
+def draw_classification(run: Run, pair: tuple[int, ...], answers: Answers, cut_flag: str) -> dict[str, Plot]:
+    """Returns the plots that show classes, by the names of their files. `cut_flag` moves the threshold."""
     plots, labels = {"boundary": draw_boundary(run, pair, answers)}, run.table.labels
     if labels is not None and np.unique(labels[run.split.test]).size > 1:
-        plots["roc"] = _draw_roc(run, answers, labels[run.split.test])
+        plots["roc"] = _draw_roc(run, answers, labels[run.split.test], cut_flag)
     if has_margins(run.float_model):
         plots["margins"] = _draw_margins(run, answers)
     return plots | _draw_raw_samples(run, answers) if run.front else plots
 
 
-def _draw_roc(run: Run, answers: Answers, truth: Ints) -> Plot:
+def _draw_roc(run: Run, answers: Answers, truth: Ints, cut_flag: str) -> Plot:
     """Draws a curve for each score on the test rows, whose labels are `truth`: its class against the rest."""
     model, rows, present = run.float_model, run.split.test, np.unique(truth)
     binary, scored = model.task.binary, model.task.scored
@@ -60,7 +54,7 @@ def _draw_roc(run: Run, answers: Answers, truth: Ints) -> Plot:
         kept = np.unique(np.linspace(0, len(true_rate) - 1, _CURVE_POINTS).astype(int))
         name = "float model" if binary else f"class {short(model.classes[index])}"
         axes.plot(false_rate[kept], true_rate[kept], color=colour, label=f"{name}: AUC {area:.3f}")
-        called = answers.labels[rows] == index
+        called = (answers.given[rows] == index) & ~answers.unknown[rows]
         point = called[~own].mean(), called[own].mean()
         chosen = f"chosen point: recall {point[1]:.1%}, false alarms {point[0]:.1%}" if binary else None
         axes.scatter(*point, color=WARM if binary else colour, edgecolors=INK, zorder=3, label=chosen)
@@ -70,7 +64,7 @@ def _draw_roc(run: Run, answers: Answers, truth: Ints) -> Plot:
     axes.grid()
     axes.legend(loc="lower right", fontsize=8.5, frameon=True, edgecolor="none")
     caption = f"The float model on the test rows, at every threshold. A dot is what the {answers.subject} "
-    caption += "does; --threshold moves it." if binary else "does, for one class against the rest."
+    caption += f"does; {cut_flag} moves it." if binary else "does, for one class against the rest."
     caption += f" The first {_MOST_CURVES} classes are drawn." if len(present) > _MOST_CURVES else ""
     return finish(figure, "ROC curve", f"{caption} The dotted line is guessing, with an area (AUC) of 0.5.")
 
@@ -78,7 +72,7 @@ def _draw_roc(run: Run, answers: Answers, truth: Ints) -> Plot:
 def _draw_margins(run: Run, answers: Answers) -> Plot:
     """Draws the rows by their scores. Unlike in a slice, only a misclassified row is on the wrong side."""
     model, rng = run.float_model, np.random.default_rng(0)
-    labels = answers.float_labels if run.table.labels is None else run.table.labels
+    labels = answers.float_answers if run.table.labels is None else run.table.labels
     rows = rng.permutation(len(labels))[:MOST_POINTS]
     scores, truth = model.scores(run.table.values[rows]), labels[rows]
     figure, axes = new_axes(height=3.8)
@@ -95,7 +89,7 @@ def _draw_margins(run: Run, answers: Answers) -> Plot:
         axes.axhline(-1, color=SOFT, linewidth=1, linestyle="--")
         axes.set(xlabel="float score of the row's own class", ylabel="largest other score")
     axes.axvline(1, color=SOFT, linewidth=1, linestyle="--", label="margins at \N{PLUS-MINUS SIGN}1")
-    wrong = answers.float_labels[rows] != truth
+    wrong = answers.float_answers[rows] != truth
     colours = [series_colour(index) for index in truth[~wrong]]
     axes.scatter(x[~wrong], y[~wrong], s=9, c=colours, alpha=0.7, linewidths=0)
     if wrong.any():
@@ -108,34 +102,12 @@ def _draw_margins(run: Run, answers: Answers) -> Plot:
 
 def _draw_raw_samples(run: Run, answers: Answers) -> dict[str, Plot]:
     """Returns plots of frames or windows with their verdicts: some of each class, and the misclassified."""
-    front, medium, classes = built_front(run), MEDIA[run.medium], run.table.classes
-    raw, view, kept, labels = medium.raw, front_view(front), run.examples.kept_rows, run.table.labels
-    assert raw is not None and labels is not None
-
-    def grid(rows: Ints, title: str, caption: str, *, numbered: bool = False) -> Plot:
-        shown, columns = run.examples.raw_samples().read(rows), 2 if len(rows) <= 4 else 3
-        lines, letters = -(-len(rows) // columns), int(_LETTERS_AN_INCH * WIDTH_INCHES / columns) - 2
-        figure = new_figure(height=lines * (raw.aspect(front) * WIDTH_INCHES / columns + 0.4))
-        for place, (row, samples) in enumerate(zip(rows.tolist(), shown, strict=True), 1):
-            axes = figure.add_subplot(lines, columns, place, xticks=[], yticks=[])
-            raw.draw(axes, front, samples, shown)
-            view.overlay(axes, front)
-            right = labels[row] == answers.labels[row]
-            text = short(classes[answers.labels[row]], letters)
-            if not right:
-                text = f"{short(classes[labels[row]], letters)}\n\N{RIGHTWARDS ARROW} {text}"
-            number = f"{row + 1}: " if numbered else ""
-            axes.set_xlabel(number + text, color=INK if right else BAD, fontsize=8, labelpad=2)
-        return finish(figure, title, caption)
-
+    kept, labels = run.examples.kept_rows, run.table.labels
+    assert labels is not None
     turn = np.zeros(len(kept), dtype=np.int64)  # so that the classes take turns
     for label in np.unique(labels[kept]):
         turn[labels[kept] == label] = np.arange(np.count_nonzero(labels[kept] == label))
-    some = kept[np.lexsort((labels[kept], turn))][: min(max(len(classes), 4), _MOST_SHOWN)]
-    caption = f"{raw.caption(front)}{view.overlay_caption}. Under each is the {answers.subject}'s verdict, "
-    caption += "in red after the true class if it is wrong."
-    plots = {"samples": grid(some, f"Sample {medium.row_noun}s", caption)}
-    if len(wrong := answers.wrong[np.isin(answers.wrong, kept)][:_MOST_SHOWN]):
-        caption = "The first of the list, with their numbers, true classes and verdicts."
-        plots["misses"] = grid(wrong, "Misclassified", caption, numbered=True)
-    return plots
+    some = kept[np.lexsort((labels[kept], turn))][: min(max(len(run.table.classes), 4), MOST_SHOWN)]
+    underneath = f"Under each is the {answers.subject}'s verdict, in red after the true class if it is wrong."
+    misses = draw_listed(run, answers, answers.wrong, "misses", "Misclassified")
+    return {"samples": draw_samples(run, answers, some, underneath)} | misses

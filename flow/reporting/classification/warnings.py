@@ -10,23 +10,23 @@ from ....common.text import counted, listed, percent, quoted
 from ....train.trees.layer import TreeLayer
 from ...store.contents import Run
 from ...store.records import PartMetrics, QuantizeRecord
-from .evidence import SURE, beats_guessing, mean_recall, pooled, rare, recall_bound, surely_poor
+from ..judging import SURE, UNINFORMATIVE, circuit_remedy, sampled_rows, scaling_remedy
+from .evidence import beats_guessing, mean_recall, pooled, pooled_unknown, rare, recall_bound, surely_poor
 
 _MUCH_ACCURACY, _MUCH_RECALL = 0.05, 0.25  # losses that make a circuit much worse than its float model
 _MANY_FLIPS = 0.1  # for rows without labels: twice `_MUCH_ACCURACY`, since some flips put a row right
 _BY_HEART = 0.999  # a forest grown in full misses only the rows that contradict each other
 _POOR_RECALL = 0.5
-_UNLABELLED_ROWS = 50_000
 
 
-def judge_model(run: Run) -> Iterator[Notice]:
+def judge_classifier(run: Run) -> Iterator[Notice]:
     """Yields the warnings that the circuit's answers give, or the float model's until there is a circuit."""
     if run.training.looks_like_regressor:
         yield unfit(
             "regressor",
             "The model looks like a regressor: its output is a quantity, and the label says only whether "
-            "that is 0 or more. Import a classifier, or subtract the level that you want to detect from "
-            "the model's output.",
+            "that is 0 or more. If it predicts a quantity, import it with --task regression. Otherwise "
+            "import a classifier, or subtract the level that you want to detect from the model's output.",
         )
     if not run.training.metrics:
         yield from _judge_unlabelled(run)
@@ -55,6 +55,7 @@ def _knows_rows_by_heart(run: Run) -> bool:
 
 
 def _much_worse(run: Run, record: QuantizeRecord) -> Iterator[Notice]:
+    """Judges what quantization lost. Rows that were unknown are no loss of its making."""
     before, after = run.training.metrics, record.metrics
     allowed = record.options.get("max_accuracy_loss", 0.0)
     for rows, parts, fidelity in (
@@ -64,7 +65,7 @@ def _much_worse(run: Run, record: QuantizeRecord) -> Iterator[Notice]:
         if fidelity is None:
             continue
         software, circuit = pooled(before, *parts), pooled(after, *parts)
-        lost, total = software.trace() - circuit.trace(), software.sum()
+        lost, total = software.trace() - circuit.trace() - pooled_unknown(after, *parts).sum(), software.sum()
         # McNemar's test: were the two as good as each other, a flip would be as likely to gain as to lose.
         real = lost > SURE * np.sqrt(max(fidelity.flips, lost))
         much = lost > (_MUCH_ACCURACY + allowed) * total
@@ -73,11 +74,11 @@ def _much_worse(run: Run, record: QuantizeRecord) -> Iterator[Notice]:
             yield unfit(
                 "much-worse",
                 f"The circuit is much worse than its float model: {percent(circuit.trace() / total)} against "
-                f"{percent(software.trace() / total)} on {counted(total, rows)}. {_circuit_remedy(run)}",
+                f"{percent(software.trace() / total)} on {counted(total, rows)}. {circuit_remedy(run)}",
             )
             return
     software, circuit = pooled(before), pooled(after)
-    lost, counts = np.diag(software - circuit), software.sum(axis=1)
+    lost, counts = np.diag(software - circuit) - pooled_unknown(after), software.sum(axis=1)
     harmed = (lost > (_MUCH_RECALL + allowed) * counts) & (lost > SURE**2) & (circuit.sum(axis=0) > 0)
     if harmed.any() and mean_recall(circuit) < mean_recall(software):
         worst = np.argmax(harmed * lost / np.maximum(counts, 1))
@@ -85,7 +86,7 @@ def _much_worse(run: Run, record: QuantizeRecord) -> Iterator[Notice]:
             "much-worse",
             f"The circuit is much worse than its float model on {_named(run, [worst])}: it finds "
             f"{circuit[worst, worst]:,} of {counted(counts[worst], 'row')}, against "
-            f"{software[worst, worst]:,}. {_circuit_remedy(run)}",
+            f"{software[worst, worst]:,}. {circuit_remedy(run)}",
         )
 
 
@@ -95,7 +96,7 @@ def _judge_labelled(run: Run, metrics: PartMetrics, subject: str) -> Iterator[No
     never = np.flatnonzero((counts > 0) & (predicted == 0))
     if len(never):
         lost_later = pooled(float_metrics).sum(axis=0)[never].all()
-        remedy = _circuit_remedy(run) if lost_later else _model_remedy(run, never)
+        remedy = circuit_remedy(run) if lost_later else _model_remedy(run, never)
         if np.count_nonzero(predicted) == 1:
             yield unfit(
                 "constant",
@@ -115,19 +116,19 @@ def _judge_labelled(run: Run, metrics: PartMetrics, subject: str) -> Iterator[No
     if np.count_nonzero(counts) > 1 and not beats_guessing(metrics, imported):
         if surely_poor(metrics):
             lost_later = beats_guessing(float_metrics, imported)
-            held_out = pooled(metrics, "test") if "test" in metrics else confusion
-            noun = "test row" if "test" in metrics else "row"
+            tested = pooled(metrics, "test")
+            held_out, noun = (tested, "test row") if tested.any() else (confusion, "row")
             yield unfit(
                 "near-chance",
                 f"The {subject} is no better than guessing: with every class counted alike it gets "
                 f"{mean_recall(held_out):.0%} of {counted(held_out.sum(), noun)} right, which is "
                 f"near chance ({1 / np.count_nonzero(held_out.sum(axis=1)):.0%}) or below it. "
-                + (_circuit_remedy(run) if lost_later else _model_remedy(run, missed)),
+                + (circuit_remedy(run) if lost_later else _model_remedy(run, missed)),
             )
             return
         yield warning(
             "few-test-rows",
-            f"With {counted(metrics['test'].rows if 'test' in metrics else 0, 'test row')}, there are too "
+            f"With {counted(pooled(metrics, 'test').sum(), 'test row')}, there are too "
             f"few to show that the {subject} beats luck. Measure more rows of each class.",
         )
     if len(missed) and not len(never):
@@ -141,9 +142,8 @@ def _judge_labelled(run: Run, metrics: PartMetrics, subject: str) -> Iterator[No
 def _judge_unlabelled(run: Run) -> Iterator[Notice]:
     """Classifies the rows again, since no record says what was predicted for rows without labels."""
     model, record = run.float_model, run.quantization
-    rows = run.table.values[np.random.default_rng(0).permutation(len(run.table))[:_UNLABELLED_ROWS]]
+    rows, tried = sampled_rows(run)
     software = model.predict(rows)
-    tried = counted(len(rows), "row" if len(rows) == len(run.table) else "sampled row")
     if len(rows) > 1 and np.ptp(software) == 0:
         yield unfit(
             "constant",
@@ -160,40 +160,21 @@ def _judge_unlabelled(run: Run) -> Iterator[Notice]:
         yield unfit(
             "never-predicted",
             f"The circuit {constant}never predicts {_named(run, never)}, which its float model gives to "
-            f"{np.isin(software, never).sum():,} of {tried}. {_circuit_remedy(run)}",
+            f"{np.isin(software, never).sum():,} of {tried}. {circuit_remedy(run)}",
         )
     elif flips > max(SURE**2, (_MANY_FLIPS + record.options.get("max_accuracy_loss", 0.0)) * len(rows)):
         yield unfit(
             "much-worse",
             f"The circuit departs far from its float model: the label differs on {flips:,} of {tried}. "
-            + _circuit_remedy(run),
+            + circuit_remedy(run),
         )
-
-
-def _circuit_remedy(run: Run) -> str:
-    """Returns the advice for a fault that quantization brought in."""
-    assert run.quantization is not None
-    options = run.quantization.options
-    causes = {
-        "bits": "use more --bits",
-        "max_cells": "raise --max-cells",
-        "pick": "--pick a larger circuit",
-        "raw_inputs": "leave out --raw-inputs",
-        "ranges": "check that --range covers the rows",
-        "max_accuracy_loss": "lower --max-accuracy-loss",
-    }
-    remedies = [remedy for option, remedy in causes.items() if options.get(option)]
-    if not remedies:
-        remedies = ["set --range for any feature whose range an outlier has stretched", "raise --effort"]
-        remedies += ["use --goal faithful"] if options["goal"] == "smallest" else []
-    return f"Quantization is the cause: {', or '.join(remedies)}."
 
 
 def _model_remedy(run: Run, missed: Ints) -> str:
     """Returns the advice for a fault of the float model, which misses the classes in `missed`."""
     training, counts = run.training, np.array(run.training.data.class_counts)
-    if any(notice.code == "scaling" for notice in training.notices):
-        return f"It does better {'without' if training.options.get('standardize') else 'with'} --standardize."
+    if remedy := scaling_remedy(run):
+        return remedy
     if len(missed) and counts[missed].max() < counts.max() / 2:
         binary = run.float_model.task.binary
         threshold = ", or move --threshold" if binary else " (--threshold is for two classes only)"
@@ -209,10 +190,7 @@ def _model_remedy(run: Run, missed: Ints) -> str:
             "Check the order of the columns, which label is which class, and whether the model was trained "
             "on scaled values (--standardize)."
         )
-    return (
-        "The features may say nothing of the label: check --label and the columns that were read, or let "
-        "`gatemint tune` try other models."
-    )
+    return UNINFORMATIVE
 
 
 def _named(run: Run, classes: Ints | list[np.intp]) -> str:

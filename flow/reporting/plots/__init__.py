@@ -1,1 +1,1 @@
-"""The plots that suit any task. Those of a classifier are in `classification`."""
+"""The plots that suit any task. A task's own are in its folder."""

@@ -8,36 +8,46 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
 from ....quantize.circuit.target import Target
-from ....quantize.results import SearchSummary
+from ....quantize.results import Candidate, ParetoPoint, SearchSummary
 from ..families import CIRCUIT_FAMILIES
+from ..measures import Measure
+from ..task_view import TaskView
 from .style import ACCENT, INK, SOFT, WARM, Plot, finish, new_axes
 
 
-def draw_search(
-    search: SearchSummary, target: Target, accuracy_name: str, error_name: str
-) -> dict[str, Plot]:
-    plots = {"front": _draw_pareto_front(search, target, accuracy_name)} if search.front else {}
+def draw_search(view: TaskView) -> dict[str, Plot]:
+    search, target, measure = view.search, view.run.target, view.search_measure
+    plots = {"front": _draw_pareto_front(search, target, measure)} if search.front else {}
     if search.candidates:
-        figure, axes = _scatter(search, target, "accuracy")
-        _accuracy_axis(axes, [one.accuracy for one in search.candidates], accuracy_name)
+        figure, axes = _scatter(search, target, measure.field)
+        _measure_axis(axes, _figures(measure, search.candidates), measure)
         caption = "The circuits that the search considered, as it judged them (never on the test rows)."
-        plots["search"] = finish(figure, "Size against accuracy", caption)
+        plots["search"] = finish(figure, f"Size against {_noun(measure)}", caption)
         if all(one.max_error is not None for one in search.candidates):
             figure, axes = _scatter(search, target, "max_error")
-            axes.axhline(search.tolerance, color=SOFT, linestyle="--", linewidth=1)
-            axes.set(ylabel=f"largest {error_name} error", ylim=(0, None))
-            caption = "The same circuits. One under the tolerance line can still miss the goal on its labels"
-            plots["search-error"] = finish(figure, "Size against error", f"{caption}, or away from the rows.")
+            axes.axhline(view.tolerance, color=SOFT, linestyle="--", linewidth=1)
+            axes.set(ylabel=f"largest {view.error_name} error", ylim=(0, None))
+            caption = "The same circuits. One under the tolerance line can still miss the goal"
+            caption += " on its labels, or" * bool(view.model.classes)
+            plots["search-error"] = finish(figure, "Size against error", f"{caption} away from the rows.")
     return plots
 
 
-def _draw_pareto_front(search: SearchSummary, target: Target, quantity: str) -> Plot:
+def _figures(measure: Measure, circuits: Sequence[Candidate | ParetoPoint]) -> list[float]:
+    return [figure for one in circuits if (figure := measure.of(one)) is not None]
+
+
+def _noun(measure: Measure) -> str:
+    return "accuracy" if measure.is_share else "RMSE"
+
+
+def _draw_pareto_front(search: SearchSummary, target: Target, measure: Measure) -> Plot:
     figure, axes = new_axes(height=3.8)
-    cells, accuracies = [one.logic_cells for one in search.front], [one.accuracy for one in search.front]
-    axes.step(cells, accuracies, where="post", color=SOFT, linewidth=0.8)
+    cells, heights = [one.logic_cells for one in search.front], _figures(measure, search.front)
+    axes.step(cells, heights, where="post", color=SOFT, linewidth=0.8)
     for name, family in CIRCUIT_FAMILIES.items():
         if own := [one for one in search.front if one.family == name]:
-            x, y = [one.logic_cells for one in own], [one.accuracy for one in own]
+            x, y = [one.logic_cells for one in own], _figures(measure, own)
             axes.scatter(x, y, s=30, color=family.colour, marker=family.marker, label=family.title, zorder=3)
     if search.logic_cells is not None:
         cells.append(search.logic_cells)
@@ -45,14 +55,14 @@ def _draw_pareto_front(search: SearchSummary, target: Target, quantity: str) -> 
     if search.max_cells is not None:
         cells.append(search.max_cells)
         axes.axvline(search.max_cells, color=SOFT, linestyle=":", label="budget")
-    if search.float_accuracy is not None:
-        accuracies.append(search.float_accuracy)
-        axes.axhline(search.float_accuracy, color=SOFT, linestyle="--", linewidth=1, label="float model")
+    if (level := getattr(search, f"float_{measure.field}")) is not None:
+        heights.append(level)
+        axes.axhline(level, color=SOFT, linestyle="--", linewidth=1, label="float model")
     _cells_axis(axes, cells, target)
-    _accuracy_axis(axes, accuracies, quantity)
+    _measure_axis(axes, heights, measure)
     figure.legend(loc="outside upper center", ncols=3)
     caption = "The circuits that nothing both smaller and more accurate beats, on rows that they did not fit"
-    title = f"The Pareto front of accuracy against {target.unit}s"
+    title = f"The Pareto front of {_noun(measure)} against {target.unit}s"
     return finish(figure, title, f"{caption} (never the test rows).")
 
 
@@ -84,10 +94,12 @@ def _cells_axis(axes: Axes, cells: Sequence[int], target: Target) -> None:
     axes.grid()
 
 
-def _accuracy_axis(axes: Axes, accuracies: Sequence[float], title: str) -> None:
-    least, most = min(accuracies), max(accuracies)
+def _measure_axis(axes: Axes, heights: Sequence[float], measure: Measure) -> None:
+    axes.set_ylabel(measure.title)
+    if not measure.is_share:
+        return
+    least, most = min(heights), max(heights)
     margin = max(0.002, 0.1 * (most - least))
     ticks = np.array(MaxNLocator(5).tick_values(least - margin, most + margin))
     axes.set(yticks=ticks[ticks <= 1 + 1e-9], ylim=(least - margin, min(most + margin, 1 + margin / 4)))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.set_ylabel(title)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 INK, SOFT, ACCENT, WARM, BAD = "#1b2430", "#6b7684", "#0b6e61", "#d9730d", "#b3261e"
+CIRCUIT = "#d1127a"  # a circuit's line, drawn over its float model's
 _PALETTE = (
     *("#2f78c4", "#e08a1e", "#2e9c5c", "#c9508f", "#7d5fc2"),
     *("#8c5a44", "#1fb0bd", "#a3a81c", "#6b7684", "#d1473b"),

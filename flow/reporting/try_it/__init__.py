@@ -1,6 +1,7 @@
 """The page's "try it": the scripts that it runs, and what they must know of the run.
 
-The scripts in `resources/` are joined into one. `media.py` and `front_views.py` say which a run needs.
+The scripts in `resources/` are joined into one. The task's view, `media.py` and `front_views.py` say
+which a run needs.
 """
 
 import json
@@ -18,22 +19,26 @@ from ....spec.model import FixedModel
 from ...store.contents import Run
 from ..plots.style import series_colour
 
+_SHARED = ("fixed-model", "unknown", "answer")
+
 
 class TryIt(NamedTuple):
     script: str
     model: dict[str, Any]
-    """The value of the script's constant `model`. Its member `source` holds the settings of the medium."""
+    """The value of the script's constant `model`. Its members `source` and `task` hold the settings."""
 
 
-def try_it(fixed: FixedModel, scripts: tuple[str, ...], settings: dict[str, Any]) -> TryIt:
+def try_it(fixed: FixedModel, scripts: tuple[str, ...], **settings: dict[str, Any]) -> TryIt:
     # The operations' integers go as text, as JavaScript's numbers stop at 53 bits.
     model = json.loads(msgspec.json.encode(fixed), parse_int=str)
     model["inputs"] = [*map(_field, fixed.inputs)]
     model["step"] = fixed.readout and 2.0**-fixed.readout.frac
+    model["offset"] = (fixed.readout and fixed.readout.offset) or 0.0
+    model["unknown"] = msgspec.to_builtins(fixed.unknown or None)
     model["decision"] = type(fixed.decision_op).__name__.lower()
     folder = resources.files(__package__) / "resources"
-    texts = ((folder / f"{name}.js").read_text("utf-8") for name in ("fixed-model", "answer", *scripts))
-    return TryIt("\n".join(['"use strict";', *texts]), model | {"source": settings})
+    texts = ((folder / f"{name}.js").read_text("utf-8") for name in (*_SHARED, *scripts))
+    return TryIt("\n".join(['"use strict";', *texts]), model | settings)
 
 
 def _field(field: InputFormat) -> dict[str, Any]:

@@ -6,9 +6,9 @@ import shutil
 import numpy as np
 import pytest
 from gatemint import flow
+from gatemint.flow.reporting.measures import readable
 from gatemint.flow.reporting.notebook import with_code
-from gatemint.flow.reporting.sections import readable
-from gatemint.flow.reporting.summary import verdict
+from gatemint.flow.reporting.verdict import verdict
 from gatemint.flow.store.contents import Run
 from gatemint.fpga.fitting.size import core_cells
 from support.flow_tools import ROOT, blobs, gatemint, read_json, write_table

@@ -8,19 +8,29 @@ const show = (id, text) => (byId(id).textContent = text);
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const quoted = (text) => `\u201c${text.length > 60 ? `${text.slice(0, 57)}...` : text}\u201d`;
 
-// Shows an answer from classify(), or none if it is null. `flag` is a few words that stay in view beside it.
+const NONE = "\u2013";
+
+// Writes an answer's class or value into `element`. Unknown input gets neither.
+function nameAnswer(element, answer) {
+  element.textContent = !answer ? NONE : answer.unknown ? "unknown" : task.name(answer);
+  element.classList.toggle("unknown", Boolean(answer?.unknown));
+}
+
+// Returns the codes of the core's output fields. Only a check on the chip has a field of its own.
+function outputCodes({ label, outputs, unknown }) {
+  const flag = model.unknown?.kind === "regions" ? [unknown ? 1 : 0] : [];
+  return [...(label === null ? [] : [label]), ...outputs, ...flag];
+}
+
+// Shows an answer from answerFor(), or none if it is null. `flag` is a few words that stay in view beside it.
 function showAnswer(answer, notices, flag) {
-  const none = "\u2013";
-  show("try-label", answer ? model.classes[answer.label] : none);
-  show("try-input-codes", answer ? answer.codes.join(" ") : none);
-  show("try-output-codes", answer ? [answer.label, ...answer.outputs].join(" ") : none);
-  document.querySelectorAll("#try-it .output").forEach((cell, n) => (cell.textContent = answer?.values[n] ?? none));
-  if (byId("try-softmax")) {
-    const odds = answer?.values.map((score) => Math.exp(score - answer.values[answer.label]));
-    show("try-softmax", answer ? (1 / sum(odds)).toFixed(4) : none);
-  }
-  show("try-notice", notices.join(" "));
-  show("try-flag", flag);
+  const reasons = answer?.unknown ? [`This is far from all that training saw (${answer.unknown}).`] : [];
+  nameAnswer(byId("try-label"), answer);
+  task.showOutputs(answer?.unknown ? null : answer);
+  show("try-input-codes", answer ? answer.codes.join(" ") : NONE);
+  show("try-output-codes", answer ? outputCodes(answer).join(" ") : NONE);
+  show("try-notice", [...reasons, ...notices].join(" "));
+  show("try-flag", [flag, reasons.length && "unlike the training data: see below"].filter(Boolean).join("; "));
 }
 
 const showRefusal = (message) => showAnswer(null, [message], "no answer: see below");

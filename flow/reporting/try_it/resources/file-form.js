@@ -10,19 +10,16 @@ const predictCommand = (flag = "") => `gatemint predict DIR FILE ${flag}`.trim()
 
 // Lists an answer for each window. `choose` shows one of them in full.
 function listWindows(answers, choose) {
-  const tally = model.classes
-    .map((name, label) => ({ name, count: answers.filter((answer) => answer.label === label).length }))
-    .filter(({ count }) => count)
-    .sort((one, other) => other.count - one.count)
-    .map(({ name, count }) => `${count} ${quoted(name)}`);
+  const known = answers.filter((answer) => !answer.unknown);
+  const tally = [...task.tally(known), ...(known.length < answers.length ? [`${answers.length - known.length} unknown`] : [])];
   show("try-tally", `${counted(answers.length, "window")}: ${tally.join(", ")}.`);
   const body = document.createElement("tbody");
   answers.forEach((answer, n) => {
     const row = body.appendChild(document.createElement("tr"));
     const button = row.insertCell().appendChild(document.createElement("button"));
     Object.assign(button, { type: "button", textContent: n, onclick: () => choose(n) });
-    Object.assign(row.insertCell(), { className: "name", textContent: model.classes[answer.label] });
-    if (answer.values.length) row.insertCell().textContent = answer.values.join(", ");
+    nameAnswer(Object.assign(row.insertCell(), { className: "name" }), answer);
+    for (const text of task.cells(answer)) row.insertCell().textContent = answer.unknown ? NONE : text;
   });
   windows.tBodies[0].replaceWith(body);
 }
@@ -37,7 +34,7 @@ async function tryFile() {
   try {
     const { rows, notices } = await readSamples(file, model.source);
     if (request !== latest) return;
-    const answers = rows.map((samples) => classify(extractFeatures(samples, model.source)));
+    const answers = rows.map((samples) => answerFor(extractFeatures(samples, model.source)));
     const choose = (n) => {
       showAnswer(answers[n], notices, windows ? `window ${n}` : "");
       drawSamples(byId("try-samples"), rows[n], model.source);

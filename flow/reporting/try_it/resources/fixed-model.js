@@ -31,6 +31,7 @@ const decisions = {
   sign: ([score]) => (score >= 0n ? 1 : 0),
   argmax: (scores) => scores.reduce((best, score, n) => (score > scores[best] ? n : best), 0),
   index: ([value]) => Number(value),
+  value: () => null,
 };
 
 function ruleFor(name, rules) {
@@ -47,11 +48,13 @@ function encode(field, value) {
   return { code, clamped: field.bits > 0 && code !== exact };
 }
 
-// Returns the answer for one value of each feature.
-function classify(features) {
+// Returns the answer for one value of each feature. A regressor's label is null, and `unknown` is any reason
+// that the answer is withheld.
+function answerFor(features) {
   const codes = model.inputs.map((field, n) => BigInt(encode(field, features[n]).code));
   const scores = model.ops.reduce(apply, codes);
   const outputs = model.readout ? model.readout.ops.reduce(apply, scores) : [];
   const label = ruleFor(model.decision, decisions)(scores);
-  return { codes, label, outputs, values: outputs.map((code) => Number(code) * model.step) };
+  const values = outputs.map((code) => Number(code) * model.step + model.offset);
+  return { features, codes, label, outputs, values, unknown: whyUnknown(features, label) };
 }

@@ -33,7 +33,7 @@ function update(row) {
     return clamped ? [`${field.name} is outside its input field, and was clamped to ${to}.`] : [];
   });
   const notices = [...readings(row?.cells ?? cells, values), ...clamps];
-  showAnswer(classify(values), notices, clamps.length ? `${clamps.length} clamped` : "");
+  showAnswer(answerFor(values), notices, clamps.length ? `${clamps.length} clamped` : "");
 }
 
 function fill(row) {

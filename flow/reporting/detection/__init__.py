@@ -1,0 +1,1 @@
+"""What is shown of an anomaly detector. Its parts of the page are in `resources/detection.html.j2`."""

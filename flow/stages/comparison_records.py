@@ -118,7 +118,9 @@ def predictions_csv(run: Run, found: "Comparison", rows: RowsRun, given: Table |
     elif rows.truth is not None:
         columns["true_value"] = rows.truth
     for source, one in sources.items():
-        columns |= {f"{source}_{name}": at for name, at in zip(view_of(run).value_names, one.shown.T, strict=False)}
+        columns |= {
+            f"{source}_{name}": at for name, at in zip(view_of(run).value_names, one.shown.T, strict=False)
+        }
     if isinstance(given, RawSamples):
         columns |= origin_cells(
             given.origins.sources(found.row_indices), given.origins.window[found.row_indices]

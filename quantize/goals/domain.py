@@ -1,7 +1,8 @@
 """The values that a circuit's inputs must cover, the formats that cover them, and probe points within."""
 
+import dataclasses
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
@@ -34,6 +35,10 @@ class Domain:
     """The features whose range `--range` gave."""
     integers: bool = False
     """Whether the features are whole numbers that a front end computes, so that none is an outlier."""
+    flat_ends: Mapping[int, float] = dataclasses.field(default_factory=dict)
+    """For some features, the end at which the float model clamps them. Their fields end there too."""
+    anchors: Floats | None = None
+    """Some of the rows, if the domain is so much wider than they are that uniform points miss their like."""
 
     @classmethod
     def of(
@@ -68,6 +73,15 @@ class Domain:
     def exponents(self) -> Ints:
         """For each feature, the power of two that is 1 in unit coordinates."""
         return np.frexp(self.high - self.low)[1].astype(np.int64) - 1
+
+    @property
+    def covered(self) -> tuple[Floats, Floats]:
+        """About the least and the greatest value that each feature's `field` holds, whatever its bits."""
+        width = np.where(self.low < self.high, np.ldexp(2.0, self.exponents), 0.0)
+        low = self.centre - width / 2
+        for index, end in self.flat_ends.items():
+            low[index] = end - width[index] if end == self.high[index] else end
+        return low, low + width
 
     def to_unit(self, rows: Floats) -> Floats:
         unit = rows - self.centre
@@ -129,13 +143,26 @@ class Domain:
         if self.integers and frac >= 0:
             return InputFormat(name, bits - frac, True, float(math.floor(centre + 1)), 0)
         step = 2.0**-frac
-        # An offset on the grid keeps whole numbers exact, so it comes first.
-        on_grid = InputFormat(name, bits, True, step * math.floor(centre / step + 1), frac)
-        clamps = on_grid.encode(np.array([low, high]))[1]
-        return InputFormat(name, bits, True, centre + step / 2, frac) if clamps else on_grid
+        offsets = [step * math.floor(centre / step + 1)]  # on the grid, which keeps whole numbers exact
+        if (end := self.flat_ends.get(index)) is not None:
+            codes = Range.of_field(bits, signed=True)
+            offsets.insert(0, end - step * (codes.high if end == high else codes.low))
+        for offset in offsets:
+            if not (field := InputFormat(name, bits, True, offset, frac)).encode(np.array([low, high]))[1]:
+                return field
+        return InputFormat(name, bits, True, centre + step / 2, frac)
 
     def uniform(self, count: int, rng: np.random.Generator) -> Floats:
         return self.snap(rng.uniform(self.low, self.high, (count, len(self.low))))
+
+    def probes(self, count: int, rng: np.random.Generator) -> Floats:
+        """Returns uniform points. With `anchors`, half of them take some of their values from one."""
+        points = self.uniform(count, rng)
+        if self.anchors is not None:
+            half = points[::2]
+            kept = rng.random(half.shape) < rng.random((len(half), 1))
+            np.copyto(half, rng.choice(self.anchors, len(half)), where=kept)
+        return points
 
     def snap(self, points: Floats) -> Floats:
         return np.floor(points + 0.5) if self.raw or self.integers else points

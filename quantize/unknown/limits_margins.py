@@ -1,8 +1,9 @@
 """How far beyond the rows' range a real new row may lie, and from where input is unlike any of the rows.
 
 Of n rows and a new one, each is as likely to hold a feature's greatest value. So a new row passes a side of
-the rows' range once in n + 1 times, and the spacing of the outermost values tells by how much: each of them is
-a row that the others did not foresee. Rows in order of time break that symmetry, so drift has its own margin.
+the rows' range once in n + 1 times, and the spacing of the outermost values tells by how much: each of them
+is a row that the others did not foresee. Rows in order of time break that symmetry, so drift has its own
+margin.
 """
 
 from collections import Counter
@@ -18,12 +19,18 @@ MISSED_SHARE = 0.001
 """The share of real new rows that may lie outside the box that they need."""
 _TAIL_ROWS = 10  # the outermost values that give a tail's scale: fewer are noisy, and more reach the bulk
 _MOST_NEEDED = 2.0  # in spans of the feature, however few the rows or heavy the tail
-_GENEROUS = 4.0  # times the needed margin, which allows for tails that are heavier than exponential,
-_FAR = (0.75, 3.0)  # but within so many spans; past 3, training itself takes a value for an outlier
+_GENEROUS = 4.0  # times the needed margin, which allows for tails heavier than exponential
+_FAR = (
+    0.75,
+    3.0,
+)  # spans that bound the generous margin; past 3, training itself takes a value for an outlier
 _STRETCHES = 8  # of consecutive rows, whose means show drift
 _DRIFT_SHARE, _DRIFT_RATIO = 0.1, 10.0  # their means hold this share of the variance, so many times chance's
+_DRIFTING_FEATURES = 0.25  # if so many drift, the extremes of the others move with the seasons too
+_DRIFTED_SHARE = 0.05  # of later rows pass a side of a drifting feature's range
 _FEWEST_ALIKE, _ALIKE_SHARE = 8, 0.2  # so many features, and this share of all, have one range by design
 _CONSTANT_ROOM = 0.1  # of its size: how far a feature that never changed may move
+_ROUNDING_NOISE = 1e-12  # of its size: a feature that changes by less is a constant
 _BLOCK_FEATURES = 32  # are copied out of the rows at a time, since a lone column is slow to read
 
 
@@ -44,6 +51,8 @@ class _Columns(NamedTuple):
 class Margins:
     seen: Box
     """The rows' range."""
+    usual: Box
+    """The same, but wider for features that seldom or never changed."""
     needed: Box
     """It holds all but `MISSED_SHARE` of real new rows."""
     far: Box
@@ -51,6 +60,7 @@ class Margins:
     at_end: Floats
     """The share of the rows that lie on each side of `seen`."""
     _tails: Floats
+    _drift: Floats
     _rows: int
 
     @classmethod
@@ -62,20 +72,23 @@ class Margins:
         seen, count = Box(columns.ends), _tail_rows(len(rows))
         # An exponential tail whose scale comes from k values is passed by m scales with chance (1 + m/k)**-k.
         too_often = max(np.count_nonzero(columns.tails) / (len(rows) + 1) / MISSED_SHARE, 1)
-        margins = np.maximum(count * (too_often ** (1 / count) - 1) * columns.tails, columns.drift)
-        margins = np.minimum(margins, _MOST_NEEDED * seen.spans)
+        drift = _shared_drift(columns.drift, seen.spans)
+        margins = np.maximum(count * (too_often ** (1 / count) - 1) * columns.tails, drift)
+        margins = np.where(columns.whole, np.ceil(margins), margins).clip(max=_MOST_NEEDED * seen.spans)
         usual = _usual_range(columns)
-        needed = seen.grown(np.where(columns.whole, np.floor(margins), margins))
-        needed = needed.with_sides(usual.spans > seen.spans, usual)
+        needed = seen.grown(margins).with_sides(usual.spans > seen.spans, usual)
         least, most = np.multiply.outer(_FAR, usual.spans)
         far = usual.grown(np.clip(_GENEROUS * margins, least, most))
-        return cls(seen, needed, far, columns.at_end, columns.tails, len(rows))
+        return cls(seen, usual, needed, far, columns.at_end, columns.tails, drift, len(rows))
 
     def missed(self, box: Box) -> Floats:
         """Returns about the share of real new rows that pass each side of a box that holds the rows."""
         count, margins = _tail_rows(self._rows), np.maximum(box.sides - self.seen.sides, 0)
         scales = np.divide(margins, self._tails, out=np.full_like(margins, np.inf), where=self._tails > 0)
-        return np.asarray((1 + scales / count) ** -count / (self._rows + 1))
+        short = np.divide(
+            self._drift - margins, self._drift, out=np.zeros_like(margins), where=margins < self._drift
+        )
+        return np.asarray((1 + scales / count) ** -count / (self._rows + 1) + _DRIFTED_SHARE * short**2)
 
 
 def _tail_rows(rows: int) -> int:
@@ -108,13 +121,21 @@ def _drift(columns: Floats, labels: Ints | None) -> Floats:
     return np.where(means.var(axis=0) > share * centred.var(axis=1), np.ptp(means, axis=0), 0.0)
 
 
+def _shared_drift(drift: Floats, spans: Floats) -> Floats:
+    """Returns each feature's drift, which in a table that drifts is at least the mean share of its span."""
+    drifting = (drift > 0) & (spans > 0)
+    if drifting.sum() < max(2, _DRIFTING_FEATURES * len(drift)):
+        return drift
+    return np.maximum(drift, np.mean(drift[drifting] / spans[drifting]) * spans)
+
+
 def _usual_range(columns: _Columns) -> Box:
     """Returns the rows' range, widened for features that seldom or never changed, and so do not show theirs.
 
     A pixel that is seldom lit may be as bright as any other, and a constant 0 or 1 may be a flag.
     """
     seen = Box(columns.ends)
-    constant = seen.spans == 0
+    constant = seen.spans <= _ROUNDING_NOISE * np.abs(seen.high)
     usual = seen.grown(constant * _CONSTANT_ROOM * np.abs(seen.high))
     usual = usual.with_sides(constant & np.isin(seen.high, (0, 1)), Box(np.array([[0.0], [1.0]])))
     ranges = Counter(zip(*columns.ends[:, ~constant].tolist(), strict=True))
@@ -123,5 +144,7 @@ def _usual_range(columns: _Columns) -> Box:
             scale = np.array(ends)[:, None]
             rests_on_it = ((columns.ends == scale) & (columns.at_end > 1 / 2)).any(axis=0)
             of_its_kind = columns.whole | ~columns.whole[(columns.ends == scale).all(axis=0)].all()
-            usual = usual.with_sides(rests_on_it & of_its_kind & (columns.ends <= scale).all(axis=0), Box(scale))
+            usual = usual.with_sides(
+                rests_on_it & of_its_kind & (columns.ends <= scale).all(axis=0), Box(scale)
+            )
     return usual

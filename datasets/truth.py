@@ -107,7 +107,7 @@ def truth_of_classes(
     chosen = set()
     for name in normal or found.classes:
         if (index := find_class(name, found.classes)) is None:
-            raise InputError(f"--normal {quoted(name)} is not among the classes of {subject}: {names}")
+            raise InputError(f"--normal {quoted(name)} is not among the classes that {subject} has: {names}")
         chosen.add(index)
     scheme = LabelScheme(ANOMALY_CLASSES, "anomaly", tuple(found.classes[n] for n in sorted(chosen)))
     places = np.full(len(found.classes), UNLABELLED)

@@ -1,29 +1,28 @@
-"""Which column is the label where the user names none, and whether it holds classes or a quantity."""
+"""Which column is the label, where the user names none."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from ...common.arrays import Floats
 from ...common.errors import InputError
 from ...common.limits import MAX_CLASSES
 from ...common.text import fold, listed, quoted
-from ..labels import are_too_many, find_class, find_gaps, looks_continuous, number_groups
+from ..labels import find_class, find_gaps, looks_continuous, number_groups
 from ..quantities import (
     MOST_PLAIN_CLASSES,
     MOST_UNASKED_CLASSES,
-    NUMERIC_SHARE,
-    could_be_either,
-    judge_numbers,
 )
-from .cell_text import as_number, holds_booleans, is_class_name, is_integer, is_label_name
-from .columns import FEWEST_COUNTED_ROWS, is_index, is_timestamps, load_features
+from .cell_text import as_number, holds_booleans, is_class_name, is_label_name
+from .columns import FEWEST_COUNTED_ROWS, is_index, is_timestamps
 from .grid import CellGrid
 
+LEADING = 2
+"""So many columns may hold a label that comes first, since an id may stand before it."""
 _ROWS_A_CLASS = 5  # on average; in fewer rows, a measurement has few values too
-_LEADING = 2  # columns may hold a label that comes first, since an id may stand before it
-_COUNT_OR_AXIS = re.compile(r"\d+|(?<![a-z])[xyz](?![a-z])|[xyz]$")
+_ASIDE_NAME = re.compile(
+    r"(?:note|comment|remark|unit|operator|source|site|device|sensor|version|file|batch)s?"
+)
 
 
 def could_be_label(grid: CellGrid, column: int) -> bool:
@@ -33,10 +32,10 @@ def could_be_label(grid: CellGrid, column: int) -> bool:
 
 
 def holds_one_class(grid: CellGrid, column: int) -> bool:
-    return could_be_label(grid, column) and len(_classes_in(grid, column)) == 1
+    return could_be_label(grid, column) and len(classes_in(grid, column)) == 1
 
 
-def _classes_in(grid: CellGrid, column: int) -> list[str]:
+def classes_in(grid: CellGrid, column: int) -> list[str]:
     """Returns one spelling of each distinct label in a column."""
     texts, _ = grid.texts(column)
     given = [text.strip() for text, is_gap in zip(texts, find_gaps(texts), strict=True) if not is_gap]
@@ -50,7 +49,7 @@ def _looks_like_classes(grid: CellGrid, column: int) -> bool:
     """Whether a column holds a few words or whole numbers, each many times."""
     if not could_be_label(grid, column) or is_timestamps(grid.head[column]):
         return False
-    classes = _classes_in(grid, column)
+    classes = classes_in(grid, column)
     most = min(MOST_UNASKED_CLASSES, len(grid) // _ROWS_A_CLASS)
     return 1 < len(classes) <= most and not any((as_number(name) or 0) % 1 for name in classes)
 
@@ -68,17 +67,38 @@ def default_label(
         return holder
     if options.task == "anomaly":
         return _detector_label(grid, [each for each in columns if each not in kept], columns, pixels)
-    column = columns[-1] if options.task == "regression" else _class_column(grid, columns)
-    if options.task == "regression" or (options.task is None and not could_be_label(grid, column)):
+    if options.task == "regression":
+        return _quantity_column(grid, _without_notes(grid, columns))
+    column = _class_column(grid, columns)
+    if column == columns[-1] and (others := _without_notes(grid, columns)) != columns:
+        return default_label(grid, others, kept, pixels=pixels)
+    if options.task is None and not could_be_label(grid, column):
         return _quantity_column(grid, columns)
     is_guess = options.task is None and not options.normal and not is_label_name(grid.names[column])
-    if is_guess and holds_one_class(grid, column) and (leading := _leading_classes(grid, columns[:-1])):
-        raise InputError(
-            f"the last column, {grid.title(column)}, has only one class, and {grid.title(leading[0])} looks "
-            f"like a label. Pass --label {leading[0] + 1} to classify, or --label {column + 1} to learn what "
-            "is normal"
-        )
+    if is_guess and holds_one_class(grid, column):
+        _refuse_rivals(grid, column, columns[:-1])
     return column
+
+
+def _without_notes(grid: CellGrid, columns: Sequence[int]) -> Sequence[int]:
+    """Returns `columns` without a last one that says the same in every row, and is a note or a date."""
+    last = columns[-1]
+    is_aside = _ASIDE_NAME.fullmatch(fold(grid.names[last])) or is_timestamps(grid.head[last])
+    if len(columns) <= 2 or not is_aside or len(classes_in(grid, last)) > 1:
+        return columns
+    grid.notices.append(f"{grid.title(last)} is the same in every row, so it is not taken as the label")
+    return columns[:-1]
+
+
+def _refuse_rivals(grid: CellGrid, last: int, others: Sequence[int]) -> None:
+    """Refuses to detect anomalies by a `last` column of one class, if another looks more like the label."""
+    called = [each for each in others if is_label_name(grid.names[each])]
+    before = [each for each in others[-1:] if _stands_out(grid, each, others)]
+    for rival in (*called, *leading_classes(grid, others), *before):
+        raise InputError(
+            f"the last column, {grid.title(last)}, has only one class, and {grid.title(rival)} looks like a "
+            f"label. Pass --label {rival + 1} to predict that, or --label {last + 1} to learn what is normal"
+        )
 
 
 def _class_column(grid: CellGrid, columns: Sequence[int]) -> int:
@@ -108,8 +128,8 @@ def _worded(grid: CellGrid, columns: Sequence[int]) -> list[int]:
     return worded or [each for each in varied if holds_booleans(grid.head[each])]
 
 
-def _leading_classes(grid: CellGrid, columns: Sequence[int]) -> list[int]:
-    return [each for each in columns[:_LEADING] if _looks_like_classes(grid, each)]
+def leading_classes(grid: CellGrid, columns: Sequence[int]) -> list[int]:
+    return [each for each in columns[:LEADING] if _looks_like_classes(grid, each)]
 
 
 def _quantity_column(grid: CellGrid, columns: Sequence[int]) -> int:
@@ -130,7 +150,7 @@ def _holder_of_normal(grid: CellGrid, columns: Sequence[int]) -> int | None:
     for column in dict.fromkeys([*called[::-1], last, *worded]):
         if column in grid.spellings and column not in called and not could_be_label(grid, column):
             continue
-        classes = _classes_in(grid, column)
+        classes = classes_in(grid, column)
         if any(find_class(name, classes) is not None for name in grid.options.normal):
             if column != last:
                 grid.notices.append(f"took {grid.title(column)} as the label; --label names another")
@@ -143,13 +163,13 @@ def _detector_label(grid: CellGrid, free: Sequence[int], columns: Sequence[int],
     called = [each for each in free if is_label_name(grid.names[each]) and could_be_label(grid, each)]
     last = [] if pixels else [each for each in columns[-1:] if each in free]
     first = [] if pixels or grid.named else [each for each in columns[:1] if each in free]
-    suspects = [each for each in called if len(_classes_in(grid, each)) > 1]
+    suspects = [each for each in called if len(classes_in(grid, each)) > 1]
     suspects += [each for each in _worded(grid, free) if _looks_like_classes(grid, each)]
     suspects += [each for each in (*last, *first) if _stands_out(grid, each, columns)]
     for column in suspects[:1]:
         if grid.options.normal:
             return column  # `truth_of_classes` says that the name is none of its classes
-        number, names = column + 1, listed(map(quoted, _classes_in(grid, column)), 4)
+        number, names = column + 1, listed(map(quoted, classes_in(grid, column)), 4)
         keeping = f"; --keep {number} makes it a feature" * (column in grid.spellings)
         raise InputError(
             f"{grid.title(column)} looks like a label with several classes ({names}). Name the normal "
@@ -157,7 +177,7 @@ def _detector_label(grid: CellGrid, free: Sequence[int], columns: Sequence[int],
             + keeping
         )
     for column in (*called, *last) if len(columns) > 1 else ():
-        if holds_one_class(grid, column) and not (as_number(name := _classes_in(grid, column)[0]) or 0) % 1:
+        if holds_one_class(grid, column) and not (as_number(name := classes_in(grid, column)[0]) or 0) % 1:
             if column not in called:
                 grid.notices.append(f"took {grid.title(column)} as the label, with one class, {quoted(name)}")
             return column
@@ -168,94 +188,10 @@ def _stands_out(grid: CellGrid, column: int, columns: Sequence[int]) -> bool:
     """Whether a column looks like classes, and the others are not all just as coarse."""
     if len(columns) == 1 or not _looks_like_classes(grid, column):
         return False
-    count = len(_classes_in(grid, column))
+    count = len(classes_in(grid, column))
     usual = np.median([len(set(grid.head[each])) for each in columns if each != column])
     is_called = is_class_name(grid.names[column]) or fold(grid.layout.names[column]) == "y"
     return bool(is_called or (count <= MOST_PLAIN_CLASSES and 2 * count <= usual))
-
-
-def holds_quantity(grid: CellGrid, column: int, features: Mapping[int, Floats]) -> bool:
-    """Whether the label is a quantity and not classes. Refuses one that could be either, or is neither."""
-    options, is_guess = grid.options, grid.options.label is None
-    if options.task == "regression":
-        if is_guess:
-            _refuse_id(grid, column)
-        return True
-    if options.task or options.normal:
-        if are_too_many(len(_classes_in(grid, column)), len(grid)):
-            raise not_a_label(grid, column)
-        return False
-    name = grid.layout.names[column]
-    may_be_classes = not is_guess or is_class_name(name) or could_be_label(grid, column)
-    if (numbers := _numbers_to_judge(grid, column)) is None:
-        if not may_be_classes or looks_continuous(grid.texts(column)[0], len(grid)):
-            raise not_a_label(grid, column)
-        return False
-    verdict = judge_numbers(numbers, name, features.values())
-    if verdict == "classes" and may_be_classes:
-        return False
-    if is_guess:
-        _refuse_id(grid, column)
-    if verdict != "quantity":
-        more = f". {_label_advice(grid, column)}" * is_guess
-        raise could_be_either(f"the label, {grid.title(column)},", numbers, more)
-    if is_guess:
-        _check_unnamed_quantity(grid, column, [*features])
-    return True
-
-
-def _numbers_to_judge(grid: CellGrid, column: int) -> Floats | None:
-    """Returns a label's values, or None if it is words or so few whole numbers that it is plainly classes."""
-    if column not in grid.spellings:
-        return None
-    if could_be_label(grid, column):
-        texts, _ = grid.texts(column)
-        if len(texts) <= MOST_PLAIN_CLASSES and all(is_integer(text.strip()) for text in texts):
-            return None
-    numbers = grid.numbers([column])[column]
-    if (count := np.count_nonzero(~np.isnan(numbers))) >= NUMERIC_SHARE * len(grid):
-        return numbers
-    texts, codes = grid.texts(column)
-    return numbers if count >= NUMERIC_SHARE * np.sum(~find_gaps(texts)[codes]) > 0 else None
-
-
-def _refuse_id(grid: CellGrid, column: int) -> None:
-    """Refuses a column that was taken for the label by its place, if it counts or times the rows."""
-    if is_label_name(grid.names[column]):
-        return
-    notices = list(grid.notices)
-    reason = load_features(grid, sorted({column, *grid.used[:_LEADING]}), ())[1].get(column)
-    grid.notices[:] = notices
-    if reason in ("a row id", "a row index", "a timestamp"):
-        raise InputError(
-            f"the last column, {grid.title(column)}, looks like {reason}, which is no label. "
-            f"{_label_advice(grid, column)}. To learn from rows that are all normal, pass --task anomaly"
-        )
-
-
-def _check_unnamed_quantity(grid: CellGrid, column: int, features: Sequence[int]) -> None:
-    """Refuses to predict a last column that seems to be one more feature, or says that it will."""
-    if is_label_name(grid.names[column]):
-        return
-    leading = _leading_classes(grid, features)
-    # Names such as x3 and x4, or acc_y and acc_z, are those of a family of features.
-    family = {_COUNT_OR_AXIS.sub("*", fold(grid.layout.names[each])) for each in (*features[-1:], column)}
-    is_y = fold(grid.layout.names[column]) == "y" and not grid.is_recording
-    is_feature_like = len(family) == 1 and not is_y
-    is_called = [n for n in leading if is_class_name(grid.names[n]) or fold(grid.layout.names[n]) == "y"]
-    if (is_feature_like and (leading or grid.is_recording)) or is_called:
-        raise InputError(
-            f"the label, {grid.title(column)}, looks continuous, and may be one more feature. "
-            f"{_label_advice(grid, column)}. To predict the last column, pass --task regression; to learn "
-            "from rows that are all normal, --task anomaly"
-        )
-    other = (
-        f"if the classes are in {grid.title(leading[0])}, pass --label {leading[0] + 1}" if leading else ""
-    )
-    grid.notices.append(
-        f"the last column, {quoted(grid.names[column])}, is continuous, so this is regression; "
-        + (other or "--label names another label, and --task anomaly needs none")
-    )
 
 
 def optional_label(grid: CellGrid, last: int, features: list[int], needed: int) -> int | None:
@@ -282,7 +218,7 @@ def optional_label(grid: CellGrid, last: int, features: list[int], needed: int) 
     return None
 
 
-def _label_advice(grid: CellGrid, column: int) -> str:
+def label_advice(grid: CellGrid, column: int) -> str:
     rows = len(grid.head[column])
     others = [index for index in grid.used if index != column and len(set(grid.head[index])) < rows]
     likely = listed((grid.title(index) for index in others if could_be_label(grid, index)), 4)
@@ -293,9 +229,11 @@ def _label_advice(grid: CellGrid, column: int) -> str:
 
 def not_a_label(grid: CellGrid, column: int) -> InputError:
     held = listed(map(quoted, dict.fromkeys(grid.head[column])), 4)
+    other_task = ". To predict a quantity, pass --task regression"
+    if grid.options.normal or grid.options.task == "anomaly":
+        other_task = ". If every row is normal, pass --task anomaly with no --label"
     return InputError(
         f"the label, {grid.title(column)}, looks continuous or has too many classes (the limit is "
-        f"{MAX_CLASSES}): it holds {held}. {_label_advice(grid, column)}"
-        + (". To predict a quantity, pass --task regression" if column in grid.spellings else "")
-        + ("" if column in grid.spellings else grid.source.quote(grid.lines[0]))
+        f"{MAX_CLASSES}): it holds {held}. {label_advice(grid, column)}"
+        + (other_task if column in grid.spellings else grid.source.quote(grid.lines[0]))
     )

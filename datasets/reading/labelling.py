@@ -17,7 +17,8 @@ from .cell_text import is_class_name, is_label_name
 from .columns import FEWEST_COUNTED_ROWS
 from .faults import complete_rows, refuse_words
 from .grid import CellGrid
-from .label_column import holds_one_class, holds_quantity, not_a_label
+from .label_column import holds_one_class, not_a_label
+from .label_kind import holds_quantity
 
 
 class Rows(NamedTuple):
@@ -59,6 +60,11 @@ def rows_to_train(grid: CellGrid, values: Mapping[int, Floats], target: int | No
     )
     if truth.task == "classification" and options.task is None and target in grid.spellings:
         notices += fraction_notices(labels.classes)
+    counts = np.bincount(labels.indices)
+    lone = [n for n, name in enumerate(labels.classes) if counts[n] == 1 and name not in truth.normal]
+    if truth.task == "anomaly" and lone:
+        found = _locate(grid, labels, usable, lone)
+        notices.append(f"counted as anomalies, though a label of one row may be a slip: {found}")
     grid.notices += notices
     return Rows(usable, target, truth, groups)
 

@@ -100,6 +100,8 @@ def _label_by_name(grid: CellGrid, expected: Expected, features: Sequence[int]) 
     named = [index for index in called(grid.names, expected.label_name or "") if index in spare]
     last = None if expected.named else grid.used[-1]
     likely = [index for index in spare if is_label_name(grid.names[index]) or index == last]
+    if expected.task == "anomaly" and expected.label_name is None:  # its training table had no label to name
+        likely += [index for index in spare[::-1] if not called(expected.columns, grid.names[index])]
     return next(chain(named, (each for each in likely if _holds_labels(grid, each, expected.scheme))), None)
 
 

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...common.errors import InputError
-from ...common.limits import check_shape
 from ...common.names import find_each, find_name, find_names
 from ...common.progress import Progress
 from ...common.text import counted, listed, quoted
 from ...datasets.array_labels import spelled_labels
 from ...datasets.banknote import load_banknote
+from ...datasets.held_out import with_test_rows
 from ...datasets.labels import looks_continuous
 from ...datasets.options import TableOptions as TableOptions
 from ...datasets.quantities import several_targets
@@ -27,15 +27,12 @@ from ...datasets.relabelling import for_model, with_task
 from ...datasets.sample import load_sample
 from ...datasets.split import with_relations
 from ...datasets.table import (
-    TEST,
-    TRAIN,
     Relations,
     Table,
-    Times,
     rows_from_arrays,
     table_from_arrays,
 )
-from ...datasets.truth import LabelScheme, Truth
+from ...datasets.truth import LabelScheme
 from ..store.contents import Run
 from ..store.folder import StrPath
 
@@ -63,58 +60,12 @@ def ready_to_split(table: Table, options: TableOptions, progress: Progress) -> T
             table.normal,
         )
         test = expected_rows(source, labels, expected, options, progress, testing=True)
-        table = _with_test_rows(table, _with_test_labels(table, test, labelled=labels is not None))
+        if test.label_name is None and (labels is not None or getattr(source, "truth", None) is not None):
+            test = replace(test, label_name="label")  # which tells unusable labels from none
+        table = with_test_rows(table, test)
     if options.shuffle or options.window:
         return replace(table, relations=Relations())
     return with_relations(table)
-
-
-def _with_test_labels(table: Table, test: Table, *, labelled: bool) -> Table:
-    """Returns `test` with a label for each row, if `table` has labels. `labelled`: it came with some."""
-    if table.truth is None or test.has_truth.all():
-        return test
-    if (
-        table.task == "anomaly"
-        and table.label_name is None
-        and not (labelled or test.label_name or test.notices)
-    ):
-        notice = "it has no labels, so its rows are taken to be normal"
-        return replace(test.labelled(Truth.of_normal_rows(len(test), table.normal)), notices=(notice,))
-    cause = "a label that no other row has" if table.task == "classification" else "a row without a label"
-    scheme = LabelScheme(table.classes, table.task, table.normal)
-    raise InputError(
-        "; ".join(
-            [
-                f"--test {test.source} has {'no labels that can be used' if test.truth is None else cause}",
-                *test.notices,
-            ]
-        )
-        + f". The label of each test row must be {scheme.title}"
-    )
-
-
-def _with_test_rows(table: Table, test: Table) -> Table:
-    """Returns `table` followed by the rows of `test`, which has the same features and classes."""
-    check_shape(len(table) + len(test), len(table.features))
-    joined: dict[str, Any] = dict(vars(table.labelling.followed_by(test.labelling)))
-    if table.groups is not None:
-        own = np.zeros(len(test), dtype=np.int64) if test.groups is None else test.groups
-        joined["groups"] = np.append(table.groups, table.groups.max() + 1 + own)
-    if table.kept is not None or test.kept is not None:
-        kept = (np.ones(len(one), dtype=np.bool_) if one.kept is None else one.kept for one in (table, test))
-        joined["kept"] = np.concatenate([*kept])
-    unknown = np.full(len(test), np.nan)
-    ticks = test.clock.ticks if test.clock else unknown
-    return replace(
-        table,
-        values=np.vstack([table.values, test.values]),
-        parts=np.repeat([TRAIN, TEST], [len(table), len(test)]),
-        clock=table.clock and replace(table.clock, ticks=np.append(table.clock.ticks, ticks)),
-        times=table.times and Times(table.times.title, np.append(table.times.keys, unknown)),
-        relations=None,
-        notices=(*table.notices, *(f"{test.source}: {notice}" for notice in test.notices)),
-        **joined,
-    )
 
 
 def label_scheme(run: Run) -> LabelScheme:

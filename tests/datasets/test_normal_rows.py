@@ -55,6 +55,11 @@ def test_one_class_is_anomaly_detection_with_a_notice(tmp_path):
         assert noticed(table, "only one class", "anomaly detection")
 
 
+def test_an_anomaly_s_label_that_may_be_a_slip_is_named(tmp_path):
+    table = read(save(tmp_path, cells(columns=(*VALUES.T, ["idle.", *STATES[1:]]))), normal="idle")
+    assert noticed(table, "slip", "'idle.' (line 2)")
+
+
 def test_a_class_that_dropping_rows_leaves_alone_is_no_anomaly_detection(tmp_path):
     heat = np.where(STATES == "idle", VALUES[:, 2].astype(str), "")
     with pytest.raises(InputError, match="removed the class"):
@@ -153,7 +158,7 @@ def test_a_test_file_of_anomalies_alone_leaves_the_normal_rows_to_be_split(tmp_p
 def test_test_rows_may_have_labels_where_the_training_rows_have_none(tmp_path):
     train, test = (
         save(tmp_path, cells(NAMES, VALUES.T + 1)),
-        save(tmp_path, cells((*NAMES, "label")), "test.csv"),
+        save(tmp_path, cells(), "test.csv"),
     )
     table = read(train, task="anomaly", normal="idle", test=test)
     assert np.array_equal(table.labels[ROWS:], STATES != "idle")

@@ -135,7 +135,7 @@ def test_a_bad_target_in_an_array_is_named(cell, fault):
     [
         (cells(None, (np.arange(ROWS) % 2, *VALUES.T)), {}, "--label; few distinct values are in column 1"),
         (cells(("y", "a1", "a2", "a3"), (np.arange(ROWS) % 3, *VALUES.T)), {}, "one more feature"),
-        (cells(None, (np.arange(ROWS) % 3, *VALUES.T, [0] * ROWS)), {}, "--label 1 to classify"),
+        (cells(None, (np.arange(ROWS) % 3, *VALUES.T, [0] * ROWS)), {}, "--label 1 to predict"),
         (cells((*NAMES, "id"), (*VALUES.T, np.arange(ROWS) * 7 + 500)), {}, "a row id"),
         (cells(None, (*VALUES.T, range(ROWS))), {"task": "regression"}, "a row id"),
         (cells((*NAMES, "time"), (*VALUES.T, np.arange(ROWS) / 8)), {}, "a timestamp"),
@@ -166,6 +166,14 @@ def test_several_targets_are_refused(tmp_path):
         "train", path, "-o", tmp_path / "out", "--label", "heat", "--label", "power", status=2
     ).err
     assert "several labels" in said and "'heat', 'power'" in said
+
+
+@pytest.mark.parametrize(("name", "cell"), [("Notes", "checked"), ("taken", "2024-03-01")])
+@pytest.mark.parametrize("task", [None, "regression"])
+def test_a_constant_note_after_the_target_is_no_class(tmp_path, name, cell, task):
+    rows = cells((*NAMES, "power", name), (*VALUES.T, TARGETS, [cell] * ROWS))
+    table = read_table(save(tmp_path, rows), task=task)
+    assert np.array_equal(table.targets, TARGETS) and table.features == NAMES
 
 
 def test_a_name_with_a_comma_is_one_label(tmp_path):

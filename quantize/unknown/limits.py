@@ -81,7 +81,7 @@ class Limiter:
     def checked(self, fixed: FixedModel, *, met: bool = True) -> tuple[FixedModel, list[Notice]]:
         """Returns the circuit with its limits, and any warning. `met` is whether it meets its goal."""
         if not self._wanted:
-            return fixed.unchecked, []
+            return fixed, []
         box = self._faithful_box(fixed) if met and not self._options.label_only else self._clamping_box(fixed)
         return msgspec.structs.replace(fixed, unknown=self._written(box)), list(self._notices(box))
 

@@ -29,6 +29,7 @@ class Sizer:
 
     def __init__(self, options: QuantizeOptions, pricing: Pricing) -> None:
         self.front_end, self._core_cells = cache(pricing.front_cells), pricing.core_cells
+        self.budget_advice = pricing.budget_advice
         self._most = max(_WORTH_PRICING, options.max_cells or 0) if options.label_only else _QUICK_TO_PRICE
         self._priced: dict[int, Attempt] = {}
 
@@ -95,7 +96,10 @@ def most_accurate(attempts: Sequence[Attempt], max_cells: int, tie: float, sizer
         ranked = [one for one in ranked if one is not best]
     sizes = [sizer.priced(one).cells for one in possible]
     smallest = f"; the smallest found takes about {min(sizes)}" if sizes else ""
-    raise InputError(f"--max-cells {max_cells} is too small for any circuit that reads its inputs{smallest}")
+    raise InputError(
+        f"--max-cells {max_cells} is too small for any circuit that reads its inputs{smallest}"
+        f"{sizer.budget_advice}"
+    )
 
 
 def pareto_front(attempts: Sequence[Attempt], chosen: Attempt, sizer: Sizer) -> list[Attempt]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..common.errors import InputError
 from ..common.progress import Progress
 from ..train.model import FloatModel
+from .detector import search as centres
 from .kernel import search as kernel
 from .network import search as network
 from .network.rounding import plain
@@ -35,6 +36,7 @@ def _logic_candidates(problem: Problem, progress: Progress) -> list[Attempt]:
 
 # They run in this order. The parallel network's search is last, to skip the sizes that the others have won.
 FAMILIES = (
+    CircuitFamily("network", centres.candidates, follows="centres"),
     CircuitFamily("network", plain.serial_candidates, follows="network"),
     CircuitFamily("logic", _logic_candidates, learns=True, gives_values=False),
     CircuitFamily("trees", trees.candidates, follows="trees", learns=True),

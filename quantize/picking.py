@@ -24,6 +24,8 @@ def pick_circuit(rows: PreparedRows, search: SearchSummary, kept: Sequence[KeptC
     # A quick estimate may come to the same size, but the search lists the circuits that it kept first.
     place = next((n for n, one in enumerate(search.candidates) if one.logic_cells == cells), None)
     notices = [one for one in search.notices if one.code == "input-range"]
+    checked, unknown_notices = rows.limiter.checked(circuit.model)
+    notices += unknown_notices
     if circuit.loss:
         remedy = next((f"; --pick {one.logic_cells} keeps it" for one in kept if one.loss is None), "")
         notices.append(warning("picked-less-accurate", f"in the picked circuit, {circuit.loss}{remedy}"))
@@ -40,4 +42,4 @@ def pick_circuit(rows: PreparedRows, search: SearchSummary, kept: Sequence[KeptC
         logic_cells=circuit.logic_cells,
         max_cells=None,
     )
-    return Quantization(circuit.model, summary, tuple(kept))
+    return Quantization(checked, summary, tuple(kept))

@@ -23,6 +23,11 @@ class Pricing:
     streamed_features: ClassVar[bool] = False
     """Whether they come one a clock. The serial core then keeps up, so it competes for every model."""
 
+    @property
+    def budget_advice(self) -> str:
+        """What to add to an error that `--max-cells` is too small."""
+        return ""
+
     def front_cells(self, features: Sequence[int]) -> int:
         """Returns the cells that compute the features with these indices."""
         return 0

@@ -17,6 +17,7 @@ from ..train.model import FloatModel
 from ..train.warping import Warps
 from . import choice
 from .choice import Sizer
+from .detector.setting import with_room_to_alarm
 from .families import families_for
 from .goals.domain import Domain
 from .goals.fidelity import fidelity_over
@@ -26,6 +27,7 @@ from .options import MIN_CELLS, QuantizeOptions
 from .pricing import Pricing
 from .problem import Attempt, Problem
 from .results import Fidelity, KeptCircuit, ParetoPoint, Quantization, SearchSummary
+from .unknown.limits import Limiter
 
 _FRESH_PROBES = 100_000
 _NEAR = 2  # an error ratio that a longer search usually removes
@@ -50,9 +52,10 @@ class PreparedRows:
         self.values = x = x if within else model.clamp(x)
         self.rows = rows_for(model, x, labels)
         clamped = [bound.feature for bound in model.bounds]
-        self.domain = Domain.of(
-            model.features, x, options, self.rows.classes, clamped, pricing.integer_features
-        )
+        domain = Domain.of(model.features, x, options, self.rows.strata, clamped, pricing.integer_features)
+        self.limiter = Limiter(model, x, self.rows.labels, domain, options)
+        domain = self.limiter.domain
+        self.domain = with_room_to_alarm(domain, model, x) if model.detects else domain
         self.model, self.options = msgspec.structs.replace(model, bounds=()), options  # the inputs now clamp
 
     def fidelity(self, fixed: FixedModel) -> list[Fidelity]:
@@ -132,6 +135,7 @@ def quantize(
 
     met = bool(options.max_cells) or best.verdict.met
     fitted, probes = prepared.fidelity(best.model)
+    checked, unknown_notices = prepared.limiter.checked(best.model, met=met)
     summary = SearchSummary(
         goal="smallest" if options.label_only else "faithful",
         tolerance=options.tolerance,
@@ -145,6 +149,7 @@ def quantize(
         notices=(
             *(warning("input-range", text) for text in domain.notices(x)),
             *(warning("low-effort", text) for text in _effort_notice(attempts, chosen, best.cells, options)),
+            *unknown_notices,
             *([] if met else [unfit("goal-missed", goal.shortfall(best.model))]),
         ),
         family=best.family,
@@ -158,7 +163,7 @@ def quantize(
         deviation=goal.deviation,
     )
     kept = tuple(_kept(one, goal) for one in priced) if pareto else ()
-    return Quantization(best.model, summary, kept)
+    return Quantization(checked, summary, kept)
 
 
 def dropped_features(fixed: FixedModel) -> tuple[str, ...]:
@@ -173,7 +178,7 @@ def _first_budget(options: QuantizeOptions, features: int, sizer: Sizer) -> int 
     if max_cells < least + MIN_CELLS:
         raise InputError(
             f"--max-cells {max_cells} is too small: with its front end, no circuit has under "
-            f"{least + MIN_CELLS} {options.chip.unit}s"
+            f"{least + MIN_CELLS} {options.chip.unit}s{sizer.budget_advice}"
         )
     return max(max_cells - sizer.front_end(range(features)), min(max_cells - least, _FEW_CELLS))
 

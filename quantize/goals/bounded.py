@@ -45,7 +45,7 @@ class BoundedGoal(Goal):
 
     def _add_probes(self, tolerance: float, rng: np.random.Generator) -> None:
         """Adds the uniform probes to the points, and sets what is allowed at each."""
-        self.points = np.vstack([self.points, self.domain.uniform(_UNIFORM, rng)])
+        self.points = np.vstack([self.points, self.domain.probes(_UNIFORM, rng)])
         counts = [len(self.rows), JITTERED, _UNIFORM]
         self.tolerance = tolerance
         self.allowed = tolerance * np.repeat([1, JITTER_ALLOWANCE, UNIFORM_ALLOWANCE], counts)

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -46,14 +47,22 @@ class GoalRows(ABC):
         return slice(self.fitted if self.held else 0, len(self))
 
     @property
-    def classes(self) -> Ints | None:
-        """Each row's class, if the labels are classes."""
-        return None
+    @abstractmethod
+    def strata(self) -> Ints:
+        """Each row's class or, for a quantity, a stand-in that groups like values."""
 
     @property
     def tie(self) -> float:
         """The largest difference in accuracy that is no reason to prefer a circuit."""
         return 0.0
+
+    def holding_out(self, count: int | None, rng: np.random.Generator) -> Self:
+        """Returns the rows with the last `count` held out, or else a random share of each stratum."""
+        if count is not None:
+            return replace(self, held=count)
+        held = assign_stratified(self.values, self.strata, (1 - HELD_SHARE, HELD_SHARE), rng)
+        order = np.argsort(held, kind="stable")
+        return replace(self, values=self.values[order], labels=self.labels[order], held=int(held.sum()))
 
     @abstractmethod
     def thinned(self, most: int, rng: np.random.Generator, held_wanted: int = 0) -> "GoalRows":
@@ -88,7 +97,7 @@ class ClassRows(GoalRows):
         return cls(values, array.astype(np.int64), np.ones(count), labelled=labels is not None)
 
     @property
-    def classes(self) -> Ints:
+    def strata(self) -> Ints:
         return self.labels
 
     @property
@@ -105,14 +114,6 @@ class ClassRows(GoalRows):
         labels = self.labels[: self.fitted]
         targets = labels[:, None] == np.arange(len(self.class_weights))
         return telling_features(self.values[: self.fitted], targets, self.class_weights[labels], count, seed)
-
-    def holding_out(self, count: int | None, rng: np.random.Generator) -> "ClassRows":
-        """Returns the rows with the last `count` held out or, with no count, a random share of each class."""
-        if count is not None:
-            return replace(self, held=count)
-        held = assign_stratified(self.values, self.labels, (1 - HELD_SHARE, HELD_SHARE), rng)
-        order = np.argsort(held, kind="stable")
-        return replace(self, values=self.values[order], labels=self.labels[order], held=int(held.sum()))
 
     def weighted(self, factors: Floats) -> "ClassRows":
         """Returns the rows with each class's weight times its factor, scaled to a mean of 1."""

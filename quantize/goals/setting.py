@@ -1,4 +1,4 @@
-"""Sets the goal that the options ask for, for a classifier or a regressor."""
+"""Sets the goal that the options ask for, for a classifier, a detector or a regressor."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ...common.arrays import Floats
 from ...train.model import DenseLayer, FloatModel
+from ..detector.setting import detector_goal
 from ..options import QuantizeOptions
 from .domain import Domain
 from .faithful import Faithful
@@ -45,6 +46,8 @@ def set_goal(
     if isinstance(rows, ValueRows):
         return _value_goal(model, domain, rows, options, held_out)
     assert isinstance(rows, ClassRows)
+    if model.detects:
+        return detector_goal(model, domain, rows, options, held_out)
     stage, teacher = OutputStage.of(model, options), _rescaled(model, model.cut, 1.0)
     if not options.label_only:
         return Faithful(teacher, domain, rows, stage, options), rows

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from ....common.arrays import Floats, Ints
 from ....common.errors import InputError
+from ....datasets.strata import target_strata
 from ....train.model import FloatModel
 from ...relevance import telling_features
-from ..rows import HELD_SHARE, GoalRows
+from ..rows import GoalRows
 
 _ROUNDING_NOISE = 16  # units in the last place, by which a constant can vary after a few sums
 _SQUARE_DEVIATION = 2  # of a squared error, over its mean: 1.4 for a Gaussian, and real tails are heavier
@@ -42,12 +43,9 @@ class ValueRows(GoalRows):
         with np.errstate(over="ignore"):
             return cls(values, labels, float(labels.std()), labelled=targets is not None)
 
-    def holding_out(self, count: int | None, rng: np.random.Generator) -> "ValueRows":
-        """Returns the rows with the last `count` held out or, with no count, a random share."""
-        if count is not None:
-            return replace(self, held=count)
-        order, count = rng.permutation(len(self)), int(HELD_SHARE * len(self))
-        return replace(self, values=self.values[order], labels=self.labels[order], held=count)
+    @property
+    def strata(self) -> Ints:
+        return target_strata(self.labels)
 
     def thinned(self, most: int, rng: np.random.Generator, held_wanted: int = 0) -> "ValueRows":
         if len(self) <= most:

@@ -106,10 +106,10 @@ def show_quantization(run: Run) -> None:
     _show_verdict(run)
     widths = [f"{field.name} {field.bits}" for field in run.fixed_model.inputs if field.bits]
     say(f"Input bits: {listed(widths, 12) or 'none'}")
-    for sentence in sections.dropped(search := run.quantization.search):
+    for sentence in sections.dropped(run):
         say(sentence)
     _show_classes(run)
-    if search.front:
+    if run.quantization.search.front:
         _show_pareto_front(run)
     say("\nFixed-point against float", "bold")
     view = view_of(run)
@@ -141,7 +141,7 @@ def show_comparison(run: Run) -> None:
     measured = record.float_metrics, record.fixed_metrics, record.hardware_metrics
     for measure in view.headline:
         if figures := [
-            (part, f"{metrics.rows:,}", *(measure.text(one[part]) for one in measured))
+            (part, f"{view.rows_behind(measure, metrics):,}", *(measure.text(one[part]) for one in measured))
             for part, metrics in record.float_metrics.items()
             if measure.of(metrics) is not None
         ]:

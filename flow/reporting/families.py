@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 from ...common.text import counted
+from ...spec.model import FixedModel
+from ...spec.ops import Square
 from ...train.detection.layer import CentresLayer
 from ...train.model import FloatModel, RbfLayer
 from ...train.trees.layer import TreeLayer
@@ -40,3 +42,8 @@ def describe_model(model: FloatModel) -> str:
 def has_margins(model: FloatModel) -> bool:
     """Returns whether the scores are an SVM's, with margins at 1 and -1."""
     return model.head == "margin" and not (model.is_forest or model.detects)
+
+
+def has_squares(fixed: FixedModel) -> bool:
+    """Returns whether a circuit measures distances, as only a rounded kernel or set of centres does."""
+    return any(isinstance(op, Square) for op in fixed.ops)

@@ -27,6 +27,8 @@ class Measure(NamedTuple):
     """Its name in the metrics, and in the other records that hold it."""
     title: str
     spell: Callable[[float], str] = "{:.3f}".format
+    noun: str = ""
+    """Its name in a plot's title, for one that a search may judge by."""
 
     @property
     def is_share(self) -> bool:
@@ -44,6 +46,6 @@ class Measure(NamedTuple):
         return "-" if (value := self.of(record)) is None else self.spell(value)
 
 
-ACCURACY = Measure("accuracy", "accuracy", percent)
+ACCURACY = Measure("accuracy", "accuracy", percent, "accuracy")
 AUC = Measure("auc", "AUC")
-RMSE = Measure("rmse", "RMSE", significant)
+RMSE = Measure("rmse", "RMSE", significant, "RMSE")

@@ -14,8 +14,8 @@ from . import families, front, rows, sections, summary, unknown, verdict, warnin
 from .front_views import front_view
 from .media import MEDIA
 from .notebook import with_code
-from .plots.curves import draw_agreement, draw_history
-from .plots.network import draw_input_usage, draw_network
+from .plots.curves import draw_history
+from .plots.network import draw_centres, draw_input_usage, draw_network
 from .plots.samples import draw_listed
 from .plots.search import draw_search
 from .plots.style import Plot, house_style
@@ -91,10 +91,12 @@ def _draw_figures(view: TaskView, answers: rows.Answers) -> dict[str, Plot]:
         fixed = run.fixed_model
         if usage := draw_input_usage(fixed, None if run.front or not run.warps else run.warps.shape):
             plots["inputs"] = usage
+        elif run.float_model.family == "centres" and families.has_squares(fixed):
+            plots["network"] = draw_centres(fixed)
         else:
             plots["network"] = draw_network(fixed, view.score_titles)
         if fixed.readout:
-            plots["agreement"] = draw_agreement(view, answers)
+            plots["agreement"] = view.draw_agreement(answers)
         plots |= draw_search(view)
         plots |= draw_listed(run, answers, answers.where(answers.unknown), "unknown", "Unknown input")
     return plots

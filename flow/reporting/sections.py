@@ -9,17 +9,18 @@ import numpy as np
 
 from ...common.arrays import Floats
 from ...common.text import command, counted, listed
-from ...quantize.results import SearchSummary
 from ...sim.proof.scope import CLASSIFIER_CLAIM, FRONT_SIMULATED
 from ...spec.decision import Argmax, Index, Sign
 from ...spec.dispatch import rule_for
 from ...spec.formats import InputFormat, Range
 from ...spec.model import FixedModel
 from ...spec.ops import Dense, Lookup, Op, Relu, Requantize, Square, Threshold, TruthTable
+from ...spec.unknown import Regions
 from ..store.arrays import CIRCUITS
 from ..store.contents import Run
 from ..store.records import ProofRecord, TrialRecord
 from .measures import Measure, readable
+from .tasks import view_of
 
 MOST_FEATURES = 100
 """With more, a table is wide: the page would be too long if it listed them, or each listed row's values."""
@@ -108,9 +109,17 @@ def op_view(op: Op) -> OpView:
     return rule_for(op, _OP_VIEWS, "the report")
 
 
-def dropped(search: SearchSummary) -> list[str]:
+def dropped(run: Run) -> list[str]:
     """Returns sentences that name the features and the neurons that the circuit does without."""
-    groups = {"Features dropped": search.dropped_features}
+    assert run.quantization is not None
+    search, check, names = run.quantization.search, run.fixed_model.unknown, run.float_model.features
+    checked = {names[index] for index in check.features} if isinstance(check, Regions) else set()
+    groups = {
+        "Features dropped": tuple(name for name in search.dropped_features if name not in checked),
+        "Features that only the check for unknown input reads": tuple(
+            name for name in search.dropped_features if name in checked
+        ),
+    }
     for number, layer in enumerate(search.dropped_neurons, 1):
         groups[f"Neurons dropped from hidden layer {number}"] = tuple(map(str, layer))
     return [f"{title}: {_some(names)}." for title, names in groups.items() if names]
@@ -184,7 +193,7 @@ def pareto_note(run: Run) -> str:
             f" The chosen circuit, of {run.quantization.search.logic_cells:,} {run.target.unit}s, is not "
             "listed: the search judges on all its rows, and a smaller circuit does better on these."
         )
-    return note
+    return f"{note} {view_of(run).explain_search_measure()}".rstrip()
 
 
 def reported_proof(run: Run) -> ProofRecord | None:
@@ -209,5 +218,5 @@ def proof_heading(run: Run) -> str:
         return "Not proved"
     reading = " as Yosys reads it" if proof.edited else ""
     if run.front:
-        return f"The classifier is proved{reading}, and the front end is simulated"
+        return f"The {view_of(run).noun} is proved{reading}, and the front end is simulated"
     return f"Proved{reading}"

@@ -1,10 +1,9 @@
 """The sentences that say what a run is: its data, its model and its circuit."""
 
 from ...common.text import counted
-from ...spec.ops import Square
 from ..store.contents import Run
 from ..store.records import PARTS
-from .families import CIRCUIT_FAMILIES, describe_model
+from .families import CIRCUIT_FAMILIES, describe_model, has_squares
 from .media import MEDIA
 from .tasks import view_of
 from .warnings import sentence
@@ -18,8 +17,7 @@ def describe_result(run: Run) -> str:
     model, search = run.float_model, run.quantization and run.quantization.search
     if not search or search.goal != "smallest" or search.bits or search.family == model.family == "network":
         return describe_model(model)
-    is_kernel = any(isinstance(op, Square) for op in run.fixed_model.ops)
-    return describe_model(model) if is_kernel else CIRCUIT_FAMILIES[search.family].title
+    return describe_model(model) if has_squares(run.fixed_model) else CIRCUIT_FAMILIES[search.family].title
 
 
 def describe_circuit(run: Run) -> str:

@@ -39,6 +39,8 @@ class TaskView(ABC):
     """The figures of the verdict. The first stands alone where there is room for only one."""
     measures: ClassVar[tuple[Measure, ...]]
     """The columns of the table of metrics."""
+    noun: ClassVar[str]
+    """What the circuit is, apart from any front end."""
     history_measure: ClassVar[Measure]
     """What the `accuracy` curves of training hold."""
     smallest_goal: ClassVar[str]
@@ -107,6 +109,10 @@ class TaskView(ABC):
     def search_measure(self) -> Measure:
         """What the search judges a circuit by."""
 
+    def explain_search_measure(self) -> str:
+        """Returns a sentence on `search_measure`, if its title is not enough."""
+        return ""
+
     @property
     @abstractmethod
     def loss_caption(self) -> str: ...
@@ -133,6 +139,10 @@ class TaskView(ABC):
     def fidelity_words(self) -> list[str]:
         """Returns sentences that explain those titles."""
         return []
+
+    def rows_behind(self, measure: Measure, metrics: Any) -> int:
+        """Returns how many of the rows of `metrics` count towards one of `headline`."""
+        return int(metrics.rows)
 
     def remarks(self) -> list[str]:
         """Returns sentences to go under the table of the float model's metrics."""
@@ -165,6 +175,10 @@ class TaskView(ABC):
     @abstractmethod
     def draw(self, pair: tuple[int, ...], answers: "Answers") -> dict[str, Plot]:
         """Returns the task's own plots, by the names of their files."""
+
+    @abstractmethod
+    def draw_agreement(self, answers: "Answers") -> Plot:
+        """Returns the plot of the circuit's values against the float model's."""
 
     def script_settings(self) -> dict[str, Any]:
         """Returns what `scripts` must know of the run."""

@@ -88,8 +88,8 @@ def _why_no_check(run: Run) -> str:
         return "an earlier release made this circuit, so any input gets an answer; `quantize` adds the check"
     if not asked:
         return "--no-unknown left the check out, so any input gets an answer"
-    if run.float_model.detects:
-        return "a faithful detector needs no check, since far input raises the alarm"
+    if run.float_model.encloses:
+        return "this detector needs no check, since far input raises the alarm"
     return "the rows gave nothing to check, so any input gets an answer"
 
 

@@ -77,10 +77,11 @@ def _proof(run: Run) -> Finding:
     if not proof.proved:
         return Finding("Proved", "NO", proof.reason or proof.method, "bad")
     if run.front:
-        detail = "the classifier is proved for every input; the front end is only simulated"
+        part = f"the {view_of(run).noun}"
+        detail = f"{part} is proved for every input; the front end is only simulated"
         if not proof.edited:
-            return Finding("Proved", "yes, the classifier", detail, "good")
-        return Finding("Proved", "the classifier, as Yosys reads it", f"core.v was edited: {detail}", "open")
+            return Finding("Proved", f"yes, {part}", detail, "good")
+        return Finding("Proved", f"{part}, as Yosys reads it", f"core.v was edited: {detail}", "open")
     if proof.edited:
         detail = "core.v was edited: it equals the fixed-point model in Yosys's reading"
         return Finding("Proved", "yes, as Yosys reads it", detail, "open")
@@ -130,7 +131,7 @@ def _depth(run: Run) -> str:
     depth = run.quantization.depth if run.quantization else None
     if not depth or (run.export and run.export.core == "serial"):
         return ""
-    return f"; the classifier is {counted(depth, 'lookup table')} deep in one stage"
+    return f"; the {view_of(run).noun} is {counted(depth, 'lookup table')} deep in one stage"
 
 
 def _latency(run: Run) -> Finding:

@@ -5,6 +5,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ....common.arrays import Ints
 from ....common.text import counted
+from ....quantize.goals.fidelity import MARGIN_CLIP
 from ....train.tasks.metrics import ranking, roc_points
 from ...store.contents import Run
 from ..families import has_margins
@@ -23,6 +24,7 @@ from ..plots.style import (
     short,
 )
 from ..rows import Answers
+from ..task_view import TaskView
 from .boundary import draw_boundary
 
 _MOST_CURVES = 10
@@ -98,6 +100,28 @@ def _draw_margins(run: Run, answers: Answers) -> Plot:
     shown = counted(len(rows), "row" if len(rows) == len(labels) else "sampled row")
     caption = f"Every feature counts here. Of {shown}, {wrong.sum():,} on the wrong side of the boundary."
     return finish(figure, "Scores against the margins", caption)
+
+
+def draw_agreement(view: TaskView, answers: Answers) -> Plot:
+    assert answers.circuit_values is not None
+    quantity, tolerance = view.error_name, view.tolerance
+    shown = np.random.default_rng(0).permutation(len(answers.float_values))[:MOST_POINTS]
+    x, y, worst = answers.float_values, answers.circuit_values, answers.worst
+    ends = np.array([0.0, 1.0] if quantity == "probability" else [x.min(), x.max()])
+
+    figure, axes = new_axes(height=4.0)
+    axes.fill_between(
+        ends, ends - tolerance, ends + tolerance, color="#d3ebe6", label=f"within {tolerance:g}"
+    )
+    axes.plot(ends, ends, color=SOFT, linewidth=0.7)
+    axes.scatter(x[shown], y[shown], s=9, color=ACCENT, alpha=0.6, linewidths=0, label="rows")
+    axes.scatter(x[worst], y[worst], s=34, facecolors="none", edgecolors=BAD, label="furthest apart")
+    axes.set(xlabel=f"float {quantity}", ylabel=f"circuit's {quantity}")
+    axes.legend(loc="upper left")
+    caption = "A point for each row." if len(shown) == len(x) else f"A sample of {len(shown):,} rows."
+    if np.abs(x).max() == MARGIN_CLIP:
+        caption += f" Scores are clipped to \N{PLUS-MINUS SIGN}{MARGIN_CLIP:g}."
+    return finish(figure, f"Hardware against software {quantity}", caption)
 
 
 def _draw_raw_samples(run: Run, answers: Answers) -> dict[str, Plot]:

@@ -38,6 +38,7 @@ class ClassifierView(TaskView):
         Measure("f1", "F1"),
         AUC,
     )
+    noun = "classifier"
     history_measure = ACCURACY
     smallest_goal = "the smallest circuit that keeps the accuracy"
     budget_goal = "the most accurate circuit"
@@ -157,8 +158,9 @@ class ClassifierView(TaskView):
         return f"label ({self.error_name})", line
 
     def telling_pair(self) -> tuple[int, ...]:
-        values, weights = training_sample(self.run), np.ones(len(self.model.classes))
-        return tuple(telling_features(values, self.model.predict(values), weights, 2, 0).tolist())
+        rows = training_sample(self.run)
+        labels = np.eye(len(self.model.classes))[self.model.predict(rows)]
+        return tuple(telling_features(rows, labels, np.ones(len(rows)), 2, 0).tolist())
 
     def examples(self, answers: Answers) -> tuple[Ints, list[str]]:
         """Returns a row of each class."""
@@ -171,3 +173,8 @@ class ClassifierView(TaskView):
         from .plots import draw_classification
 
         return draw_classification(self.run, pair, answers, "--threshold")
+
+    def draw_agreement(self, answers: Answers) -> Plot:
+        from .plots import draw_agreement
+
+        return draw_agreement(self, answers)

@@ -39,8 +39,9 @@ class DetectorView(ClassifierView):
     metrics = DetectionMetrics
     headline = (_FALSE_ALARMS, _DETECTED)
     measures = (_FALSE_ALARMS, _DETECTED, AUC)
-    smallest_goal = "the smallest circuit that keeps the float model's alarms"
-    budget_goal = "the circuit that follows the float model's alarms best"
+    noun = "detector"
+    smallest_goal = "the smallest circuit that keeps the float model's alarm"
+    budget_goal = "the best detection"
     unknown_clause = "which count neither as alarms nor as normal"
 
     @property
@@ -55,8 +56,14 @@ class DetectorView(ClassifierView):
 
     @property
     def search_measure(self) -> Measure:
-        return ACCURACY._replace(
-            title="agreement with float" if self.search.goal == "faithful" else "made-up anomalies detected"
+        if self.search.goal == "faithful":
+            return ACCURACY._replace(title="agreement with float", noun="agreement")
+        return ACCURACY._replace(title="made-up anomalies detected", noun="detection")
+
+    def explain_search_measure(self) -> str:
+        return (
+            "The search sees no real anomaly: it makes some up, many of them close to the threshold. A "
+            "circuit's share of those is scaled down if it raises too many false alarms."
         )
 
     @property
@@ -86,6 +93,9 @@ class DetectorView(ClassifierView):
                 else Finding(title, "not measured", lack, "open")
             )
         return found
+
+    def rows_behind(self, measure: Measure, metrics: Metrics) -> int:
+        return metrics.sizes[self.headline.index(measure)]
 
     def remarks(self) -> list[str]:
         remarks = [

@@ -1,15 +1,11 @@
-"""The training curves, and the plot of the circuit against the float model."""
+"""The training curves."""
 
-import numpy as np
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
-from ....quantize.goals.fidelity import MARGIN_CLIP
 from ....train.fitting import History
 from ..families import has_margins
-from ..rows import Answers
 from ..task_view import TaskView
-from .slices import fit_ticks
-from .style import ACCENT, BAD, MOST_POINTS, SOFT, WARM, Plot, finish, new_axes
+from .style import ACCENT, SOFT, WARM, Plot, finish, new_axes
 
 
 def draw_history(view: TaskView, history: History, step: str) -> dict[str, Plot]:
@@ -48,26 +44,3 @@ def draw_history(view: TaskView, history: History, step: str) -> dict[str, Plot]
         caption = "What the SVM minimises: the hinge loss plus the penalty on the weights."
         plots["cost"] = curves({"training": history.cost}, "cost", caption)
     return plots
-
-
-def draw_agreement(view: TaskView, answers: Answers) -> Plot:
-    assert answers.circuit_values is not None
-    quantity, tolerance = view.error_name, view.tolerance
-    shown = np.random.default_rng(0).permutation(len(answers.float_values))[:MOST_POINTS]
-    x, y, worst = answers.float_values, answers.circuit_values, answers.worst
-    ends = np.array([0.0, 1.0] if quantity == "probability" else [x.min(), x.max()])
-
-    figure, axes = new_axes(height=4.0)
-    if view.search.goal == "faithful":
-        band = ends - tolerance, ends + tolerance
-        axes.fill_between(ends, *band, color="#d3ebe6", label=f"within {tolerance:.4g}")
-    axes.plot(ends, ends, color=SOFT, linewidth=0.7)
-    axes.scatter(x[shown], y[shown], s=9, color=ACCENT, alpha=0.6, linewidths=0, label="rows")
-    axes.scatter(x[worst], y[worst], s=34, facecolors="none", edgecolors=BAD, label="furthest apart")
-    axes.set(xlabel=f"float {quantity}", ylabel=f"circuit's {quantity}")
-    fit_ticks(axes)
-    axes.legend(loc="upper left")
-    caption = "A point for each row." if len(shown) == len(x) else f"A sample of {len(shown):,} rows."
-    if view.model.head == "margin" and np.abs(x).max() == MARGIN_CLIP:
-        caption += f" Scores are clipped to \N{PLUS-MINUS SIGN}{MARGIN_CLIP:g}."
-    return finish(figure, f"Hardware against software {quantity}", caption)

@@ -7,11 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
 from ....common.arrays import Floats, Ints
+from ....common.text import counted
 from ....spec.formats import Range
 from ....spec.model import FixedModel
 from ....spec.ops import Dense, Requantize, Threshold, TruthTable
@@ -34,7 +36,30 @@ class _NodeColumn(NamedTuple):
 
 
 def draw_network(model: FixedModel, score_titles: Sequence[str]) -> Plot:
-    columns = _columns(model)
+    caption = "Each circle holds its value's width in bits. Green weights are positive and orange negative; "
+    caption += "a weight of zero has no line, and no hardware."
+    return finish(_draw_columns(model, _columns(model), score_titles), "The network as built", caption)
+
+
+def draw_centres(model: FixedModel) -> Plot:
+    """Draws a circuit that measures the distance to centres, with its many rounds of comparison as one."""
+    inputs, whitened, _, _, centres, *_, score = _columns(model)
+    count = len(centres.ranges)
+    columns = [
+        inputs,
+        whitened._replace(title="whitened"),
+        centres._replace(title="centres"),
+        _NodeColumn("nearest", score.ranges, np.ones((1, count))),
+    ]
+    caption = (
+        "Each circle holds its value's width in bits. The inputs are whitened, so that normal rows spread "
+        f"alike in every direction. Those values and the sum of their squares give {counted(count, 'sum')}, "
+        "one for each centre, from which comparisons find the least distance."
+    )
+    return finish(_draw_columns(model, columns, ["score"]), "The detector as built", caption)
+
+
+def _draw_columns(model: FixedModel, columns: list[_NodeColumn], score_titles: Sequence[str]) -> Figure:
     tallest = min(max(len(column.ranges) for column in columns), _MOST_NODES)
     inputs = [short(field.name) + ("" if field.bits else " (unused)") for field in model.inputs[:_MOST_NODES]]
     scores = [short(name) for name in score_titles[:_MOST_NODES]]
@@ -64,8 +89,7 @@ def draw_network(model: FixedModel, score_titles: Sequence[str]) -> Plot:
             )
     axes.set(xlim=(-0.01, len(columns) - 0.99), ylim=(-0.12, 1.2))
     axes.set_axis_off()
-    caption = "Each circle holds its value's width in bits. Green weights are positive and orange negative; "
-    return finish(figure, "The network as built", caption + "a weight of zero has no line, and no hardware.")
+    return figure
 
 
 def _heading(column: _NodeColumn) -> str:

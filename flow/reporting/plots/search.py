@@ -22,7 +22,7 @@ def draw_search(view: TaskView) -> dict[str, Plot]:
         figure, axes = _scatter(search, target, measure.field)
         _measure_axis(axes, _figures(measure, search.candidates), measure)
         caption = "The circuits that the search considered, as it judged them (never on the test rows)."
-        plots["search"] = finish(figure, f"Size against {_noun(measure)}", caption)
+        plots["search"] = finish(figure, f"Size against {measure.noun}", caption)
         if all(one.max_error is not None for one in search.candidates):
             figure, axes = _scatter(search, target, "max_error")
             axes.axhline(view.tolerance, color=SOFT, linestyle="--", linewidth=1)
@@ -35,10 +35,6 @@ def draw_search(view: TaskView) -> dict[str, Plot]:
 
 def _figures(measure: Measure, circuits: Sequence[Candidate | ParetoPoint]) -> list[float]:
     return [figure for one in circuits if (figure := measure.of(one)) is not None]
-
-
-def _noun(measure: Measure) -> str:
-    return "accuracy" if measure.is_share else "RMSE"
 
 
 def _draw_pareto_front(search: SearchSummary, target: Target, measure: Measure) -> Plot:
@@ -62,7 +58,7 @@ def _draw_pareto_front(search: SearchSummary, target: Target, measure: Measure) 
     _measure_axis(axes, heights, measure)
     figure.legend(loc="outside upper center", ncols=3)
     caption = "The circuits that nothing both smaller and more accurate beats, on rows that they did not fit"
-    title = f"The Pareto front of {_noun(measure)} against {target.unit}s"
+    title = f"The Pareto front of {measure.noun} against {target.unit}s"
     return finish(figure, title, f"{caption} (never the test rows).")
 
 

@@ -41,7 +41,7 @@ def draw_regression(run: Run, pair: tuple[int, ...], answers: Answers, quantity:
     plots = {"response": (_draw_plane if len(pair) == 2 else _draw_line)(Slice(run, pair), answers, name)}
     if answers.truth is not None:
         plots["fit"] = _draw_fit(answers, answers.truth, name)
-        plots["residuals"] = _draw_residuals(answers, answers.given - answers.truth, name)
+        plots["residuals"] = _draw_residuals(answers, answers.truth - answers.given, name)
     if run.front and answers.truth is not None:
         kept = run.examples.kept_rows
         ranked = kept[np.argsort(answers.truth[kept], kind="stable")]
@@ -100,7 +100,7 @@ def _draw_residuals(answers: Answers, residuals: Floats, name: str) -> Plot:
     axes.axhline(0, color=INK, linewidth=0.8)
     for level, label in ((rmse, "\N{PLUS-MINUS SIGN}RMSE"), (-rmse, None)):
         axes.axhline(level, color=WARM, linewidth=1, linestyle="--", label=label)
-    axes.set(xlabel=f"predicted {name}", ylabel="residual: predicted less true")
+    axes.set(xlabel=f"predicted {name}", ylabel="residual: true less predicted")
     fit_ticks(axes)
     side.hist(judged, _BINS, axes.get_ylim(), orientation="horizontal", color=ACCENT, alpha=0.7)
     side.set_axis_off()
@@ -111,6 +111,22 @@ def _draw_residuals(answers: Answers, residuals: Floats, name: str) -> Plot:
         f"funnel shows values for which the {answers.subject} does worse.{sampled}"
     )
     return finish(figure, "Residuals", caption)
+
+
+def draw_differences(answers: Answers, quantity: str, tolerance: float | None) -> Plot:
+    """Draws the circuit's value less the float model's, since the one against the other shows only a line."""
+    x, y, worst = answers.float_answers, answers.given - answers.float_answers, answers.worst
+    shown, (figure, axes) = _some(np.arange(len(x))), new_axes(height=4.0)
+    if tolerance is not None:
+        axes.axhspan(-tolerance, tolerance, color="#d3ebe6", label=f"within {significant(tolerance)}")
+    axes.axhline(0, color=SOFT, linewidth=0.7)
+    axes.scatter(x[shown], y[shown], s=9, color=ACCENT, alpha=0.6, linewidths=0, label="rows")
+    axes.scatter(x[worst], y[worst], s=34, facecolors="none", edgecolors=BAD, label="furthest apart")
+    axes.set(xlabel=f"float {short(quantity)}", ylabel="circuit's value less float")
+    fit_ticks(axes)
+    figure.legend(loc="outside upper center", ncols=3)
+    caption = "A point for each row." if len(shown) == len(x) else f"A sample of {len(shown):,} rows."
+    return finish(figure, "Hardware against software value", caption)
 
 
 def _draw_plane(plane: Slice, answers: Answers, name: str) -> Plot:
@@ -125,11 +141,11 @@ def _draw_plane(plane: Slice, answers: Answers, name: str) -> Plot:
     rows = _some(np.arange(len(values)), _SLICE_POINTS)
     x, y = (run.table.values[rows, index] for index in plane.pair)
     axes.scatter(x, y, s=13, c=values[rows], norm=scale, edgecolors="white", linewidths=0.4)
-    figure.colorbar(image, label=name)
+    figure.colorbar(image, label=name, extend="both")
     plane.name_axes(axes)
-    shade = "the float model's value" if answers.truth is None else "their true value"
+    shade = "their own" if answers.truth is None else "their true one"
     notes = [
-        f"The ground has the colour of the float model's value, and the rows that of {shade}.",
+        f"The ground is coloured by the float model's value, and the rows by {shade}.",
         *plane.notes("one can differ from the ground here and still be predicted well"),
         *[f"A sample of {len(rows):,} rows is shown."] * (len(rows) < len(values)),
     ]

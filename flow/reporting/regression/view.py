@@ -21,7 +21,6 @@ from .warnings import judge_regressor
 _R2 = Measure("r2", "R2", lambda r2: f"{r2 if r2 == 1 else min(r2, 0.999):.3f}")  # 1.000 only if perfect
 _LARGEST_ERRORS = 50
 _EXAMPLES = 5
-_BANDS = 4  # of the value, which stand in for classes when features are ranked
 
 
 class RegressorView(TaskView):
@@ -30,6 +29,7 @@ class RegressorView(TaskView):
     metrics = RegressionMetrics
     headline = (RMSE,)
     measures = (RMSE, Measure("mae", "MAE", significant), _R2)
+    noun = "regressor"
     history_measure = _R2
     smallest_goal = "the smallest circuit that keeps the RMSE"
     budget_goal = "the least RMSE"
@@ -86,7 +86,7 @@ class RegressorView(TaskView):
 
     @property
     def loss_caption(self) -> str:
-        return "The squared error of the label, once that is scaled to a deviation of 1."
+        return "Half the mean squared error, with the label scaled to a deviation of 1."
 
     def warnings(self) -> Iterator[Notice]:
         return judge_regressor(self.run)
@@ -125,9 +125,9 @@ class RegressorView(TaskView):
 
     def telling_pair(self) -> tuple[int, ...]:
         rows = training_sample(self.run)
-        values = self.model.predict(rows)
-        bands = np.searchsorted(np.quantile(values, np.arange(1, _BANDS) / _BANDS), values)
-        return tuple(telling_features(rows, bands, np.ones(_BANDS), 2, 0).tolist())
+        values = self.model.predict(rows)[:, None]
+        scaled = (values - values.mean()) / (values.std() or 1)
+        return tuple(telling_features(rows, scaled, np.ones(len(rows)), 2, 0).tolist())
 
     def examples(self, answers: Answers) -> tuple[Ints, list[str]]:
         """Returns rows from the least value to the greatest."""
@@ -139,14 +139,21 @@ class RegressorView(TaskView):
     def largest_errors(self, answers: Answers) -> list[ListedRow]:
         """Returns the rows of `answers.judged` whose values are furthest from the truth."""
         assert answers.truth is not None
-        errors, rows = answers.given - answers.truth, answers.judged
+        errors, rows = answers.truth - answers.given, answers.judged
         rows = rows[np.argsort(-np.abs(errors[rows]), kind="stable")[:_LARGEST_ERRORS]]
-        return list_rows(self.run, answers, rows, error=lambda some: [*map(significant, errors[some])])
+        return list_rows(self.run, answers, rows, residual=lambda some: [*map(significant, errors[some])])
 
     def draw(self, pair: tuple[int, ...], answers: Answers) -> dict[str, Plot]:
         from .plots import draw_regression
 
         return draw_regression(self.run, pair, answers, self.quantity)
+
+    def draw_agreement(self, answers: Answers) -> Plot:
+        from .plots import draw_differences
+
+        return draw_differences(
+            answers, self.quantity, self.tolerance if self.search.goal == "faithful" else None
+        )
 
 
 def _departures(found: Fidelity) -> tuple[str, str]:

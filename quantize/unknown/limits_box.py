@@ -63,7 +63,7 @@ def short_decimal(least: float, most: float) -> float:
     first = math.ceil(math.log10(max(abs(least), abs(most)) or 1))
     for exponent in range(first, first - _MOST_DIGITS, -1):
         steps = math.floor(Decimal(most).scaleb(-exponent))
-        for count in (steps, steps - 1):
+        for count in range(steps, steps - 10, -1):
             value = float(Decimal(count).scaleb(exponent))
             if least <= value <= most and _survives_single_precision(value, most - least):
                 return value

@@ -18,6 +18,7 @@ from .limits_box import Box
 MISSED_SHARE = 0.001
 """The share of real new rows that may lie outside the box that they need."""
 _TAIL_ROWS = 10  # the outermost values that give a tail's scale: fewer are noisy, and more reach the bulk
+_HARD_END_ROWS = 20  # on the last of a feature's whole numbers show that the next one does not occur
 _MOST_NEEDED = 2.0  # in spans of the feature, however few the rows or heavy the tail
 _GENEROUS = 4.0  # times the needed margin, which allows for tails heavier than exponential
 _FAR = (
@@ -74,7 +75,8 @@ class Margins:
         too_often = max(np.count_nonzero(columns.tails) / (len(rows) + 1) / MISSED_SHARE, 1)
         drift = _shared_drift(columns.drift, seen.spans)
         margins = np.maximum(count * (too_often ** (1 / count) - 1) * columns.tails, drift)
-        margins = np.where(columns.whole, np.ceil(margins), margins).clip(max=_MOST_NEEDED * seen.spans)
+        steps = np.maximum(np.ceil(margins), columns.at_end < _HARD_END_ROWS / len(rows))
+        margins = np.where(columns.whole, steps, margins).clip(max=_MOST_NEEDED * seen.spans)
         usual = _usual_range(columns)
         needed = seen.grown(margins).with_sides(usual.spans > seen.spans, usual)
         least, most = np.multiply.outer(_FAR, usual.spans)
@@ -100,7 +102,9 @@ def _describe(rows: Floats, labels: Ints | None) -> _Columns:
     drift = _drift(columns, labels)
     columns.sort(axis=1)
     outermost = np.array([-columns[:, : count + 1], columns[:, ::-1][:, : count + 1]])
-    tails = (outermost - outermost[..., -1:]).sum(axis=2) / count
+    excess = outermost - outermost[..., -1:]
+    # A value that ties with the next one may mark a hard end, or only a coarse scale, so it counts for half.
+    tails = excess.sum(axis=2) / (count - (excess[..., :-1] == 0).sum(axis=2) / 2)
     at_end = np.array([(columns == columns[:, [end]]).mean(axis=1) for end in (0, -1)])
     return _Columns(outermost[..., 0], tails, at_end, drift, (columns == np.rint(columns)).all(axis=1))
 

@@ -19,6 +19,8 @@ class Flag:
     name: str = ""
     """Where it is not the option's own name, with dashes."""
     repeatable: bool = False
+    once: bool = False
+    """It is gathered like a repeatable flag, so that `parse` can refuse a second one."""
     parse: Callable[[Any], Any] | None = None
     """From the text, or the texts of a repeatable flag, to the value. Numbers and switches need none."""
     stored: bool = False

@@ -186,7 +186,7 @@ def _for_typer(parameter: Parameter, flag: Flag, panel: str | None) -> Parameter
     # Whatever is not plainly a number or a switch stays text, for the stage to judge in its own words.
     kind: Any = next((one for one in (bool, int, float) if hint in (one, one | None)), str)
     if flag.repeatable or flag.parse:
-        kind, default = list[str] if flag.repeatable else str, None
+        kind, default = list[str] if flag.repeatable or flag.once else str, None
     if parameter.kind is not Parameter.KEYWORD_ONLY and not flag.name:
         marker = typer.Argument(metavar=flag.metavar, help=flag.help)
     else:

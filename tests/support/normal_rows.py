@@ -1,7 +1,6 @@
 """Tables of normal rows, for detectors to learn from."""
 
 import numpy as np
-
 from gatemint.train import TrainOptions, table_from_arrays, train_model
 
 MIXING = np.array([[1.0, 0.9, 0.0], [0.0, 0.3, 0.0], [0.5, 0.0, 1.0]])

@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
-from support.normal_rows import UNITS, between_clusters, clusters, one_feature_far_out, train_detector
-
 from gatemint.train import InputError
 from gatemint.train.detection.blame import feature_blame
 from gatemint.train.detection.detector import alarm_box, scorer
 from gatemint.train.detection.made_up import CLEAR, made_up_points
 from gatemint.train.detection.threshold import calibrated
 from gatemint.train.model import DenseLayer
+from support.normal_rows import UNITS, between_clusters, clusters, one_feature_far_out, train_detector
 
 
 def codes(training):

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-from sklearn import metrics
-
 from gatemint.train import InputError, TrainOptions, table_from_arrays, train_model
 from gatemint.train.tasks import Classification, Detection, Regression
+from sklearn import metrics
 
 
 def curve(count=800, noise=0.1):

@@ -15,11 +15,11 @@ MOST_WHITENED = 64
 _COUNTS = (1, 2, 4, 8, 16, 32)
 _SHRINKAGES = (0.02, 0.1, 0.3, 1.0)  # the share of the features' correlations that is put down to chance
 _MOST_COORDINATES = 8192  # of all centres together, which then fill about half of a UP5K's block RAMs
-_ROWS_A_CENTRE = 12  # on average, at the least; with fewer, centres learn the rows by heart
+_ROWS_A_CENTRE = 30  # on average, at the least; with fewer, centres learn the rows by heart
 _FEWEST_ROWS = 4  # at any one centre: a circuit holds it, and the mean of fewer would give the rows away
 _PLAIN_ROUNDS, _ROUNDS = 3, 12  # of k-means, and in all; the later ones also fit the clusters' shape
 _PRIOR_ROWS = 5  # vouch that a cluster is as wide as the others, so that a few close rows make no spike
-_LEAST_WIDTH = 0.25  # of the usual variance, for a cluster: a narrower one would need finer arithmetic
+_WIDTHS = (0.5, 2.0)  # a cluster's variance, over the usual one; a wider span costs bits and gains nothing
 _LEAST_SPREAD = 0.02  # of a feature's deviation, within a cluster: finer detail would only widen the inputs
 _STILL_COUNT, _STILL_SHARE = 0.05, 0.002
 """The spread of a feature that never moves: that of a whole number, and of any other as a share of itself. A
@@ -27,7 +27,7 @@ step of 1, or of 4%, then lies 20 spreads out, which raises the alarm."""
 _DOUBLING_GAIN = 0.1  # in log-likelihood a row, times 2: what twice the centres must gain to be worth it
 _MOST_VALUES = 1 << 20  # of each part's rows; more would not move a few centres
 _FEWEST_SAMPLED = 4000  # rows, however wide they are
-_CAPPED_FROM = 0.95  # the quantile at which held-out losses are capped, so that a few odd rows do not choose
+_CAPPED_FROM = 0.99  # the quantile at which held-out losses are capped, so that a few odd rows do not choose
 
 
 def fit_centres(
@@ -118,7 +118,7 @@ def _estimate(rows: Floats, clusters: Ints, floor: Floats, shrinkage: float) -> 
     squares = np.bincount(clusters, np.square(whitened).sum(axis=1))
     usual = max(squares.sum() / freedom, np.finfo(float).tiny)
     widths = (squares / usual + _PRIOR_ROWS) / (sizes - 1 + _PRIOR_ROWS)
-    widths = widths.clip(min=_LEAST_WIDTH) if squares.any() else np.ones(len(sizes))
+    widths = widths.clip(*_WIDTHS) if squares.any() else np.ones(len(sizes))
     return CentresLayer(
         centres, whitening, 1 / widths, features * np.log(widths) - 2 * np.log(sizes / len(rows))
     )

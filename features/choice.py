@@ -29,6 +29,7 @@ from ..train.scaling import Scaling
 from ..train.tasks import Classification, Regression, Task
 from .augmentation import copied_rows
 from .examples import Copies
+from .watching import watched_features
 
 HIDDEN = 16
 """Neurons in the network that chooses, and by default in the one that is trained on its choice."""
@@ -66,6 +67,15 @@ class Offer(NamedTuple):
     """
 
 
+class Choice(NamedTuple):
+    front: FrontEnd
+    values: np.ndarray
+    """Its features for the rows `split.fitting`."""
+    copies: Copies
+    unread: int
+    """How many of its features, which come last, only the check for unknown input may read."""
+
+
 def choose_front(
     offers: Sequence[Offer],
     values: Sequence[np.ndarray],
@@ -73,7 +83,7 @@ def choose_front(
     split: Split,
     options: TrainOptions,
     progress: Progress,
-) -> tuple[FrontEnd, np.ndarray, Copies]:
+) -> Choice:
     """Returns the chosen front end, and its features for the rows `split.fitting` and for their copies.
 
     `values` has each offer's features for those rows, followed by `copied_rows(split)`.
@@ -84,6 +94,7 @@ def choose_front(
         from .describing import describe_normal
 
         best, features = describe_normal(offers, values, held)
+        unread = []  # those features already describe normal input
     else:
         task: Task
         if truth.targets is not None:
@@ -95,10 +106,12 @@ def choose_front(
             worth = options.class_weights(truth.classes, truth.labels[split.train])
             weights = weights if worth is None else worth[answers]
         best, features = choose_features(offers, values, task, answers, weights, held, options.seed, progress)
+        unread = [n for n in watched_features(offers[best].front, features) if n not in features]
+    features += unread
     offered, kept = offers[best].front, values[best][:, features]
     # Not `keeping`, which may drop the formats of unused channels: the run needs them all.
     front = msgspec.structs.replace(offered, features=tuple(offered.features[n] for n in features))
-    return front, kept[:count], Copies(kept[count:], rows[count:])
+    return Choice(front, kept[:count], Copies(kept[count:], rows[count:]), len(unread))
 
 
 def choose_features(

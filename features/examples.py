@@ -94,6 +94,19 @@ class Examples:
     kept_rows: Ints
     kept_samples: np.ndarray
     """The pixels or codes of `kept_rows`, with shape (rows, samples, inputs)."""
+    unread: int = 0
+    """How many of the features, which come last, only the check for unknown input may read."""
+
+    def for_model(self, table: Table) -> Table:
+        """Returns a table of these features with the `unread` ones constant, so that no model learns them."""
+        if not self.unread:
+            return table
+        return replace(table, values=np.pad(table.values[:, : -self.unread], [(0, 0), (0, self.unread)]))
+
+    def with_copies(self) -> tuple[Table, Split]:
+        """Returns the rows that a model is fitted to: those of `with_copies`, as `for_model` leaves them."""
+        table, split = with_copies(self.table, self.split, self.copies)
+        return self.for_model(table), split
 
     def raw_samples(self) -> RawSamples:
         places = np.zeros(len(self.table), dtype=np.int64)

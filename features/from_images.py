@@ -41,7 +41,7 @@ def image_examples(
     changes = [at_random] * (len(copied_rows(split)) // len(split.fitting))
     frames = _batches(survey, split.fitting, "Measuring", progress)
     found = [np.concatenate(each) for each in _measure([offer.front for offer in offers], frames, changes)]
-    front, own, copies = choose_front(offers, found, listing.labelling, split, options, progress)
+    front, own, copies, unread = choose_front(offers, found, listing.labelling, split, options, progress)
     del found
     if isinstance(front, PixelFront):
         extremes |= EXPOSURES
@@ -62,7 +62,7 @@ def image_examples(
     origins = Origins(listing.files, np.arange(len(table)), np.zeros(len(table), dtype=np.int64))
     kept = held_out_first(table, split, rng, max(_KEPT_PIXELS // front.samples, 1))
     pixels, tests = survey.frames(kept).reshape(len(kept), -1, 1), dict(zip(extremes, changed, strict=True))
-    return Examples(front, table, split, origins, copies, tests, kept, pixels)
+    return Examples(front, table, split, origins, copies, tests, kept, pixels, unread)
 
 
 def _region(survey: Survey, wanted: Sequence[int] | None) -> Region:

@@ -77,7 +77,7 @@ def signal_examples(
     coded = _CodedWindows(given, windows, window, split.fitting, options.ranges or {})
     offers, rng = signal_offers(coded.format.inputs, window), np.random.default_rng([options.seed, 7])
     values = [_augmented(offer.front, coded, windows, given, split, rng) for offer in offers]
-    front, _, copies = choose_front(offers, values, truth, split, options, progress)
+    front, _, copies, unread = choose_front(offers, values, truth, split, options, progress)
     clamping = f"clamped {counted(coded.clamped, 'sample')} to the channels' ranges; --range widens them"
     table = Table(
         front.names,
@@ -95,7 +95,7 @@ def signal_examples(
         table, split = _with_anomalies(table, split, extract(front, codes), given.anomalies, more)
         origins, samples = origins.followed_by(more), np.concatenate([samples, codes])
     kept = held_out_first(table, split, rng)
-    return Examples(front, table, split, origins, copies, {}, kept, samples[kept])
+    return Examples(front, table, split, origins, copies, {}, kept, samples[kept], unread)
 
 
 def _with_anomalies(

@@ -15,7 +15,7 @@ from ..train.strength import with_strength
 from ..train.tasks import trainable_task
 from ..train.trainer import Training, fit_model
 from .choice import HIDDEN
-from .examples import Examples, with_copies
+from .examples import Examples
 
 
 def feature_ranges(front: FrontEnd) -> Ranges:
@@ -44,7 +44,7 @@ def train_examples(examples: Examples, options: TrainOptions, progress: Progress
     is_network = options.model == "mlp" or (options.model is None and table.task != "anomaly")
     hidden = options.hidden or ((HIDDEN,) if is_network and not options.shape else None)
     used = msgspec.structs.replace(options, hidden=hidden, ranges=feature_ranges(examples.front))
-    copied = with_copies(table, split, examples.copies)
+    copied = examples.with_copies()
     used = with_strength(*copied, used, progress)
 
     def fit(asked: TrainOptions) -> Training:

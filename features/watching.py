@@ -7,6 +7,7 @@ rules here add as little hardware as they can to that of the features which the 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import singledispatch
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,6 +21,8 @@ _MOST_CHANNELS = 8  # each takes about 12 cells
 _SLOPE_LEVELS = (2, 3)  # beside the first; noise shows in their ratios, and deeper sums have too few terms
 _ZONES_A_LEVEL = 3  # so that one blank zone of an image does not decide
 
+_Kind = TypeVar("_Kind")
+
 
 @singledispatch
 def watched_features(front: FrontEnd, chosen: Sequence[int]) -> list[int]:
@@ -31,9 +34,9 @@ def watched_features(front: FrontEnd, chosen: Sequence[int]) -> list[int]:
 @watched_features.register
 def _of_recordings(front: SignalFront, chosen: Sequence[int]) -> list[int]:
     """Returns each channel's finest detail and its mean, and the slope of one channel's spectrum."""
-    channels = _commonest(one.channel for one in [*(front.features[n] for n in chosen), *front.features])
-    channels = sorted(channels, key=lambda c: -sum(front.features[n].channel == c for n in chosen))
-    lead, channels = channels[0], channels[:_MOST_CHANNELS]
+    read = _commonest(front.features[n].channel for n in chosen)
+    channels = [*dict.fromkeys([*read, *(one.channel for one in front.features)])][:_MOST_CHANNELS]
+    lead = channels[0]
     wanted = [one for c in channels for one in (SignalFeature("detail", c, 1), SignalFeature("mean", c))]
     wanted += [
         *(SignalFeature("detail", lead, level) for level in _SLOPE_LEVELS),
@@ -57,7 +60,7 @@ def _of_images(front: ImageFront, chosen: Sequence[int]) -> list[int]:
     return _first_distinct([*needed[0], *needed[1], *(n for n in chosen if n in ranked)])
 
 
-def _commonest(values: Iterable[int | str]) -> list:
+def _commonest(values: Iterable[_Kind]) -> list[_Kind]:
     return [value for value, _ in Counter(values).most_common()]
 
 

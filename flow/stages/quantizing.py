@@ -14,7 +14,6 @@ from ...common.errors import InputError
 from ...common.names import called, find_name
 from ...common.progress import Progress, silent
 from ...common.text import command, quoted
-from ...features.examples import with_copies
 from ...quantize.circuit.cost import lut_depth
 from ...quantize.goals.fidelity import measure_fidelity
 from ...quantize.options import QuantizeOptions
@@ -72,6 +71,10 @@ def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress)
     # A faithful copy of a detector's centres raises the alarm on all far input, so it needs no check.
     if run.front and options.unknown and (options.label_only or not model.encloses):
         check = choose_check(run.examples, options.seed, unless_alarm=model.detects)
+        if check is None or check.knows_still:
+            log.info(
+                "Some training input is so still that a blank frame or a stuck sensor may not be unknown."
+            )
     run.release_rows()  # the search has its own copy
     earlier = _earlier_circuits(run, options, checked=bool(check)) if options.max_cells else ()
     found = quantize(
@@ -206,9 +209,7 @@ def _named(names: Sequence[str], ranges: Ranges) -> dict[str, tuple[float, float
 
 def _fitting_rows(run: Run) -> tuple[Floats, np.ndarray | None, int]:
     """Returns the training and then the validation rows, their labels, and how many of them validate."""
-    table, split = run.table, run.split
-    if run.front:
-        table, split = with_copies(table, split, run.examples.copies)
+    table, split = run.examples.with_copies() if run.front else (run.table, run.split)
     labels = None if table.truth is None else table.truth[split.fitting]
     return table.values[split.fitting], labels, len(split.validation)
 

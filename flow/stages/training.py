@@ -149,7 +149,7 @@ def _features_to_tune(given: FrontData) -> tuple[Table, Ranges]:
     parts = np.empty(len(examples.table), dtype=np.int64)
     for part, rows in enumerate(vars(examples.split).values()):
         parts[rows] = part
-    return replace(examples.table, parts=parts), feature_ranges(examples.front)
+    return replace(examples.for_model(examples.table), parts=parts), feature_ranges(examples.front)
 
 
 def train_behind_front(

@@ -82,6 +82,7 @@ def write_examples(folder: RunFolder, examples: Examples) -> None:
         "changed": np.array([*examples.changed.values()]),
         "kept_rows": examples.kept_rows,
         "kept_samples": examples.kept_samples,
+        "unread": np.array(examples.unread),
     }
     _write(folder, EXAMPLES, arrays)
     folder.write_document("train", FRONT, examples.front)
@@ -100,6 +101,7 @@ def read_examples(
         changed=dict(zip(record.changes, arrays["changed"], strict=True)),
         kept_rows=arrays["kept_rows"],
         kept_samples=arrays["kept_samples"],
+        unread=int(arrays.get("unread", 0)),
     )
 
 

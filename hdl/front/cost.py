@@ -16,7 +16,7 @@ _HANDSHAKE_CELLS = 50  # all that is left of a front end with no feature
 _READOUT_RAMS = 2
 _PLAIN_BITS, _PLAIN_SCALES = 2, 2  # the price of a front end that settles covers so many
 _CODE_BIT_CELLS, _SCALE_CELLS = 6, 7  # for each one more
-_CHECK_CELLS = 110
+_CHECK_CELLS = 90  # nextpnr counts from 60 to 100, most behind a front end whose own margin is widest
 _CHECK_WORD_BITS, _CHECK_SPARE_WORDS = 32, 16  # of its program: the widest word, and those that end it
 
 

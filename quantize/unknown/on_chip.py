@@ -10,21 +10,22 @@ import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ...common.arrays import Ints
+from ...common.arrays import Bools, Ints
 from ...features.examples import Examples
 from ...features.watching import watched_features
 from ...spec.front.base import FrontEnd, WindowFront
 from ...spec.model import FixedModel
 from ...spec.unknown import Regions, SumLimit
 from ..results import Quantization
-from .on_chip_made_up import flat_features, made_up_features
+from .on_chip_made_up import MadeUp
 from .on_chip_regions import Rows, draw_regions
 from .on_chip_sums import Sums, both_sides, margin_for
 
 MOST_TERMS = 240
 """With the words that end it, the check's program then fits the 256 words of a block RAM."""
 _WATCHED_TERMS = 64  # for the watched features' own ranges, which leaves most to the regions
-_MOST_ROWS = 20_000  # more do not move a bound
+_MOST_ROWS = 10_000  # of each kind: more do not move a bound
+_MOST_VALUES = 1 << 21  # rows times features, which bounds the time and the memory for a grid of pixels
 _MOST_WINDOWS = 512  # to make others from
 _FAINTEST = 4  # a detail may fall to the least that was seen divided by this, but never to that of flat input
 
@@ -37,6 +38,8 @@ class ChipCheck:
     """The part that every model gets."""
     ranges: tuple[SumLimit, ...]
     """Further limits, each on one feature."""
+    knows_still: bool
+    """Whether some input that stands still passes, because training had input that was like it."""
 
     def added_to(self, model: FixedModel) -> FixedModel:
         """Returns `model` with the check. If its features are too many for the program, they are thinned."""
@@ -55,27 +58,30 @@ class ChipCheck:
 def choose_check(examples: Examples, seed: int, *, unless_alarm: bool = False) -> ChipCheck | None:
     """Returns the check, or None if the rows span all that the features can be. It reads no test row."""
     front, rng = examples.front, np.random.default_rng([seed, 23])
-    rows, watched = _rows(examples, rng), watched_features(front, range(len(front.features)))
+    rows, windows = _rows(examples, rng), _windows(examples, rng)
+    watched = watched_features(front, range(len(front.features)))
     with threadpool_limits(1):  # the order of a threaded sum could change the result
-        ranges = _ranges(front, rows)
+        still = MadeUp(front, windows, rng).still()
+        ranges = _ranges(front, rows, vanishing=~np.concatenate(still).any(axis=0))
         shared = [one for n in watched for one in ranges if one.features == (n,)][:_WATCHED_TERMS]
-        measuring = msgspec.structs.replace(front, features=tuple(front.features[n] for n in watched))
-        families = made_up_features(measuring, _windows(examples, rng), rng)
+        families = [one[:, watched] for one in still] + MadeUp(front.keeping(watched), windows, rng).moving()
         left = [one for family in families if len(one := _keeping(family, shared, watched))]
         drawn = draw_regions(rows.of(watched), left, MOST_TERMS - len(shared), rng)
     regions = tuple(tuple(region.limits(watched)) for region in drawn)
     if not (shared or regions):
         return None
+    check = Regions(tuple(shared), regions, unless_alarm=unless_alarm)
     others = tuple(one for one in ranges if one not in shared)
-    return ChipCheck(Regions(tuple(shared), regions, unless_alarm=unless_alarm), others)
+    return ChipCheck(check, others, knows_still=not check.fires(np.concatenate(still)).all())
 
 
 def _rows(examples: Examples, rng: np.random.Generator) -> Rows:
     values, split, copies = examples.table.values, examples.split, examples.copies
-    originals = rng.permutation(split.train)[: _MOST_ROWS // 2]
-    copied = rng.permutation(np.flatnonzero(np.isin(copies.rows, originals)))[: _MOST_ROWS // 2]
+    most = min(_MOST_ROWS, _MOST_VALUES // values.shape[1])
+    originals = rng.permutation(split.train)[:most]
+    copied = rng.permutation(np.flatnonzero(np.isin(copies.rows, originals)))[:most]
     fitted = np.vstack([values[originals], copies.values[copied]])
-    held = values[rng.permutation(split.validation)[:_MOST_ROWS]]
+    held = values[rng.permutation(split.validation)[:most]]
     return Rows(
         fitted,
         np.arange(len(fitted)) < len(originals),
@@ -86,19 +92,22 @@ def _rows(examples: Examples, rng: np.random.Generator) -> Rows:
 
 def _windows(examples: Examples, rng: np.random.Generator) -> np.ndarray | None:
     """Returns the codes of some training windows, or None for images."""
-    if not isinstance(examples.front, WindowFront):
-        return None
     places = np.flatnonzero(np.isin(examples.kept_rows, examples.split.train))
+    if not (isinstance(examples.front, WindowFront) and len(places)):
+        return None
     return np.asarray(examples.kept_samples[rng.permutation(places)[:_MOST_WINDOWS]])
 
 
-def _ranges(front: FrontEnd, rows: Rows) -> list[SumLimit]:
-    """Returns an upper and a lower limit on each feature, but for those that no input could break."""
+def _ranges(front: FrontEnd, rows: Rows, vanishing: Bools) -> list[SumLimit]:
+    """Returns an upper and a lower limit on each feature, but for those that no input could break.
+
+    The `vanishing` features are 0 for input that stands still.
+    """
     sums = Sums.fit(both_sides(len(front.features)), rows.fitted, rows.original)
     sums = sums.widened(margin_for(sums.needed_margins(rows.held)))
     # Classes of very different loudness leave a margin so wide that a dead sensor would pass.
     least = np.vstack([rows.fitted[rows.original], rows.held]).min(axis=0) // _FAINTEST
-    floored = 2 * np.flatnonzero(~flat_features(front).any(axis=0)) + 1
+    floored = 2 * np.flatnonzero(vanishing) + 1
     sums.bounds[floored] = np.minimum(sums.bounds[floored], -least[floored // 2])
     reachable = np.ravel([(span.high, -span.low) for span in front.ranges])
     return sums[sums.bounds < reachable].limits(range(len(front.features)))

@@ -12,66 +12,69 @@ from ...spec.chain import extract
 from ...spec.formats import field_ends
 from ...spec.front.base import FrontEnd
 
-_FAMILY = 96  # inputs of one kind and strength: enough for the mean and the variance of each feature
+_FAMILY = 96  # inputs of one kind and strength: enough to show the few that come nearest to real ones
 _LEAST_FAMILY, _FAMILY_SAMPLES = 6, 1 << 19  # large frames are fewer, and their features are steadier
-_SHADES = 4  # levels of noise in an image, for a front end that reads them
-_PIXEL_NOISE = 2.0 ** np.arange(7.5)  # deviations, up to that of black and white
+_SHADES = 4  # bands of brightness for the noise in an image, which a front end of pixels tells apart
+_PIXEL_NOISE = 2.0 ** np.arange(8)  # deviations, up to that of black and white
 _GAINS = 2.0 ** np.arange(-5, 3.1, 0.5)  # of white noise, as multiples of a channel's own deviation
 _OVERLOADS = (4, 16, 256)  # gains that take a real window towards saturation, and to a square wave
 _SWAY_CYCLES = (0.5, 8)  # in a window, when the whole sensor is shaken
 
 
-def flat_features(front: FrontEnd) -> Ints:
-    """Returns the features of inputs that stand still, at levels from the lowest code to the highest."""
-    low, high = field_ends(front.inputs)
-    return _features(
-        front, np.linspace(low, high, _FAMILY)[:, None] + np.zeros((front.samples, 1), np.float32)
-    )
+class MadeUp:
+    """Makes the features of families of input, of which each is of one kind and strength."""
 
+    def __init__(self, front: FrontEnd, windows: np.ndarray | None, rng: np.random.Generator) -> None:
+        """`windows` has the codes of some real ones, to spoil. Images need none."""
+        self._front, self._windows, self._rng = front, windows, rng
+        self._low, self._high = field_ends(front.inputs)
+        count = np.clip(_FAMILY_SAMPLES // (front.samples * len(front.inputs)), _LEAST_FAMILY, _FAMILY)
+        self._shape = (int(count), front.samples, len(front.inputs))
 
-def made_up_features(front: FrontEnd, windows: np.ndarray | None, rng: np.random.Generator) -> list[Ints]:
-    """Returns the features of several families of input, of which each is of one kind and strength.
+    def still(self) -> list[Ints]:
+        """Returns the families that never change: at every level, at zero, and stuck where a real one was."""
+        levels = [
+            np.linspace(self._low, self._high, self._shape[0])[:, None],
+            np.ravel([field.encode(np.zeros(1))[0] for field in self._front.inputs]),
+            *([] if self._windows is None else [self._some(self._windows)[:, :1]]),
+        ]
+        return [self._features(np.broadcast_to(one, self._shape)) for one in levels]
 
-    `windows` has the codes of some real ones, to spoil. Images need none.
-    """
-    count = int(np.clip(_FAMILY_SAMPLES // (front.samples * len(front.inputs)), _LEAST_FAMILY, _FAMILY))
-    low, high = field_ends(front.inputs)
-    shape = (count, front.samples, len(low))
-    families = _noisy_frames(shape, high, rng) if windows is None else _spoiled(windows, count, high, rng)
-    uniform = _features(front, rng.uniform(low, high, shape))
-    zeros = np.ravel([field.encode(np.zeros(1))[0] for field in front.inputs])
-    dead = _features(front, np.broadcast_to(zeros, (1, *shape[1:]))).repeat(count, axis=0)
-    return [flat_features(front), dead, uniform, *(_features(front, one) for one in families)]
+    def moving(self) -> list[Ints]:
+        """Returns the families of noise, and for recordings also of real windows that are spoiled."""
+        uniform = self._features(self._rng.uniform(self._low, self._high, self._shape))
+        others = self._noisy_frames() if self._windows is None else self._spoiled(self._windows)
+        return [uniform, *map(self._features, others)]
 
+    def _features(self, values: np.ndarray) -> Ints:
+        return extract(self._front, np.rint(values).clip(self._low, self._high).astype(np.int16))
 
-def _features(front: FrontEnd, values: Floats) -> Ints:
-    return extract(front, np.rint(values).clip(*field_ends(front.inputs)).astype(np.int16))
+    def _some(self, windows: np.ndarray) -> Floats:
+        return np.asarray(windows[self._rng.integers(len(windows), size=self._shape[0])], dtype=np.float64)
 
+    def _noisy_frames(self) -> Iterator[np.ndarray]:
+        rng = self._rng
+        noise = rng.standard_normal(self._shape, dtype=np.float32)  # drawn once, as that takes the most time
+        for deviation in _PIXEL_NOISE.astype(np.float32):
+            for shade in range(_SHADES):
+                levels = self._high * rng.uniform(shade, shade + 1, (len(noise), 1, 1)) / _SHADES
+                yield levels.astype(np.float32) + deviation * np.roll(noise, rng.integers(noise.size))
 
-def _noisy_frames(shape: tuple[int, int, int], white: Ints, rng: np.random.Generator) -> Iterator[Floats]:
-    noise = rng.standard_normal(shape, dtype=np.float32)
-    for deviation in _PIXEL_NOISE:
-        for shade in range(_SHADES):
-            levels = white * rng.uniform(shade, shade + 1, (len(noise), 1, 1)) / _SHADES
-            yield levels.astype(np.float32) + np.float32(deviation) * np.roll(noise, rng.integers(noise.size))
-
-
-def _spoiled(windows: np.ndarray, count: int, full: Ints, rng: np.random.Generator) -> Iterator[Floats]:
-    """Yields families of real windows that are stuck, shaken or overloaded, or replaced by white noise."""
-
-    def some() -> Floats:
-        return windows[rng.integers(len(windows), size=count)].astype(np.float64)
-
-    channels = np.flatnonzero(full)
-    for stuck in [channels, *channels[:, None]]:
-        real = some()
-        real[..., stuck] = real[:, :1, stuck]
-        yield real
-    for gain in _OVERLOADS:
-        level = (real := some()).mean(axis=1, keepdims=True)
-        yield level + gain * (real - level)
-    cycles = rng.uniform(*_SWAY_CYCLES, (count, 1, 1)) * np.linspace(0, 1, windows.shape[1])[:, None]
-    yield some() + full * np.sin(2 * np.pi * (cycles + rng.random((count, 1, len(full)))))
-    deviations = np.sqrt(windows.var(axis=1).mean(axis=0))
-    for gain in _GAINS:
-        yield rng.normal((real := some()).mean(axis=1, keepdims=True), gain * deviations, real.shape)
+    def _spoiled(self, windows: np.ndarray) -> Iterator[Floats]:
+        """Yields real windows with a channel stuck, overloaded, shaken, or replaced by white noise."""
+        rng, (count, samples, channels) = self._rng, self._shape
+        for stuck in np.flatnonzero(self._high):
+            real = self._some(windows)
+            real[..., stuck] = real[:, :1, stuck]
+            yield real
+        for gain in _OVERLOADS:
+            real = self._some(windows)
+            level = real.mean(axis=1, keepdims=True)
+            yield level + gain * (real - level)
+        cycles = rng.uniform(*_SWAY_CYCLES, (count, 1, 1)) * np.linspace(0, 1, samples)[:, None]
+        yield self._some(windows) + self._high * np.sin(
+            2 * np.pi * (cycles + rng.random((count, 1, channels)))
+        )
+        deviations = np.sqrt(windows.var(axis=1).mean(axis=0))
+        for gain in _GAINS:
+            yield rng.normal(self._some(windows).mean(axis=1, keepdims=True), gain * deviations, self._shape)

@@ -15,7 +15,7 @@ from .on_chip_sums import REACH, Sums, both_sides, margin_for
 
 _COUNTS = (1, 2, 3, 4, 6, 8, 12)  # of regions to try; more would leave each too few terms
 _LEAST_ORIGINALS = 20  # in a region, on average: fewer need a margin that undoes its gain
-_LEAST_FILES = 6  # likewise: a region about one recording would shut out the next of its class
+_LEAST_FILES = 3  # likewise: a region about one recording would shut out the next of its class
 _MOST_STEPS = 12  # in growing one sum, of one or two terms each
 _CLEAR = 2.5  # deviations of a family that should lie between its mean and a limit
 _LEAST_GROWTH = 1.02  # a step that parts two groups by less than this only fits their noise
@@ -43,10 +43,8 @@ def draw_regions(rows: Rows, families: Sequence[Ints], terms: int, rng: np.rando
     """Returns each region's limits, in so many `terms` in all. Where no limit would help there are none."""
     if not families:
         return []
-    made_up, most = (
-        np.concatenate(families),
-        min(rows.original.sum() / _LEAST_ORIGINALS, rows.files / _LEAST_FILES),
-    )
+    made_up = np.concatenate(families)
+    most = max(min(rows.original.sum() / _LEAST_ORIGINALS, rows.files / _LEAST_FILES), 1)
 
     def loss(regions: list[Sums]) -> float:
         passing = _needed_margins(regions, made_up) <= 0
@@ -54,19 +52,22 @@ def draw_regions(rows: Rows, families: Sequence[Ints], terms: int, rng: np.rando
 
     best: list[Sums] = []
     for count in _COUNTS:
-        if count > max(most, 1) or loss(best) <= _REGION_PRICE * count:
+        if count > most or loss(best) <= _REGION_PRICE * count:
             break
         clusters = _clusters(rows, count, rng)
         offered = [_candidates(rows.fitted[one], rows.original[one], families) for one in clusters]
-        regions = _cover(offered, made_up, terms)
-        if margin := margin_for(_needed_margins(regions, rows.held)):  # other limits may suit that margin
-            wider = _cover([one.widened(margin) for one in offered], made_up, terms)
-            more = margin_for(_needed_margins(wider, rows.held))
-            regions = min(
-                [one.widened(margin) for one in regions], [one.widened(more) for one in wider], key=loss
-            )
+        regions, margin = _passing(rows.held, _cover(offered, made_up, terms))
         best = min(best, regions, key=loss)
+        if margin:  # other limits may do better with that margin
+            regions, _ = _passing(rows.held, _cover([one.widened(margin) for one in offered], made_up, terms))
+            best = min(best, regions, key=loss)
     return best
+
+
+def _passing(held: Floats, regions: list[Sums]) -> tuple[list[Sums], float]:
+    """Returns the regions with the margin that the held-out rows call for, and that margin."""
+    margin = margin_for(_needed_margins(regions, held))
+    return [region.widened(margin) for region in regions], margin
 
 
 def _needed_margins(regions: list[Sums], rows: np.ndarray) -> Floats:

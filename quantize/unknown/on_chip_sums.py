@@ -16,7 +16,7 @@ _LEAST_ROOM = 4  # and so many units: a fifth more of a logarithm's sum, or 2% o
 _OUTLIERS = 0.001  # of the fitted rows may lie beyond a limit, so that one spoiled file does not set it
 _WILD_COPIES = 0.02  # and so many of the copies, whose random changes have long tails
 _LEAST_SPREAD = 1.0  # a feature that never varied in training may still move by its last unit
-_COVERED, _BULK = 0.999, 0.99  # of the held-out rows: those that must pass, and those that show an outlier
+_COVERED, _BULK = 0.997, 0.99  # of the held-out rows: those that must pass, and those that show an outlier
 _SAFETY = 1.2  # the next rows may go a little further than the held-out ones did
 
 
@@ -32,13 +32,10 @@ class Sums:
 
     @classmethod
     def fit(cls, weights: Ints, rows: Floats, original: Bools) -> "Sums":
-        """Returns the sums' bounds over `rows`, which are `original` or else augmented copies.
-
-        The fewer the originals, the further short of a normal sum's `REACH` the furthest of them falls.
-        """
+        """Returns the sums' bounds over `rows`, which are `original` or else augmented copies."""
         sums = rows @ weights.T
         spreads = np.hypot(sums.std(axis=0), _LEAST_SPREAD)
-        margin = max(REACH - NormalDist().inv_cdf(1 - 1 / (original.sum() + 2)), _LEAST_MARGIN)
+        margin = _first_margins(int(original.sum()), np.count_nonzero(weights, axis=1))
         furthest = np.maximum(
             np.quantile(sums[original], 1 - _OUTLIERS, axis=0, method="higher"),
             np.quantile(sums, 1 - _WILD_COPIES, axis=0, method="higher"),
@@ -74,6 +71,18 @@ class Sums:
             )
             for row, most in zip(self.weights, np.floor(self.bounds), strict=True)
         ]
+
+
+def _first_margins(rows: int, features: Ints) -> Floats:
+    """Returns how many deviations the furthest of so many rows falls short of a normal sum's `REACH`.
+
+    Few rows understate a deviation, as Student's t allows for. So does a sum of several `features`, each of
+    which was picked, and weighted, to be steady on just these rows.
+    """
+    fitted = 2 * features - 1
+    freedom = np.maximum(rows - fitted, 1)
+    reach = REACH * (1 + (REACH**2 + 1) / (4 * freedom)) * np.sqrt((rows + fitted) / freedom)
+    return np.maximum(reach - NormalDist().inv_cdf(1 - 1 / (rows + 2)), _LEAST_MARGIN)
 
 
 def both_sides(features: int) -> Ints:

@@ -133,7 +133,7 @@ def test_the_chosen_front_end_comes_with_its_features_and_their_copies():
     rows = np.append(split.fitting, copied_rows(split))
     values = np.column_stack([NOISE[0], A, B])[rows]
     labels = (A + B > 0).astype(np.int64)
-    front, own, copies = choose_front(
+    front, own, copies, _ = choose_front(
         [offer(3)], [values], Truth(classes=("no", "yes"), labels=labels), split, TrainOptions(), silent
     )
     assert front == Columns((1, 2))
@@ -149,6 +149,7 @@ def test_a_channel_with_no_chosen_feature_keeps_its_format():
     ]
     recordings = tuple(Recording(str(n), values) for n, values in enumerate(shaken))
     given = Recordings("", ("x", "z"), True, recordings, ("quiet", "loud"), np.arange(8) // 4)
-    front = signal_examples(given, 64, TrainOptions(), silent).front
-    assert {one.channel for one in front.features} == {0}
+    examples = signal_examples(given, 64, TrainOptions(), silent)
+    front = examples.front
+    assert {one.channel for one in front.features[: -examples.unread]} == {0}
     assert (front.inputs[1].bits, front.inputs[1].offset) == (10, 1008)

@@ -53,7 +53,7 @@ _KEEP = Flag("A column to use although it looks like an id.", "COLUMN", repeatab
 _LABEL = Flag(
     "The column of labels, by name or by number from 1; else the last.",
     "COLUMN",
-    repeatable=True,  # so that a second one is refused, and does not replace the first
+    once=True,
     parse=_one_label,
     stored=True,
 )

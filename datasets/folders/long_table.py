@@ -9,7 +9,7 @@ from ...common.arrays import Floats, Ints
 from ...common.errors import InputError
 from ...common.text import counted, quoted
 from ..strata import named_levels
-from ..table import TRAIN, Table
+from ..table import TEST, TRAIN, Table
 from .recordings import Recording, Recordings
 
 _STEADY_SHARE = 0.9  # of the rows lie in runs of one target that fill a window, if it was set step by step
@@ -25,7 +25,8 @@ def cut_table(table: Table, window: int) -> Recordings:
     """
     if table.truth is None:
         raise InputError(f"{table.source} has no labels to train on")
-    moves = table.targets is not None and not _is_steady(table.targets, window)
+    fitted = slice(None) if table.parts is None else table.parts != TEST
+    moves = table.targets is not None and not _is_steady(table.targets[fitted], window)
     labels = () if moves else (table.truth, table.normal_class)
     keys = [key for key in (np.zeros(len(table)), *labels, table.groups, table.parts) if key is not None]
     ends = [0, *(np.flatnonzero(np.diff(keys).any(axis=0)) + 1).tolist(), len(table)]

@@ -10,7 +10,7 @@ from gatemint.common.progress import silent
 from gatemint.datasets.folders.listing import list_classes, list_files
 from gatemint.datasets.folders.tasks import for_task
 from gatemint.datasets.options import TableOptions
-from gatemint.datasets.table import ANOMALY_CLASSES
+from gatemint.datasets.table import ANOMALY_CLASSES, UNLABELLED
 from gatemint.datasets.truth import LabelScheme
 from gatemint.features.training import train_examples
 from gatemint.flow.sources.media import model_input, training_data
@@ -191,6 +191,14 @@ def test_a_long_table_trains_a_detector_with_or_without_labels(tmp_path):
     assert learned(examples(bare, task="anomaly", window=32)) == learned(labelled)
     with pytest.raises(InputError, match=r"one more feature.*--task anomaly"):
         examples(bare, window=32)
+
+
+def test_a_window_that_is_partly_anomalous_has_no_label(tmp_path):
+    values = np.random.default_rng(0).normal(size=(1600, 2)).round(3)
+    path = write_table(tmp_path / "log.csv", "x,y,state", values, np.repeat(["ok", "worn"], [1290, 310]))
+    flow.train(path, tmp_path / "out", reading=TableOptions(window=32, normal="ok"))
+    found = model_input(Run.open(tmp_path / "out"), path, None, TableOptions(), silent).table
+    assert found.labels.tolist() == [0] * 40 + [UNLABELLED] + [1] * 9
 
 
 def test_a_window_has_the_target_of_its_last_row(tmp_path):

@@ -62,7 +62,7 @@ def choose_check(examples: Examples, seed: int, *, unless_alarm: bool = False) -
     watched = watched_features(front, range(len(front.features)))
     with threadpool_limits(1):  # the order of a threaded sum could change the result
         still = MadeUp(front, windows, rng).still()
-        ranges = _ranges(front, rows, vanishing=~np.concatenate(still).any(axis=0))
+        ranges = _ranges(front, rows, vanishing=np.concatenate(still).max(axis=0) == 0)
         shared = [one for n in watched for one in ranges if one.features == (n,)][:_WATCHED_TERMS]
         families = [one[:, watched] for one in still] + MadeUp(front.keeping(watched), windows, rng).moving()
         left = [one for family in families if len(one := _keeping(family, shared, watched))]

@@ -67,7 +67,9 @@ class Sums:
         """Returns the limits, for sums whose columns are the `features` with these indices."""
         return [
             SumLimit(
-                tuple(features[n] for n in np.flatnonzero(row)), tuple(row[row != 0].tolist()), int(most)
+                tuple(features[n] for n in np.flatnonzero(row).tolist()),
+                tuple(row[row != 0].tolist()),
+                int(most),
             )
             for row, most in zip(self.weights, np.floor(self.bounds), strict=True)
         ]

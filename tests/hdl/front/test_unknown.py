@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from amaranth import signed
 from gatemint.fpga.fitting.cores import make_core
 from gatemint.hdl.front.core import ChainCore
+from gatemint.hdl.front.program import program_words
 from gatemint.hdl.parallel import ParallelCore
+from gatemint.hdl.values import shape_of
 from gatemint.sim.vectors import extreme_samples
 from gatemint.spec.chain import Chain, extract
 from gatemint.spec.formats import InputFormat
@@ -160,3 +163,24 @@ def test_a_frame_that_is_cut_at_any_step_of_the_check_costs_no_other():
     cuts = range(16, front.samples)
     _, results = stream(core, [one for cut in cuts for one in frames[cut % 4][:cut] + frames[(cut + 1) % 4]])
     assert [codes for _, codes in results] == chain.predict(codes)[[(cut + 1) % 4 for cut in cuts]].tolist()
+
+
+@pytest.mark.parametrize(
+    "field", ["address", "linear", "subtract", "fresh", "start", "ends_limit", "ends_region"]
+)
+def test_a_setting_that_comes_a_clock_late_is_caught(field, monkeypatch):
+    def late(columns, *others):
+        stage, values = columns[field]
+        return program_words(columns | {field: (stage + 1, values)}, *others)
+
+    monkeypatch.setattr("gatemint.hdl.front.unknown.program_words", late)
+    with pytest.raises(AssertionError):
+        test_each_limit_alone_decides_some_window_to_its_last_unit()
+
+
+def test_an_accumulator_that_is_a_bit_too_narrow_is_caught(monkeypatch):
+    monkeypatch.setattr(
+        "gatemint.hdl.front.unknown.shape_of", lambda spans: signed(shape_of(spans).width - 1)
+    )
+    with pytest.raises(AssertionError):
+        test_no_sum_wraps_at_the_extremes_and_a_sum_on_its_limit_is_known((3, 2))

@@ -93,7 +93,8 @@ def show_trials(run: Run) -> None:
     trials, measure = run.training.trials, view_of(run).headline[0]
     folds = len(trials[0].accuracies or trials[0].rmses)
     say(f"{measure.heading} over {folds} folds of the training and validation rows, best first", "bold")
-    show_table(*sections.trial_table(trials[:_TRIALS_SHOWN], measure), right=range(2, 8))
+    header, rows = sections.trial_table(trials[:_TRIALS_SHOWN], measure)
+    show_table(header, rows, right=range(2, len(header)))
     if len(trials) > _TRIALS_SHOWN:
         say(f"report.json has all {len(trials)}.")
     say("Cells are a quick estimate for the core alone; the full search of `quantize` usually finds fewer.")

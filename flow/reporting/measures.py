@@ -19,7 +19,7 @@ def readable(value: float, span: float) -> str:
 
 def significant(value: float) -> str:
     """Returns `value` in four significant digits, or in all of its whole ones."""
-    return readable(value, abs(value))
+    return f"{value:#.4g}".removesuffix(".") if 0 < abs(value) < 9999 else readable(value, abs(value))
 
 
 class Measure(NamedTuple):

@@ -19,7 +19,7 @@ from ...spec.unknown import Regions
 from ..store.arrays import CIRCUITS
 from ..store.contents import Run
 from ..store.records import ProofRecord, TrialRecord
-from .measures import Measure, readable
+from .measures import Measure, TextTable, readable
 from .tasks import view_of
 
 MOST_FEATURES = 100
@@ -131,25 +131,24 @@ def _some(names: Sequence[str]) -> str:
     )
 
 
-def trial_table(
-    trials: Sequence[TrialRecord], measure: Measure
-) -> tuple[Sequence[str], list[tuple[str, ...]]]:
+def trial_table(trials: Sequence[TrialRecord], measure: Measure) -> TextTable:
     """Returns the candidates of `tune`, with the mean and the spread of `measure` over the folds."""
-    header = ("model", "hidden", "rate", "regularization", "epochs", "mean", "spread", "cells (estimate)")
-    return header, [_trial_cells(trial, measure) for trial in trials]
+    settings = ["rate", "regularization", "epochs"]
+    settings += [name for name in ("trees", "depth") if any(name in trial.options for trial in trials)]
+    header = ["model", "hidden", *settings, "mean", "spread", "cells (estimate)"]
+    return header, [_trial_cells(trial, settings, measure) for trial in trials]
 
 
-def _trial_cells(trial: TrialRecord, measure: Measure) -> tuple[str, ...]:
+def _trial_cells(trial: TrialRecord, settings: list[str], measure: Measure) -> list[str]:
     options = trial.options
-    numbers = (options.get(name) for name in ("rate", "regularization", "epochs"))
-    return (
+    return [
         options["model"],
         ",".join(map(str, options.get("hidden") or ())) or "-",
-        *("-" if number is None else f"{number:.6g}" for number in numbers),
+        *("-" if number is None else f"{number:.6g}" for number in map(options.get, settings)),
         measure.spell(trial.mean),
         measure.spell(trial.spread),
         "-" if trial.estimated_cells is None else f"{trial.estimated_cells:,}",
-    )
+    ]
 
 
 class ParetoRow(NamedTuple):

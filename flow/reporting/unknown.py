@@ -69,7 +69,12 @@ def unknown_document(run: Run) -> dict[str, Any] | None:
 
 def unknown_finding(run: Run) -> Finding:
     """Returns the line of the verdict, for a run that has a circuit."""
+    assert run.quantization is not None
     if _check(run) is None:
+        if run.float_model.encloses and run.quantization.search.goal == "faithful":
+            return Finding(
+                _TITLE, "an anomaly", "far input raises the alarm, so this detector needs no check"
+            )
         return Finding(_TITLE, "not checked", _why_no_check(run))
     cost = "the host checks the values' limits, which takes no cells"
     if run.front:
@@ -88,8 +93,6 @@ def _why_no_check(run: Run) -> str:
         return "an earlier release made this circuit, so any input gets an answer; `quantize` adds the check"
     if not asked:
         return "--no-unknown left the check out, so any input gets an answer"
-    if run.float_model.encloses:
-        return "this detector needs no check, since far input raises the alarm"
     return "the rows gave nothing to check, so any input gets an answer"
 
 

@@ -6,9 +6,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 from gatemint import flow
+from gatemint.flow.store.contents import Run
 from support.flow_tools import ROOT, read_json
 
 PUMP = ROOT / "tests/flow/reporting/pump.csv"
+NONE = "\N{EN DASH}"
 
 TYPE_ROWS = """rows => rows.map(row => {
     const boxes = document.querySelectorAll("#try-it input");
@@ -46,7 +48,7 @@ CUT_OFF_IN_PLOTS = """() => [...document.images].flatMap(image => {
         a.left < b.right && b.left < a.right && a.top + 3 < b.bottom && b.top + 3 < a.bottom;
     const outside = texts.filter(text => {
         const box = text.getBoundingClientRect();
-        const rivals = image.alt === "The network as built" ? texts.filter(other => other !== text) : [];
+        const rivals = image.alt.endsWith(" as built") ? texts.filter(other => other !== text) : [];
         const overprinted = rivals.some(other => overprint(box, other.getBoundingClientRect()));
         return overprinted || box.left < frame.left - 2 || box.right > frame.right + 2;
     });
@@ -75,10 +77,30 @@ def opened(browser, folder):
     assert events == [address]
 
 
+def check_rows(page, model, rows):
+    """Types each row into "try it", which must answer as the fixed-point model does. Returns its notices."""
+    outputs = model.run(rows)
+    shown = page.evaluate(TYPE_ROWS, [list(map(repr, row)) for row in rows.tolist()])
+    for n, (answer, codes, notice, cells) in enumerate(shown):
+        assert codes == " ".join(map(str, outputs.codes[n]))
+        assert notice.count("was clamped") == model.encode([rows[n]])[1]
+        assert ("far from all that training saw" in notice) == outputs.unknown[n]
+        if outputs.unknown[n]:
+            assert (answer, set(cells) - {NONE}) == ("unknown", set())
+            continue
+        assert list(map(float, cells)) == outputs.values[n].tolist()
+        if model.has_label:
+            assert answer == model.classes[outputs.labels[n]]
+        else:
+            assert abs(float(answer) - outputs.answers[n]) < 2.0**-model.readout.frac / 10
+    page.locator("#try-it button").first.dispatch_event("click")
+    return [notice for _, _, notice, _ in shown]
+
+
 def check_try_it(page, folder):
-    """200 rows: within the input fields, beyond them, and exactly between two codes."""
-    model, rng = flow.load(folder).fixed_model, np.random.default_rng(0)
-    columns = []
+    """Some of the run's rows, and 200 more: within the input fields, beyond them, and between two codes."""
+    run, rng = Run.open(folder), np.random.default_rng(0)
+    model, columns = run.fixed_model, []
     for field in model.inputs:
         low, high = field.range
         codes = [
@@ -87,17 +109,10 @@ def check_try_it(page, folder):
             rng.normal(0, 3 * high + 1, 20),
         ]
         columns.append(field.decode(np.concatenate(codes)))
-    rows = np.column_stack(columns)
-    outputs = model.predict(model.encode(rows)[0])
-    shown = page.evaluate(TYPE_ROWS, [list(map(repr, row)) for row in rows.tolist()])
-    for row, expected, values, (label, codes, notice, cells) in zip(
-        rows, outputs, model.decode(outputs), shown, strict=True
-    ):
-        assert (label, codes) == (model.classes[expected[0]], " ".join(map(str, expected)))
-        assert list(map(float, cells)) == values.tolist()
-        assert notice.count("was clamped") == model.encode([row])[1]
-    assert len(set(outputs[:, 0])) > 1
-    page.locator("#try-it button").first.dispatch_event("click")
+    rows = np.vstack([np.column_stack(columns), rng.permutation(run.table.values)[:30]])
+    check_rows(page, model, rows)
+    outputs = model.run(rows)
+    assert len(set(outputs.answers[~outputs.unknown])) > 1
 
 
 def check_port_list(page, folder):
@@ -118,15 +133,17 @@ def check_port_list(page, folder):
 def shown_answer(page):
     """The label and the outputs that "try it" shows, or None if it gives no answer."""
     label, *outputs = page.locator("#try-label, #try-it .output").all_text_contents()
-    return None if label == "\N{EN DASH}" else [label, *map(float, outputs)]
+    return None if label == NONE else [label, *(float(one) for one in outputs if one != NONE)]
 
 
 def predicted(folder, file, **reading):
     """The same from `predict`, for each row, image or window."""
     answers = flow.predict(folder, file, reading=flow.TableOptions(**reading))
     return [
-        [str(label), *values]
-        for label, *values in zip(answers.labels, *answers.outputs.values(), strict=True)
+        ["unknown"] if unknown else [str(label), *values]
+        for unknown, label, *values in zip(
+            answers.unknown, answers.labels, *answers.outputs.values(), strict=True
+        )
     ]
 
 

@@ -47,12 +47,16 @@ def _draw_plane(axes: Axes, legend: _Legend, plane: Slice) -> None:
     run, model, (xs, ys) = plane.run, plane.run.float_model, plane.axes
     scores = np.empty((GRID, GRID, model.task.scores))
     labels, circuit_labels = np.zeros((2, GRID, GRID), dtype=np.int64)
+    unknown = np.zeros((GRID, GRID), dtype=np.bool_)
     for lines, band in plane.bands():
         found = model.scores(band)
         scores[lines] = found.reshape(-1, GRID, model.task.scores)
         labels[lines] = model.decide(found).reshape(-1, GRID)
         if run.folder.has("fixed.json"):
-            circuit_labels[lines] = run.fixed_model.run(band).labels.reshape(-1, GRID)
+            outputs = run.fixed_model.run(band)
+            circuit_labels[lines], unknown[lines] = (
+                one.reshape(-1, GRID) for one in (outputs.labels, outputs.unknown)
+            )
 
     def outline(field: Floats, level: float, name: str, colour: str, width: float, dash: Any = "-") -> None:
         if field.min() < level < field.max():
@@ -74,6 +78,8 @@ def _draw_plane(axes: Axes, legend: _Legend, plane: Slice) -> None:
                 outline(own, 1, "margins at +1", SOFT, 0.8, "--")
     for index in np.unique(circuit_labels)[1:]:
         outline((circuit_labels == index).astype(float), 0.5, "hardware", CIRCUIT, 1)
+    if unknown.any():
+        legend["unknown"] = plane.hatch(axes, unknown)
     axes.set(xlim=extent[:2], ylim=extent[2:])
 
 

@@ -16,7 +16,7 @@ from ....common.arrays import Floats, Ints
 from ....common.text import counted
 from ....spec.formats import Range
 from ....spec.model import FixedModel
-from ....spec.ops import Dense, Requantize, Threshold, TruthTable
+from ....spec.ops import Dense, Relu, Requantize, Threshold, TruthTable
 from ....train.warping import Shape
 from ..sections import MOST_FEATURES, bit_widths, op_view
 from .style import ACCENT, SOFT, WARM, Plot, finish, new_axes, short
@@ -43,7 +43,8 @@ def draw_network(model: FixedModel, score_titles: Sequence[str]) -> Plot:
 
 def draw_centres(model: FixedModel) -> Plot:
     """Draws a circuit that measures the distance to centres, with its many rounds of comparison as one."""
-    inputs, whitened, _, _, centres, *_, score = _columns(model)
+    inputs, whitened, *later = _columns(model)
+    centres, score = next(one for one in later if one.title == op_view(Relu()).title), later[-1]
     count = len(centres.ranges)
     columns = [
         inputs,

@@ -18,7 +18,7 @@ from .style import ACCENT, INK, SOFT, WARM, Plot, finish, new_axes
 def draw_search(view: TaskView) -> dict[str, Plot]:
     search, target, measure = view.search, view.run.target, view.search_measure
     plots = {"front": _draw_pareto_front(search, target, measure)} if search.front else {}
-    if search.candidates:
+    if len(search.candidates) > 1:
         figure, axes = _scatter(search, target, measure.field)
         _measure_axis(axes, _figures(measure, search.candidates), measure)
         caption = "The circuits that the search considered, as it judged them (never on the test rows)."

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 
-from ....common.arrays import Floats
+from ....common.arrays import Bools, Floats
 from ....common.text import listed
 from ...store.contents import Run
 from ..measures import readable
@@ -15,6 +16,7 @@ from .style import short
 GRID = 240
 _LINES_AT_ONCE = 16
 _TICK_CHARACTERS = 40  # as many as fit along the horizontal axis
+_HATCH, _HATCH_COLOUR = "//", "#b4bcc6"
 
 
 def span(values: Floats, points: int) -> Floats:
@@ -37,6 +39,12 @@ class Slice:
             lines = slice(start, start + _LINES_AT_ONCE)
             band[:, self.pair[1]] = np.repeat(self.axes[1][lines], GRID)
             yield lines, band
+
+    def hatch(self, axes: Axes, chosen: Bools) -> Patch:
+        """Hatches the part of the plane that is `chosen`, and returns a key for the legend."""
+        area = axes.contourf(*self.axes, chosen.astype(float), [0.5, 1.5], colors="none", hatches=[_HATCH])
+        area.set(edgecolor=_HATCH_COLOUR, linewidth=0)
+        return Patch(fill=False, hatch=2 * _HATCH, edgecolor=_HATCH_COLOUR, linewidth=0)
 
     def name_axes(self, axes: Axes) -> None:
         names = [short(self.run.float_model.features[index]) for index in self.pair]

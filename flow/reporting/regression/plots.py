@@ -102,7 +102,7 @@ def _draw_residuals(answers: Answers, residuals: Floats, name: str) -> Plot:
         axes.axhline(level, color=WARM, linewidth=1, linestyle="--", label=label)
     axes.set(xlabel=f"predicted {name}", ylabel="residual: true less predicted")
     fit_ticks(axes)
-    side.hist(judged, _BINS, axes.get_ylim(), orientation="horizontal", color=ACCENT, alpha=0.7)
+    side.hist(judged, _BINS, range=axes.get_ylim(), orientation="horizontal", color=ACCENT, alpha=0.7)
     side.set_axis_off()
     figure.legend(loc="outside upper center", ncols=4, markerscale=1.5, columnspacing=0.8, handletextpad=0.3)
     rows = counted(len(judged), "test row" if len(answers.split.test) else "row")

@@ -40,6 +40,7 @@ def warnings(software, circuit=None, imported=None, notices=(), **options):
             float_model=SimpleNamespace(
                 classes="abcdef"[: len(counts)], task=Classification(len(counts)), cut=0.0, layers=[None]
             ),
+            fixed_model=SimpleNamespace(unknown=None),
             training=SimpleNamespace(
                 metrics=before,
                 data=SimpleNamespace(class_counts=counts),
@@ -182,9 +183,8 @@ def test_without_labels_a_constant_model_and_a_lost_class_are_found(tmp_path):
     assert any("constant on the table" in text for text in constant.report["warnings"])
 
     folder = tmp_path / "b"
-    assert not flow.import_model(flow.from_arrays([np.ones((1, 3))], [[0.0]]), folder, data=values).report[
-        "warnings"
-    ]
+    model, reading = flow.from_arrays([np.ones((1, 3))], [[0.0]]), flow.TableOptions(task="classification")
+    assert not flow.import_model(model, folder, data=values, reading=reading).report["warnings"]
     ranges = dict.fromkeys(("x1", "x2", "x3"), (20.0, 30.0))
     report = flow.quantize(
         folder, quantizing=flow.QuantizeOptions(bits=8, ranges=ranges), strict=False

@@ -33,13 +33,15 @@ function featureBlame(row) {
   const { layers, typical } = model.task;
   const falls = layers[0].centres ? fallsFromCentres(layers[0], row) : fallsInNetwork(layers, typical, row);
   const total = sum(falls);
-  return falls.map((fall) => (total ? fall / total : 1 / falls.length));
+  return falls.map((fall) => (total === 0 ? 1 / falls.length : fall / total));
 }
 
 // Returns the few features that have most of the blame, with their shares.
 function describeBlame(row) {
   if (!model.task.layers) return "not worked out here, as the float model is too large for a page";
-  return featureBlame(row)
+  const shares = featureBlame(row);
+  if (!shares.every(Number.isFinite)) return "a value too large to measure";
+  return shares
     .map((share, n) => ({ share, name: model.inputs[n].name }))
     .sort((one, other) => other.share - one.share)
     .filter(({ share }, rank) => rank < model.task.most_named && (!rank || share >= model.task.least_share))

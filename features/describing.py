@@ -8,7 +8,7 @@ import numpy as np
 from ..common.arrays import Floats, Ints
 from ..common.errors import InputError
 from ..spec.front.image import ImageFront
-from ..train.detection.clustering import MOST_WHITENED
+from ..train.detection.centres import MOST_WHITENED
 
 if TYPE_CHECKING:
     from .choice import Offer

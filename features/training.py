@@ -13,7 +13,7 @@ from ..train.options import Ranges, TrainOptions
 from ..train.rare_classes import fit_every_class
 from ..train.strength import with_strength
 from ..train.tasks import trainable_task
-from ..train.trainer import Training, fit_model
+from ..train.trainer import Training, fit_model, train_detector
 from .choice import HIDDEN
 from .examples import Examples
 
@@ -40,18 +40,13 @@ def train_examples(examples: Examples, options: TrainOptions, progress: Progress
     if examples.front.medium == "image" and table.groups is not None:
         notices += few_originals(table.groups, of_normal_rows(table, split), "image")
     options = with_grid(options, examples.front)
-    # A detector chooses its own kind of model.
-    is_network = options.model == "mlp" or (options.model is None and table.task != "anomaly")
-    hidden = options.hidden or ((HIDDEN,) if is_network and not options.shape else None)
-    used = msgspec.structs.replace(options, hidden=hidden, ranges=feature_ranges(examples.front))
-    copied = examples.with_copies()
-    used = with_strength(*copied, used, progress)
-
-    def fit(asked: TrainOptions) -> Training:
-        training = fit_model(*copied, asked, progress, originals=len(table))
-        return replace(training, metrics=training.model.measure(table, split))
-
-    training = fit_every_class(fit, used)
+    used = msgspec.structs.replace(options, ranges=feature_ranges(examples.front))
+    if table.task == "anomaly":
+        training = train_detector(
+            table, split, used, progress, (examples.copies.values, examples.copies.rows)
+        )
+    else:
+        training = _fit_with_copies(examples, used, progress)
     notices += task.warnings(table.classes, training.metrics, training.options, trained=True)
     return replace(
         training,
@@ -61,3 +56,15 @@ def train_examples(examples: Examples, options: TrainOptions, progress: Progress
         split=split,
         table=table,
     )
+
+
+def _fit_with_copies(examples: Examples, options: TrainOptions, progress: Progress) -> Training:
+    if options.model in (None, "mlp") and not (options.hidden or options.shape):
+        options = msgspec.structs.replace(options, hidden=(HIDDEN,))
+    copied = examples.with_copies()
+
+    def fit(asked: TrainOptions) -> Training:
+        training = fit_model(*copied, asked, progress)
+        return replace(training, metrics=training.model.measure(examples.table, examples.split))
+
+    return fit_every_class(fit, with_strength(*copied, options, progress))

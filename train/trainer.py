@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from ..common.arrays import Ints
 from ..common.errors import InputError
 from ..common.notices import Notice
 from ..common.progress import Progress, silent
@@ -79,28 +80,28 @@ def train_model(
     return replace(training, notices=(*notices, *training.notices))
 
 
-def fit_model(
+def train_detector(
     table: Table,
     split: Split,
     options: TrainOptions,
     progress: Progress = silent,
-    *,
-    originals: int | None = None,
+    copies: tuple[np.ndarray, Ints] | None = None,
 ) -> Training:
+    """Returns what `fit_detector` finds, measured. No outlier is clamped, since it may be an anomaly."""
+    options = with_strength(table, split, options, progress)
+    with threadpool_limits(1):
+        model, history, options, notices = fit_detector(table, split, options, copies, progress)
+        return Training(model, history, options, (), notices, split, model.measure(table, split), table=table)
+
+
+def fit_model(table: Table, split: Split, options: TrainOptions, progress: Progress = silent) -> Training:
     """Trains on `split.train`, and stops early by `split.validation`. The test rows are only measured.
 
     With `options.shape`, a network trains on images warped by `options.warp`, or else by a chosen strength.
-    If the table ends in augmented copies, so many `originals` come before them.
     """
-    options = with_strength(table, split, options, progress)
     if table.task == "anomaly":
-        with threadpool_limits(1):
-            model, history, options, notices = fit_detector(
-                table, split, options, originals or len(table), progress
-            )
-            return Training(
-                model, history, options, (), notices, split, model.measure(table, split), table=table
-            )
+        return train_detector(table, split, options, progress)
+    options = with_strength(table, split, options, progress)
     labels, given = table.truth, table.values
     assert labels is not None
     table, bounds, clamped = clamp_outliers(table, split.fitting, options.ranges)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ...common.progress import Progress
 from ...spec.model import FixedModel
-from ...train.detection.clustering import MOST_WHITENED
+from ...train.detection.centres import MOST_WHITENED
 from ..problem import Attempt, Problem
 from .rounding import Widths, round_centres
 

@@ -21,7 +21,7 @@ def test_a_detector_finds_anomalies_that_no_range_would(options):
     assert model.predict(between_clusters(200, 1)).mean() > 0.99
     assert model.predict(clusters(5000, 2)).mean() < 0.025
     held = training.table.values[training.split.validation]
-    assert np.median(model.scores(held)) == pytest.approx(-1)
+    assert np.median(model.scores(held)) == pytest.approx(-1, abs=0.05)
     assert training.metrics["test"].detected is None and not codes(training)
 
 
@@ -40,9 +40,9 @@ def test_the_threshold_keeps_its_rate_however_few_rows_set_it(held):
 
 
 def test_too_few_rows_for_the_rate_are_named():
-    (notice,) = train_detector(clusters(150, 0)).notices
-    assert notice.code == "few-normal-rows" and "30 rows" in notice.text and "takes 99" in notice.text
-    assert not codes(train_detector(clusters(150, 0), false_alarms=0.05))
+    (notice,) = train_detector(clusters(100, 0)).notices
+    assert notice.code == "few-normal-rows" and "80 rows" in notice.text and "takes 99" in notice.text
+    assert not codes(train_detector(clusters(100, 0), false_alarms=0.05))
 
 
 def test_the_held_out_rows_choose_the_number_of_centres():

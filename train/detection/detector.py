@@ -12,14 +12,14 @@ from ...common.notices import Notice, warning
 from ...common.progress import Progress
 from ...common.text import counted, listed
 from ...datasets.outliers import clamp_outliers
-from ...datasets.split import Split
-from ...datasets.table import ANOMALY_CLASSES, Table
+from ...datasets.split import SHARES, Split, assign_rows
+from ...datasets.table import ANOMALY_CLASSES, TEST, VALIDATION, Table
 from ..families import FAMILIES
 from ..fitting import History
 from ..model import DenseLayer, FloatModel, Layer
 from ..options import FALSE_ALARMS, TrainOptions
 from ..preparing import prepare
-from .clustering import fit_centres
+from .centres import Normal, fit_centres
 from .layer import CentresLayer
 from .made_up import made_up_points
 from .threshold import calibrated, too_few_rows
@@ -27,6 +27,7 @@ from .threshold import calibrated, too_few_rows
 _FEW_OUTLIERS, _FEW_ROWS = 0.01, 2
 """Up to this share of the normal rows, or so many, are slips that must not set the threshold. More are a kind
 of normal row."""
+_TRAINING_FOLDS = 3  # each then holds as many rows as validate
 _SURE = 2.0  # the score outside `alarm_box`, past which `--tolerance` no longer tells scores apart
 _HIDDEN = (16, 8)  # one layer tends to draw one hull round all clusters, and so accepts the gaps between them
 _MADE_UP = 6000  # points of each class that a network is trained on; a third as many validate it
@@ -41,11 +42,15 @@ class Detector(NamedTuple):
 
 
 def fit_detector(
-    table: Table, split: Split, options: TrainOptions, originals: int, progress: Progress
+    table: Table,
+    split: Split,
+    options: TrainOptions,
+    copies: tuple[np.ndarray, Ints] | None,
+    progress: Progress,
 ) -> Detector:
-    """Returns a detector of `split.train` whose threshold suits `split.validation`.
+    """Returns a detector of the training and validation rows, whose threshold is set on held-out ones.
 
-    The table's rows from `originals` on are augmented copies, which help to fit it but not to set that.
+    `copies` are the values of augmented copies of those rows, and the row that each was made from.
     """
     check_limit("features for anomaly detection", len(table.features), MAX_WATCHED)
     rate = options.false_alarms or FALSE_ALARMS
@@ -54,22 +59,40 @@ def fit_detector(
         np.random.default_rng([options.seed, 1]),
     )
     split, notices = _without_slips(table, split, options)
-    train, held = table.values[split.train], table.values[split.validation]
-    real = [table.values[rows[rows < originals]] for rows in (split.train, split.validation)]
+    normal = _in_folds(table, split, copies, rng)
 
-    def detector(*layers: Layer) -> FloatModel:
+    def detector(layers: tuple[Layer, ...], unseen: Floats | None = None) -> FloatModel:
+        """Returns the model with a threshold for the scores `unseen`, or else for the validation rows."""
         *body, last = layers
         assert isinstance(last, DenseLayer)
         raw = FloatModel(table.features, ANOMALY_CLASSES, layers, "margin", detects=True, false_alarms=rate)
-        fitted, unseen = (raw.scores(rows)[:, 0] for rows in real)
-        return msgspec.structs.replace(raw, layers=(*body, calibrated(last, fitted, unseen, rate)))
+        fitted, held = (scorer(raw)(table.values[rows]) for rows in (split.train, split.validation))
+        last = calibrated(last, fitted, held if unseen is None else unseen, rate)
+        return msgspec.structs.replace(raw, layers=(*body, last))
 
-    centres = fit_centres(train, held, len(real[0]), rng, progress)
-    model, history = detector(centres, DenseLayer(np.ones((1, 1)), np.zeros(1))), None
-    if options.model or options.given():
-        layers, history, options = _network(model, train, options, rng, progress)
-        model = detector(*layers)
-    return Detector(model, history, options, (*notices, *too_few_rows(len(real[1]), rate)))
+    centres, unseen = fit_centres(normal, rng, progress)
+    model = detector((centres, DenseLayer(np.ones((1, 1)), np.zeros(1))), unseen)
+    if not (options.model or options.given()):
+        return Detector(model, None, options, (*notices, *too_few_rows(len(unseen), rate, 1 - SHARES[TEST])))
+    layers, history, options = _network(model, normal.values[normal.folds > 0], options, rng, progress)
+    notices += too_few_rows(len(split.validation), rate, SHARES[VALIDATION])
+    return Detector(detector(layers), history, options, tuple(notices))
+
+
+def _in_folds(
+    table: Table, split: Split, copies: tuple[np.ndarray, Ints] | None, rng: np.random.Generator
+) -> Normal:
+    """Returns the rows that may be fitted and their copies, with the validation rows as fold 0."""
+    folds = np.full(len(table), -1)
+    folds[split.validation], train = 0, np.sort(split.train)
+    folds[train] = 1 + assign_rows(
+        table, train, [1 / _TRAINING_FOLDS] * _TRAINING_FOLDS, rng, scatter_small=True
+    )
+    values, origins = copies or (table.values[:0], split.train[:0])
+    kept = folds[origins] >= 0
+    rows = np.append(split.fitting, origins[kept])
+    stacked = np.vstack([table.values[split.fitting], values[kept]])
+    return Normal(stacked, folds[rows], np.arange(len(rows)) < len(split.fitting))
 
 
 def alarm_box(model: FloatModel, rows: Floats) -> tuple[Floats, Floats]:

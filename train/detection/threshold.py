@@ -7,7 +7,6 @@ import numpy as np
 from ...common.arrays import Floats
 from ...common.notices import Notice, warning
 from ...common.text import counted
-from ...datasets.split import SHARES
 from ..model import DenseLayer
 
 _TAIL_SHARE = 0.25  # of the rows, whose scores show how the tail falls off
@@ -45,14 +44,14 @@ def _upper_bound(scores: Floats, rate: float) -> float:
     return float(max(start + reach * (np.mean(highest) - start), highest[-1]))
 
 
-def too_few_rows(held: int, rate: float) -> list[Notice]:
-    """Returns a warning if so many held-out rows cannot show a rate of false alarms this low."""
+def too_few_rows(held: int, rate: float, share: float) -> list[Notice]:
+    """Returns a warning if so many held-out rows, a `share` of all, cannot show so low a rate."""
     if rate * (held + 1) >= 1:
         return []
     needed = math.ceil(1 / rate) - 1
     text = (
         f"There are too few normal rows to measure --false-alarms {rate:g}: {counted(held, 'row')} set the "
-        f"threshold, and that rate takes {needed:,}, or about {round(needed / SHARES[1], -1):,.0f} in all. "
+        f"threshold, and that rate takes {needed:,}, or about {round(needed / share, -1):,.0f} in all. "
         "So the threshold is extrapolated from their scores, and the true rate may be higher or lower."
     )
     return [warning("few-normal-rows", text)]

@@ -31,7 +31,7 @@ class _Slice(NamedTuple):
     def changes(self, word: int) -> str:
         bits = word >> self.lsb & (1 << self.field.bits) - 1
         number = bits - (self.field.signed * (bits >> self.field.bits - 1) << self.field.bits)
-        value = number * 2.0**-self.field.frac + getattr(self.field, "offset", 0.0)
+        value = number * 2.0**-self.field.frac + (self.field.offset or 0.0)
         return f"b{bits:b} {self.code}\nr{value!r} {self.code}r\n"
 
 

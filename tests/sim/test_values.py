@@ -63,3 +63,8 @@ def test_a_bench_of_trees_has_every_value_that_many_more_random_codes_give():
     model, rng = tree_regressor(), np.random.default_rng(0)
     common = np.unique(model.predict(uniform_codes(model, 5000, rng)))
     assert len(common) > 5 and np.isin(common, model.predict(bench_codes(model, 600, rng))).all()
+
+
+def test_a_waveform_gives_the_value_in_the_labels_units(tmp_path):
+    AmaranthEngine(ParallelCore(FIXED), vcd=tmp_path / "wave.vcd").run(FIXED.encode(ROWS)[0])
+    assert "\nr11.5 outputs0r\n" in (tmp_path / "wave.vcd").read_text()

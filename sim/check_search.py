@@ -4,18 +4,39 @@ Noise and worst cases lie far outside those limits, and real input far inside, s
 is a little off.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from ..common.arrays import Bools, Floats, Ints
 from ..spec.chain import Chain, extract
+from ..spec.unknown import SumLimit
 from .climbing import Knobs, climb
 from .vectors import extreme_samples, random_samples
 
 _FLAT_SAMPLES = 2  # `extreme_samples` begins with so many that are flat: the darkest and the brightest
+_STEERING_GAIN = 0.5  # a knob's effect is known only roughly, and several limits may pull on one knob
+_STEERING_MARGIN = 2  # aiming this far inside a limit gets there in a few steps, and not just ever nearer
 _BLEND_HALVINGS = 12  # a feature's logarithm then moves by less than a code
+
+
+class _Sums(NamedTuple):
+    """Some limits, as a matrix with a row for each and a column for each feature that is built."""
+
+    weights: Ints
+    most: Ints
+
+    @classmethod
+    def of(cls, chain: Chain, limits: Sequence[SumLimit]) -> "_Sums":
+        weights = np.zeros((len(limits), len(chain.model.inputs)), dtype=np.int64)
+        for row, limit in zip(weights, limits, strict=True):
+            np.add.at(row, list(limit.features), limit.weights)
+        return cls(weights[:, chain.measured], np.array([limit.most for limit in limits]))
+
+    def excess(self, features: Ints) -> Ints:
+        return features @ self.weights.T - self.most
 
 
 def check_samples(chain: Chain, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -26,7 +47,7 @@ def check_samples(chain: Chain, count: int, rng: np.random.Generator) -> np.ndar
     """
     assert chain.check
     knobs, limits = Knobs(chain, rng), chain.check.every_limit
-    aims = [limits[n] for n in np.resize(rng.permutation(len(limits)), knobs.climbers)]
+    aims = _Sums.of(chain, [limits[n] for n in np.resize(rng.permutation(len(limits)), knobs.climbers)])
 
     def familiarity(points: Ints) -> Floats:
         return -chain.strangeness(knobs.features(points)).astype(np.float64)
@@ -34,15 +55,12 @@ def check_samples(chain: Chain, count: int, rng: np.random.Generator) -> np.ndar
     def approach(points: Ints) -> Floats:
         """Rises to just past each climber's own limit. Leaving by another, or by an alarm, is a dead end."""
         features = knobs.features(points)
-        rows = np.zeros((len(points), len(chain.model.inputs)), dtype=np.int64)
-        rows[:, chain.measured] = features
-        excess = np.array([limit.excess(row[None])[0] for limit, row in zip(aims, rows, strict=True)])
-        strangeness = chain.strangeness(features)
+        excess, strangeness = aims.excess(features).diagonal(), chain.strangeness(features)
         astray = (strangeness > 0) & ((excess < strangeness) | ~_unknown(chain, features))
         return np.where(astray, -np.inf, np.where(strangeness > 0, 1, np.minimum(excess, 0)))
 
     starts = knobs.box.scatter(knobs.climbers, rng)
-    inside = climb(knobs.box, starts, familiarity, 2 * knobs.steps, rng)
+    inside = climb(knobs.box, _steer(chain, knobs, starts), familiarity, knobs.steps, rng)
     if len(passing := inside[familiarity(inside) >= 0]):
         inside = np.resize(passing, inside.shape)
     points = np.concatenate([inside, climb(knobs.box, inside, approach, knobs.steps, rng), starts])
@@ -55,6 +73,32 @@ def check_samples(chain: Chain, count: int, rng: np.random.Generator) -> np.ndar
     near, far = points[homes], points[left]
     pairs = _bisect(near, far, lambda tried: _unknown(chain, knobs.features(tried)), knobs.box.halvings, rng)
     return knobs.draw(pairs[:count])
+
+
+def _steer(chain: Chain, knobs: Knobs, points: Ints) -> Ints:
+    """Returns the points once each has been led toward one of the check's regions.
+
+    Random moves cannot meet a hundred limits at once. But where each feature has a knob of its own, every
+    limit that is broken can turn the knobs of its features back, which is the relaxation method.
+    """
+    assert chain.check
+    if len(knobs.box.low) != len(chain.inputs) + len(chain.measured):
+        return points
+    regions = [_Sums.of(chain, (*chain.check.limits, *region)) for region in chain.check.regions or [()]]
+    turns = knobs.box.high[-1] / np.array([max(span.high, 1) for span in chain.built.ranges])  # for a unit
+    exact = points.astype(np.float64)
+    for _ in range(knobs.steps // 2):
+        features = knobs.features(points)
+        if not len(strange := np.flatnonzero(chain.strangeness(features) > 0)):
+            break
+        for n in strange:
+            sums = regions[n % len(regions)]
+            broken = np.maximum(sums.excess(features[n]) + _STEERING_MARGIN, 0)
+            pull = broken / np.maximum(np.square(sums.weights).sum(axis=1), 1) @ sums.weights
+            exact[n, -len(turns) :] -= _STEERING_GAIN * turns * pull
+        exact = exact.clip(knobs.box.low, knobs.box.high)
+        points = np.rint(exact).astype(np.int64)
+    return points
 
 
 def blended_samples(chain: Chain, known: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -18,7 +18,7 @@ from ..spec.chain import Chain, extract
 from ..spec.model import FixedModel
 from ..spec.outputs import LABEL, NO_CLASS, Outputs
 from ..train.model import FloatModel
-from .check_search import blended_samples
+from .check_search import blended_samples, check_samples
 from .class_search import class_codes
 from .engines.engine import Engine, Sensed, StoppedError, read_samples
 from .stalls import Stallable, alternating, plan_trial, trial_length
@@ -260,7 +260,7 @@ def _sample_batches(
 ) -> tuple[Ints, Iterator[_Batch]]:
     """Returns the rows to run, and the batches: first those rows, then worst cases and noise.
 
-    With a check for unknown input, some rows are last blended toward unknown input until the check fires.
+    With a check for unknown input, a last batch stands astride its limits.
     """
     randoms = DEFAULT_RANDOM_FRAMES if vectors is None else vectors
     spare = max(budget - len(raw.readable), budget // 3) if budget else MAX_VECTORS
@@ -276,9 +276,26 @@ def _sample_batches(
         made_up = itertools.islice(itertools.chain(worst, noise), spare if vectors is None else None)
         while some := list(itertools.islice(made_up, batch_size(chain.front))):
             yield _Batch.of(chain, samples := np.concatenate(some), extract(chain.built, samples))
-        if chain.check and len(known := indices[chain.strangeness(features) <= 0]):
-            pairs = min(max(spare // 8, 1), _MOST_CHECK_PAIRS, batch_size(chain.front), len(known))
-            samples = blended_samples(chain, raw.read(np.sort(rng.choice(known, pairs, replace=False))), rng)
+        if chain.check:
+            known, pairs = (
+                indices[chain.strangeness(features) <= 0],
+                min(max(spare // 8, 1), _MOST_CHECK_PAIRS),
+            )
+            samples = _astride_check(chain, raw, known, min(pairs, batch_size(chain.front)), rng)
             yield _Batch.of(chain, samples, extract(chain.built, samples))
 
     return indices, batches()
+
+
+def _astride_check(
+    chain: Chain, raw: RawSamples, known: Ints, pairs: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Returns known and unknown frames or windows: blends of the `known` rows, where those can show both."""
+    assert chain.check
+    found = []
+    if len(known):
+        rows = np.sort(rng.choice(known, min(pairs, len(known)), replace=False))
+        found.append(blended_samples(chain, raw.read(rows), rng))
+    if chain.check.unless_alarm or not found:  # a blend that fails the check may well raise the alarm
+        found.append(check_samples(chain, 2 * pairs, rng))
+    return np.concatenate(found)

@@ -14,6 +14,7 @@ from ....datasets.folders.conversion import could_be
 from ....datasets.sampling import Sampling
 from ....fpga.build_info import NO_BOARD, BuildInfo, IOConfig
 from ....fpga.sensors import find_sensor
+from ....spec.outputs import UNKNOWN
 from ...store.contents import BITSTREAM, Run
 from ...store.folder import StrPath
 from ...store.records import Wiring
@@ -181,10 +182,21 @@ def build_step(run: Run, plan: BuildPlan, progress: Progress) -> None:
     run.write_record("build", build.info)
     remember_board(run, board)
     announce_pins(board, build.info)
-    if io_config.sensor and (classes := len(run.fixed_model.classes)) >> len(build.info.pins.leds):
-        log.warning("The LEDs are too few to tell %d classes apart; the UART names each.", classes)
-    if io_config.usual and build.info.pins.leds:
+    _announce_display(run, io_config, len(build.info.pins.leds))
+
+
+def _announce_display(run: Run, io_config: IOConfig, leds: int) -> None:
+    """Says how the board shows a value, and warns of answers that it cannot show apart."""
+    classes, checks = run.fixed_model.classes, run.reference.outputs[-1].name == UNKNOWN
+    if io_config.usual and leds:
         log.info("The LEDs show the value as a bar, from %.4g to %.4g.", *io_config.usual)
+    if io_config.sensor and len(classes) >> leds:
+        log.warning("The LEDs are too few to tell %d classes apart; the UART names each.", len(classes))
+    if io_config.sensor and checks and UNKNOWN in classes:
+        log.warning(
+            "`verdict: unknown` will mean either the class of that name or unknown input. The output "
+            "`unknown`, in the line's hexadecimal word, tells them apart; so does renaming the class."
+        )
 
 
 def usual_values(run: Run) -> tuple[float, float] | None:

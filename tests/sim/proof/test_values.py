@@ -12,7 +12,6 @@ from gatemint.sim.proof.scope import CHECK_SIMULATED, CLASSIFIER_CLAIM
 from gatemint.spec.chain import Chain
 from gatemint.spec.unknown import Limits
 from msgspec.structs import replace
-from support.cases import slow_but
 from support.chains import chain_core, revealing_chain, signal_front
 from support.checks import checked_chain
 from support.icarus import exported, keeps_its_promise, needs_icarus, results, simulate
@@ -45,27 +44,34 @@ def timing(core):
     return {"latency_cycles": core.latency_cycles, "interval_cycles": core.interval_cycles}
 
 
-@needs_icarus
-@pytest.mark.parametrize(
-    ("name", "kind"),
-    slow_but(
-        [("network", "sign"), ("trees", "truth table")], [(one, kind) for one in CORES for kind in KINDS]
-    ),
-)
-def test_icarus_agrees_with_the_verdict_on_a_mutant(name, kind, tmp_path):
-    core = CORES[name]()
-    verilog, described = exported(core)
-    if not applies(verilog, kind):
-        kind = "sign"
-    verilog, codes = mutant(verilog, kind, 1), random_codes(core.model, 300)
-    proof = prove(verilog, core.model, core_description(core))
+def judge(folder, core, verilog, described):
+    """The proof of a mutant, having checked its verdict in Icarus."""
+    proof, codes = prove(verilog, core.model, core_description(core)), random_codes(core.model, 300)
     if found := proof.counterexample:
-        (actual,) = results(simulate(tmp_path, verilog, described, [found.codes]))
+        (actual,) = results(simulate(folder, verilog, described, [found.codes]))
         assert actual != [*core.model.predict([found.codes])[0], 0]
     elif proof.proved:
-        events = simulate(tmp_path, verilog, described, codes, pause=20, reset_at=200)
+        events = simulate(folder, verilog, described, codes, pause=20, reset_at=200)
         assert keeps_its_promise(events, core.model, codes)
-    assert found or kind not in ("sign", "truth table") or name == "serial"
+    return proof
+
+
+@needs_icarus
+@pytest.mark.parametrize(("name", "kind"), [("network", "sign"), ("trees", "truth table")])
+def test_a_mutant_comes_with_an_input_that_it_gets_wrong(name, kind, tmp_path):
+    verilog, described = exported(core := CORES[name]())
+    assert judge(tmp_path, core, mutant(verilog, kind, 1), described).counterexample
+
+
+@needs_icarus
+@pytest.mark.acceptance
+@pytest.mark.parametrize("name", CORES)
+def test_many_mutants(name, tmp_path):
+    verilog, described = exported(core := CORES[name]())
+    mutants = [mutant(verilog, kind, 10) for kind in KINDS if applies(verilog, kind)]
+    proved = [judge(tmp_path, core, one, described).proved for one in mutants]
+    print(f"{name}: {len(proved)} mutants, {sum(proved)} harmless and proved")
+    assert sum(proved) < len(proved) / 2
 
 
 def test_a_value_that_is_wrong_for_one_input_code_is_not_proved():

@@ -89,7 +89,8 @@ class Limiter:
         """Returns the box within which the circuit does not mislead."""
         prober, territory, judge = self._prober(2), self._territory, self._judge
         least = territory.known | Box.between(self.domain.low, self.domain.high)
-        box = prober.narrowed(territory.far, territory.needed, judge.of_circuit(fixed, _SPARE_CAUTION))
+        error = judge.of_circuit(fixed, _SPARE_CAUTION)
+        box = prober.narrowed(territory.far, territory.needed, error, hasty=True)
         return prober.narrowed(box, least, judge.of_circuit(fixed, _NEEDED_CAUTION))
 
     def _clamping_box(self, fixed: FixedModel) -> Box:

@@ -30,6 +30,7 @@ _DRIFT_SHARE, _DRIFT_RATIO = 0.1, 10.0  # their means hold this share of the var
 _DRIFTING_FEATURES = 0.25  # if so many drift, the extremes of the others move with the seasons too
 _DRIFTED_SHARE = 0.05  # of later rows pass a side of a drifting feature's range
 _FEWEST_ALIKE, _ALIKE_SHARE = 8, 0.2  # so many features, and this share of all, have one range by design
+_COARSE_STEPS = 32  # small counts may end on one number by chance
 _CONSTANT_ROOM = 0.1  # of its size: how far a feature that never changed may move
 _ROUNDING_NOISE = 1e-12  # of its size: a feature that changes by less is a constant
 _BLOCK_FEATURES = 32  # are copied out of the rows at a time, since a lone column is slow to read
@@ -62,6 +63,7 @@ class Margins:
     """The share of the rows that lie on each side of `seen`."""
     _tails: Floats
     _drift: Floats
+    _scale: Box
     _rows: int
 
     @classmethod
@@ -77,11 +79,12 @@ class Margins:
         margins = np.maximum(count * (too_often ** (1 / count) - 1) * columns.tails, drift)
         steps = np.maximum(np.ceil(margins), columns.at_end < _HARD_END_ROWS / len(rows))
         margins = np.where(columns.whole, steps, margins).clip(max=_MOST_NEEDED * seen.spans)
-        usual = _usual_range(columns)
-        needed = seen.grown(margins).with_sides(usual.spans > seen.spans, usual)
+        scale = _shared_scale(columns, len(rows))
+        usual = _usual_range(seen, scale)
+        needed = (seen.grown(margins) | usual) & scale
         least, most = np.multiply.outer(_FAR, usual.spans)
-        far = usual.grown(np.clip(_GENEROUS * margins, least, most))
-        return cls(seen, usual, needed, far, columns.at_end, columns.tails, drift, len(rows))
+        far = usual.grown(np.clip(_GENEROUS * (needed.sides - usual.sides), least, most))
+        return cls(seen, usual, needed, far, columns.at_end, columns.tails, drift, scale, len(rows))
 
     def missed(self, box: Box) -> Floats:
         """Returns about the share of real new rows that pass each side of a box that holds the rows."""
@@ -90,7 +93,8 @@ class Margins:
         short = np.divide(
             self._drift - margins, self._drift, out=np.zeros_like(margins), where=margins < self._drift
         )
-        return np.asarray((1 + scales / count) ** -count / (self._rows + 1) + _DRIFTED_SHARE * short**2)
+        shares = (1 + scales / count) ** -count / (self._rows + 1) + _DRIFTED_SHARE * short**2
+        return np.where(box.sides < self._scale.sides, shares, 0.0)
 
 
 def _tail_rows(rows: int) -> int:
@@ -133,22 +137,29 @@ def _shared_drift(drift: Floats, spans: Floats) -> Floats:
     return np.maximum(drift, np.mean(drift[drifting] / spans[drifting]) * spans)
 
 
-def _usual_range(columns: _Columns) -> Box:
+def _usual_range(seen: Box, scale: Box) -> Box:
     """Returns the rows' range, widened for features that seldom or never changed, and so do not show theirs.
 
     A pixel that is seldom lit may be as bright as any other, and a constant 0 or 1 may be a flag.
     """
-    seen = Box(columns.ends)
     constant = seen.spans <= _ROUNDING_NOISE * np.abs(seen.high)
     usual = seen.grown(constant * _CONSTANT_ROOM * np.abs(seen.high))
     usual = usual.with_sides(constant & np.isin(seen.high, (0, 1)), Box(np.array([[0.0], [1.0]])))
-    ranges = Counter(zip(*columns.ends[:, ~constant].tolist(), strict=True))
-    for ends, count in ranges.most_common(1):
-        if count >= max(_FEWEST_ALIKE, _ALIKE_SHARE * ranges.total()):
-            scale = np.array(ends)[:, None]
-            rests_on_it = ((columns.ends == scale) & (columns.at_end > 1 / 2)).any(axis=0)
-            of_its_kind = columns.whole | ~columns.whole[(columns.ends == scale).all(axis=0)].all()
-            usual = usual.with_sides(
-                rests_on_it & of_its_kind & (columns.ends <= scale).all(axis=0), Box(scale)
-            )
-    return usual
+    return usual.with_sides(np.isfinite(scale.sides), scale)
+
+
+def _shared_scale(columns: _Columns, rows: int) -> Box:
+    """Returns the ends that many features share by design, as pixels do. It is endless in other features."""
+    endless = Box(np.full(columns.ends.shape, np.inf))
+    ranges = Counter(zip(*columns.ends[:, Box(columns.ends).spans > 0].tolist(), strict=True))
+    if max(ranges.values(), default=0) < max(_FEWEST_ALIKE, _ALIKE_SHARE * ranges.total()):
+        return endless
+    scale = np.array(ranges.most_common(1)[0][0])[:, None]
+    fills = (columns.ends == scale).all(axis=0)
+    # Features that were each rescaled to one range have a single row at its ends, and new rows pass those.
+    whole = columns.whole[fills].all()
+    fewest = _HARD_END_ROWS if whole and scale.sum() < _COARSE_STEPS else 2
+    repeats = np.median(columns.at_end[:, fills], axis=1).min() >= fewest / rows
+    rests = ((columns.ends == scale) & (columns.at_end > 1 / 2)).any(axis=0)
+    alike = (columns.ends <= scale).all(axis=0) & (columns.whole | ~whole)
+    return endless.with_sides(repeats & (fills | rests & alike), Box(scale))

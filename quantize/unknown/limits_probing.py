@@ -15,7 +15,8 @@ _BATCH_POINTS, _BATCH_VALUES = 1 << 12, 1 << 19  # probes at a time: fewer in a 
 _CLEAN_BATCHES = 16  # in a row clear a box. Probes favour its faces, so these find more than uniform ones do
 _BLAMED_POINTS, _BLAMED_VALUES = 32, 1 << 21  # misleading probes that are taken apart, a feature at a time
 _BLAME_SHARE = 0.5  # of the harm of the worst side: any side that does so much is narrowed with it
-_PATIENCE = 60  # rounds, over which that share falls to nothing, so that a wide table's search ends
+_PATIENCE = 60  # rounds, over which that share falls to nothing, so that every search ends
+_HASTY_BLAMES = 4000  # rounds times features, for a search that may give up more room than it need
 _KEPT_SHARE = 0.75  # of its margin is left to a side that is blamed,
 _LEAST_SHARE = 0.02  # until it has so little of its first margin that it gives up the rest
 
@@ -73,24 +74,24 @@ class Prober:
         harm[sides, features] = mended / mended.sum() if mended.any() else 1 / max(len(features), 1)
         return harm
 
-    def narrowing(self, box: Box, inner: Box, error: Error) -> Iterator[Box]:
+    def narrowing(self, box: Box, inner: Box, error: Error, *, hasty: bool = False) -> Iterator[Box]:
         """Yields `box`, and then ever narrower boxes toward `inner`, until no probe in one misleads."""
         inner &= box
         first = np.subtract(
             box.sides, inner.sides, out=np.zeros(box.sides.shape), where=box.sides > inner.sides
         )
-        margins = first
+        margins, patience = first, min(_PATIENCE, _HASTY_BLAMES / len(box.low)) if hasty else _PATIENCE
         for done in count():
             yield box
             batches = (self._blame(box, inner, error) for _ in range(_CLEAN_BATCHES))
             if (harm := next((one for one in batches if one is not None), None)) is None:
                 return
-            sides = harm >= _BLAME_SHARE * (1 - done / _PATIENCE) * harm.max()
+            sides = harm >= _BLAME_SHARE * (1 - done / patience) * harm.max()
             margins = np.where(sides, _KEPT_SHARE * margins, margins)
             margins[margins < _LEAST_SHARE * first] = 0
             box = box.with_sides(sides, inner.grown(margins))
 
-    def narrowed(self, box: Box, inner: Box, error: Error) -> Box:
+    def narrowed(self, box: Box, inner: Box, error: Error, *, hasty: bool = False) -> Box:
         """Returns the last box of `narrowing`."""
-        *_, last = self.narrowing(box, inner, error)
+        *_, last = self.narrowing(box, inner, error, hasty=hasty)
         return last

@@ -5,13 +5,14 @@ import pytest
 from support.flow_tools import gatemint, read_json
 
 QUICK = ("--effort", 0.02)
+HEALTHY = np.array([3, 13.5, 58])
 USUAL, HOT = "--values=3,13.5,58", "--values=3,13.5,300"
 
 
 @pytest.fixture(scope="module")
 def pump(tmp_path_factory):
     rng, worn, folder = np.random.default_rng(100), np.arange(600) % 2, tmp_path_factory.mktemp("pump")
-    rows = np.column_stack([rng.normal([3, 13.5, 58] + np.outer(worn, [2.5, 2.7, 8]), [0.8, 0.8, 4]), worn])
+    rows = np.column_stack([rng.normal(np.outer(worn, [2.5, 2.7, 8]) + HEALTHY, [0.8, 0.8, 4]), worn])
     header = "vibration,current,temperature,worn"
     np.savetxt(folder / "pump.csv", rows, ["%.2f"] * 3 + ["%d"], ",", header=header, comments="")
     return folder / "pump.csv"

@@ -64,6 +64,13 @@ def test_a_pixel_that_was_never_bright_may_be_as_bright_as_any():
     assert margins.needed.high[:2].tolist() == [255, 255]
     assert margins.far.high[:2].max() < 2 * 255
     assert margins.far.high[2] < 25
+    assert not np.delete(margins.missed(margins.needed), 2, axis=1).any()
+
+
+def test_features_that_were_rescaled_to_one_range_may_pass_it():
+    rows = np.random.default_rng(108).normal(size=(200, 20))
+    margins = margins_of((rows - rows.min(axis=0)) / np.ptp(rows, axis=0))
+    assert (margins.needed.high > 1).all()
 
 
 def test_constants_may_be_flags_or_move_a_little():

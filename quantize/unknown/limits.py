@@ -57,9 +57,8 @@ class Limiter:
 
     @cached_property
     def _territory(self) -> Territory:
-        return Territory.of(
-            self._model, self._rows, self._truth if self._model.classes else None, self._given
-        )
+        labels = self._truth if self._model.classes else None
+        return Territory.of(self._model, self._rows, labels, self._given)
 
     @cached_property
     def domain(self) -> Domain:
@@ -101,10 +100,8 @@ class Limiter:
         """
         territory, missed = self._territory, self._territory.margins.missed
         covered = Box.between(self.domain.low, self.domain.high) | _covered_by(fixed.inputs)
-        least, error = (
-            territory.known | territory.margins.usual | covered,
-            self._judge.of_clamping(covered, _SPARE_CAUTION),
-        )
+        least = territory.known | territory.margins.usual | covered
+        error = self._judge.of_clamping(covered, _SPARE_CAUTION)
         box = ample = territory.far
         for box in self._prober(2).narrowing(territory.far, least, error):
             if (share := missed(box).sum() - missed(territory.far).sum()) > MISSED_SHARE:
@@ -115,9 +112,7 @@ class Limiter:
     def _is_too_narrow(self, domain: Domain) -> bool:
         """Returns whether limits within which the domain's fields clamp harmlessly would refuse many rows."""
         covered, wide = Box.between(domain.low, domain.high), self._territory.coverable
-        if (
-            self._model.family != "trees"
-        ):  # which lose any split outside the domain, whatever the fields cover
+        if self._model.family != "trees":  # which lose any split that lies outside the domain
             covered |= Box.between(*domain.covered)
         missed = self._territory.margins.missed
         allowed = missed(wide).sum() + np.clip(1 / len(self._rows), *_SPARED_SHARE)

@@ -19,17 +19,22 @@ MIN_CELLS = 5  # the handshake, and a register on one input bit of an iCE40
 @dataclass(frozen=True, kw_only=True)
 class QuantizeOptions:
     goal: Annotated[
-        GoalName, Flag("faithful follows the float model; smallest keeps its accuracy.", "faithful|smallest")
+        GoalName,
+        Flag("faithful follows the float model; smallest keeps its accuracy or RMSE.", "faithful|smallest"),
     ] = "faithful"
-    tolerance: Annotated[float, Flag("The largest error in a faithful probability or score.", "X")] = 0.05
+    tolerance: Annotated[
+        float, Flag("The largest error in a faithful probability, score, or value over its deviation.", "X")
+    ] = 0.05
     bits: Annotated[int | None, Flag("Round plainly to this width, with no search or pruning.", "N")] = None
     ranges: Annotated[Mapping[str, tuple[float, float]], RANGE_FLAG] = field(default_factory=dict)
     raw_inputs: Annotated[bool, Flag("Use whole-number features, such as ADC counts, as codes.")] = False
-    max_accuracy_loss: Annotated[float, Flag("What smallest may give up; 0.01 is one point.", "X")] = 0.0
+    max_accuracy_loss: Annotated[
+        float, Flag("What smallest may give up; 0.01 is one point, or 1% more RMSE.", "X")
+    ] = 0.0
     effort: Annotated[float, Flag("Multiplies the number of steps in the search.", "X")] = 1.0
     seed: Annotated[int, Flag("For the search.", "N")] = 0
     max_cells: Annotated[
-        int | None, Flag("The most accurate label within so many cells of the target.", "N")
+        int | None, Flag("The most accurate circuit within so many cells of the target.", "N")
     ] = None
     family: Annotated[
         FamilyName, Flag("What smallest and --max-cells may build.", "auto|network|logic|trees")
@@ -53,6 +58,7 @@ class QuantizeOptions:
 
     @property
     def label_only(self) -> bool:
+        """Whether only the label, or a regressor's RMSE, must be kept, and not the float model's scores."""
         return self.goal == "smallest" or self.max_cells is not None or self.pick is not None
 
     @property
@@ -77,7 +83,7 @@ class QuantizeOptions:
             raise InputError(f"--bits must be from {MIN_BITS} to {MAX_BITS}, not {self.bits}")
         if not 0 <= self.max_accuracy_loss < 1:
             raise InputError(
-                "--max-accuracy-loss is a fraction from 0 up to 1 (0.01 is one point), "
+                "--max-accuracy-loss is a fraction from 0 up to 1 (0.01 is one point, or 1% more RMSE), "
                 f"not {self.max_accuracy_loss}"
             )
         if self.max_accuracy_loss and not self.label_only:

@@ -6,23 +6,30 @@ import itertools
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
 import numpy as np
 from gatemint.quantize.goals.domain import Domain
 from gatemint.quantize.goals.output_stage import OutputStage
+from gatemint.quantize.goals.values.stage import ValueStage, shifts_of
 from gatemint.quantize.network.rounding.assembly import DyadicLayer, assemble, unit_frame, unit_layers
 from gatemint.quantize.options import QuantizeOptions
+from gatemint.spec.formats import Range
 from gatemint.spec.model import FixedModel
 from gatemint.spec.ops import Dense, Lookup, Op, Relu, Requantize
 from gatemint.train.model import FloatModel
+from joblib import Parallel, delayed
+from size_harness import Size, measure
 
 if TYPE_CHECKING:
     from alkaid.types import CombLogic
 
 Answer = Callable[[np.ndarray], np.ndarray]
 """A function that returns output codes for input codes."""
+_STAGE = ValueStage("value")  # the peer rounds the model as it is, in the label's units
 
 
 @dataclass(frozen=True)
@@ -32,8 +39,11 @@ class PeerDesign:
     widths: str
 
 
-def to_alkaid(model: FixedModel, hidden_bits: int | None = None) -> CombLogic:
-    """Returns alkaid's graph for the same integers. Activations wrap past `hidden_bits`, its default."""
+def to_alkaid(model: FixedModel, hidden_bits: int | None = None, span: Range | None = None) -> CombLogic:
+    """Returns alkaid's graph for the same integers. Activations wrap past `hidden_bits`, its default.
+
+    Likewise the readout wraps past the bits of `span`.
+    """
     from alkaid.trace import FVArray, trace
 
     signed = np.array([field.range.signed for field in model.inputs], dtype=int)
@@ -57,11 +67,13 @@ def to_alkaid(model: FixedModel, hidden_bits: int | None = None) -> CombLogic:
     values = inputs
     for before, op in zip((None, *model.ops), model.ops, strict=False):
         values = apply(op, values, (hidden_bits or 40) if isinstance(before, Relu) else None)
-    outputs = [values[0] >= 0 if len(values) == 1 else np.argmax(values)]
+    outputs = []
+    if model.has_label:
+        outputs.append(values[0] >= 0 if len(values) == 1 else np.argmax(values))
     if model.readout:
         for op in model.readout.ops:
             values = apply(op, values, None)
-        outputs += list(values)
+        outputs += list(values.quantize(int(span.signed), span.bits - span.signed, 0) if span else values)
     return trace(inputs, outputs, keep_dead_inputs=True)
 
 
@@ -90,6 +102,13 @@ def peer_files(logic: CombLogic, *, stages: int, ternary: bool) -> dict[str, str
         return {path.name: path.read_text() for path in files}
 
 
+def measure_peer(logic: CombLogic, stages: int, seeds: tuple[int, ...]) -> Size:
+    """Returns the smaller of alkaid's circuits with and without three-input adders."""
+    forms = [peer_files(logic, stages=stages, ternary=ternary) for ternary in (True, False)]
+    sizes = Parallel(n_jobs=2, prefer="threads")(delayed(measure)(files, seeds=seeds) for files in forms)
+    return min(sizes, key=lambda size: size.cells)
+
+
 def search_widths(
     model: FloatModel, rows: np.ndarray, options: QuantizeOptions, good: Callable[[FixedModel, Answer], bool]
 ) -> PeerDesign:
@@ -97,9 +116,12 @@ def search_widths(
 
     Inputs, weights and activations each have one width. The features either share a binary point, as is
     usual, or are scaled one by one, as gatemint's are. Activations round to nearest at no cost, through the
-    bias, and lose as many top bits as they can.
+    bias, and lose as many top bits as they can. A regressor's output, like gatemint's, has a free offset in
+    place of its last bias, and it loses as many bits as it can at both ends.
     """
-    domain, ending = Domain.of(model.features, rows, options), OutputStage.of(model, options)
+    domain = Domain.of(model.features, rows, options)
+    ending = OutputStage.of(model, options) if model.classes else _STAGE
+    output = _Output(good) if model.classes else _Value(good, model, rows)
     activations = range(3, 15) if len(model.layers) > 1 else [0]
     designs = []
     for shared in (True, False):
@@ -108,16 +130,17 @@ def search_widths(
             if any(all(a <= b for a, b in zip(other, widths, strict=True)) for other in found):
                 continue
             fixed = _round_uniformly(model, domain, rows, ending, shared, *widths)
-            if good(fixed, fixed.predict):
+            if fixed := output.narrowest(fixed):
                 found.append(widths)
                 label = "inputs {}, weights {}, activations {}".format(*widths)
                 designs.append((fixed, f"{label}, {'one binary point' if shared else 'scaled by feature'}"))
 
     def narrowest(fixed: FixedModel) -> CombLogic:
-        logic = to_alkaid(fixed)
+        span = output.span(fixed)
+        logic = to_alkaid(fixed, span=span)
         full = max((span.bits for ranges in fixed.ranges[3::3] for span in ranges), default=0)
         for bits in range(full - 1, 0, -1):
-            if not good(fixed, answer(narrower := to_alkaid(fixed, bits))):
+            if not good(fixed, answer(narrower := to_alkaid(fixed, bits, span))):
                 break
             logic = narrower
         return logic
@@ -125,6 +148,47 @@ def search_widths(
     shortlist = sorted(designs, key=lambda design: to_alkaid(design[0]).cost)[:5]
     narrowed = [PeerDesign(fixed, narrowest(fixed), label) for fixed, label in shortlist]
     return min(narrowed, key=lambda design: design.logic.cost)
+
+
+@dataclass(frozen=True)
+class _Output:
+    """A classifier's outputs, which stay as they are."""
+
+    good: Callable[[FixedModel, Answer], bool]
+
+    def narrowest(self, fixed: FixedModel) -> FixedModel | None:
+        """Returns the model with the narrowest output that is good, or None if none is."""
+        return fixed if self.good(fixed, fixed.predict) else None
+
+    def span(self, fixed: FixedModel) -> Range | None:
+        """Returns the only output codes that need to be right, or None for all."""
+        return None
+
+
+@dataclass(frozen=True)
+class _Value(_Output):
+    model: FloatModel
+    rows: np.ndarray
+
+    def narrowest(self, fixed: FixedModel) -> FixedModel | None:
+        last = Dense(fixed.ops[-1].weights, (0,))
+        fixed, found = msgspec.structs.replace(fixed, ops=(*fixed.ops[:-1], last)), None
+        for shift in shifts_of(fixed):
+            errors = self._values - _STAGE.ending(fixed, shift, 0.0).run(self.rows).answers
+            narrower = _STAGE.ending(fixed, shift, (errors.max() + errors.min()) / 2)
+            if not self.good(narrower, narrower.predict):
+                break
+            found = narrower
+        return found
+
+    def span(self, fixed: FixedModel) -> Range | None:
+        codes = fixed.run(self.rows).codes
+        span = Range(int(codes.min()), int(codes.max()))
+        return span if self.good(fixed, answer(to_alkaid(fixed, span=span))) else None
+
+    @cached_property
+    def _values(self) -> np.ndarray:
+        return self.model.predict(self.rows)
 
 
 def _round_uniformly(

@@ -29,7 +29,7 @@ from runner.benchmark import Benchmark
 from runner.needs import ALKAID, SCIKIT_LEARN, Banknote
 from size_harness import SEEDS, Size, count_cells, harnessed, measure
 
-from .peer import Answer, answer, depth, peer_files, search_widths, to_alkaid
+from .peer import Answer, answer, depth, measure_peer, search_widths, to_alkaid
 
 if TYPE_CHECKING:
     from alkaid.types import CombLogic
@@ -160,21 +160,14 @@ def _size(size: Size) -> str:
     )
 
 
-def _measure_peer(logic: "CombLogic", stages: int, seeds: tuple[int, ...]) -> Size:
-    """Returns the smaller of alkaid's circuits with and without three-input adders."""
-    forms = [peer_files(logic, stages=stages, ternary=ternary) for ternary in (True, False)]
-    sizes = Parallel(n_jobs=2, prefer="threads")(delayed(measure)(files, seeds=seeds) for files in forms)
-    return min(sizes, key=lambda size: size.cells)
-
-
 def _compare(
     trial: Trial, fixed: FixedModel, stages: int | None, best: "CombLogic", twin: "CombLogic | None"
 ) -> Comparison:
     """Returns the sizes of our circuit, of the peer's `best`, and of its `twin`, which has our weights."""
     cost = estimate_cost(fixed, stages)
     ours = measure(harnessed(fixed, stages))
-    peer = _measure_peer(best, stages or depth(best), SEEDS)
-    same_weights = None if twin is None else _measure_peer(twin, cost.stages, seeds=()).cells
+    peer = measure_peer(best, stages or depth(best), SEEDS)
+    same_weights = None if twin is None else measure_peer(twin, cost.stages, seeds=()).cells
     as_close = None
     if stages == 1 and ours.cells > MAX_RATIO * peer.cells:  # a miss; this shows what the cells buy
         our_error = trial.departure(fixed, fixed.predict, trial.probes)[2]
@@ -183,7 +176,7 @@ def _compare(
             return trial.good(other, run) and trial.departure(other, run, trial.probes)[2] <= our_error
 
         close = search_widths(trial.model, trial.rows, trial.options, is_as_close).logic
-        as_close = _measure_peer(close, 1, seeds=()).cells
+        as_close = measure_peer(close, 1, seeds=()).cells
     return Comparison(cost.stages, cost.logic_cells, ours, peer, same_weights, as_close)
 
 

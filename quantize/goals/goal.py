@@ -121,6 +121,10 @@ class Goal(ABC):
     def first_price(self, loss: Loss, parameters: int) -> float:
         """Returns a guess at the loss that one logic cell is worth."""
 
+    def least_price(self, loss: Loss, parameters: int) -> float:
+        """Returns the price below which a generous budget would be filled with bits that gain nothing."""
+        return self.first_price(loss, parameters)
+
 
 @dataclass(eq=False)
 class LabelGoal(Goal):

@@ -51,8 +51,8 @@ class Entrant(NamedTuple):
             for _ in range(count):
                 loss = goal.loss(len(network.theta), hard, rng)
                 price = price or _first_price(network, loss, problem, to_meet=not (shown or problem.budget))
-                if problem.budget:  # a lower price would fill a generous budget with bits that gain nothing
-                    price = max(price, goal.first_price(loss, len(network.theta)))
+                if problem.budget:
+                    price = max(price, goal.least_price(loss, len(network.theta)))
                 try:
                     fixed = Rounding(network, loss, problem, price, rng).run()
                     attempt = assess(fixed, network, problem, rng)

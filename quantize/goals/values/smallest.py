@@ -15,7 +15,9 @@ from .goal import ValueGoal
 
 _ROWS, _HELD = range(2)  # the tests, in order
 _TESTED = ("RMSE", "RMSE on the validation rows")
-_NOISE = (0.005, 0.1)  # bounds on a standard error's share of the mean square: at most 5% of the RMSE
+# Bounds on each test's noise, as a share of the mean square: at most 2.5% and 5% of the RMSE.
+_LEAST_NOISE, _MOST_NOISE = 0.005, np.array([0.05, 0.1])
+_NO_GAIN = 0.001  # of the mean square: rounding that adds so little is as good as none
 _OVERFIT_ERRORS = 2  # standard errors by which the held-out rows can do worse by chance alone
 _FREEDOM_PER_SPLIT = 4  # its leaf, and about three for the choice of a feature and a limit
 _LEAST_RMSE = 1e-4  # in deviations; a float model that is exact would otherwise allow no rounding
@@ -44,7 +46,7 @@ class SmallestValue(ValueGoal):
             unseen = min(unseen, self._of_float[_ROWS] * (1 + freedom) / (1 - freedom))
         self._kept = np.maximum(self._of_float, [unseen, 0])
         least = (_LEAST_RMSE if rows.labelled else self.options.tolerance) * rows.deviation
-        allowed = self._kept + np.clip(noise, *np.outer(_NOISE, self._kept)) + least**2
+        allowed = self._kept + np.clip(noise, _LEAST_NOISE * self._kept, _MOST_NOISE * self._kept) + least**2
         self.allowed = allowed * (1 + self.options.max_accuracy_loss) ** 2
         self.room = float((self.allowed - self._kept)[_ROWS])
         """The mean square that rounding may add to the error."""
@@ -94,6 +96,10 @@ class SmallestValue(ValueGoal):
     def first_price(self, loss: Loss, parameters: int) -> float:
         """Returns half of the loss that rounding may add, shared among the parameters."""
         return float(loss.weights.sum()) * self.room / 4 / parameters
+
+    def least_price(self, loss: Loss, parameters: int) -> float:
+        harmless = _NO_GAIN * self._kept[_ROWS] + (_LEAST_RMSE * self.rows.deviation) ** 2
+        return self.first_price(loss, parameters) * harmless / self.room
 
 
 def _freedom(model: FloatModel) -> int:

@@ -10,10 +10,12 @@ from ....common.text import counted
 from ....train.tasks.metrics import RegressionMetrics, of_kind
 from ...store.contents import Run
 from ...store.records import QuantizeRecord
-from ..judging import SURE, SURE_AFTER_CHOOSING, UNINFORMATIVE, circuit_remedy, sampled_rows, scaling_remedy
+from ..judging import SURE, UNINFORMATIVE, circuit_remedy, sampled_rows, scaling_remedy
 from ..measures import significant
+from .evidence import Fit, beats_the_mean, fits_of, pooled, surely_poor
 
 _MUCH_VARIANCE = 0.1  # of the label's: as much of the way from chance to perfect as a classifier may lose
+_DRIFT = "The test rows may come from other conditions: train on rows that cover those."
 
 _Parts = Mapping[str, RegressionMetrics]
 
@@ -29,25 +31,20 @@ def judge_regressor(run: Run) -> Iterator[Notice]:
         yield from _against_the_mean(run, of_kind(RegressionMetrics, run.training.metrics), "model")
 
 
-def _pooled_rmse(metrics: _Parts, parts: tuple[str, ...]) -> float:
-    chosen = [metrics[part] for part in parts if part in metrics]
-    return math.sqrt(np.average([one.rmse**2 for one in chosen], weights=[one.rows for one in chosen]))
-
-
 def _much_worse(run: Run, record: QuantizeRecord) -> Iterator[Notice]:
-    before, after = (of_kind(RegressionMetrics, one) for one in (run.training.metrics, record.metrics))
+    metrics = of_kind(RegressionMetrics, record.metrics)
+    before, after = fits_of(run, of_kind(RegressionMetrics, run.training.metrics)), fits_of(run, metrics)
     allowed, deviation = 1 + record.options.get("max_accuracy_loss", 0.0), record.search.deviation
     assert deviation is not None
     # An unknown row's value is clamped and withheld, so its error shows no fault of quantization.
-    tested = None if "test" in after and after["test"].unknown else record.test
+    tested = record.test if "test" in _without_unknown(after, metrics) else None
     for noun, parts, fidelity in (
         ("test row", ("test",), tested),
         ("training and validation row", ("train", "validation"), record.search.fitted),
     ):
         if fidelity is None or fidelity.rms_error is None:
             continue
-        software, circuit = _pooled_rmse(before, parts), _pooled_rmse(after, parts)
-        rows = sum(after[part].rows for part in parts if part in after)
+        software, (rows, circuit, _) = pooled(before, *parts).rmse, pooled(after, *parts)
         # The circuit's departures would add this much to the squared error, or take it off, by luck.
         luck = 2 * software * fidelity.rms_error / math.sqrt(rows)
         real = circuit**2 - software**2 > SURE * luck
@@ -60,48 +57,22 @@ def _much_worse(run: Run, record: QuantizeRecord) -> Iterator[Notice]:
             return
 
 
-def _beats_the_mean(metrics: _Parts, imported: bool) -> bool:
-    """Returns whether R2 is beyond luck on rows that were not fitted, by the t test of a correlation."""
-    bars = {"test": SURE, "validation": SURE_AFTER_CHOOSING} | (
-        {"train": SURE_AFTER_CHOOSING} if imported else {}
-    )
-    return any(
-        one.r2 > 0 and (one.rows - 2) * one.r2 > bars[part] ** 2 * (1 - one.r2)
-        for part, one in metrics.items()
-        if part in bars
-    )
-
-
-def _surely_poor(metrics: _Parts) -> bool:
-    """Returns whether there are rows enough to show an R2 nearer to 0 than to 1."""
-    for parts in (("test",), ("validation", "test"), tuple(metrics)):
-        if chosen := [metrics[part] for part in parts if part in metrics]:
-            rows = [one.rows for one in chosen]
-            unexplained = np.average([min(1 - one.r2, 1) for one in chosen], weights=rows)
-            # Where R2 is a half, the logarithm of what is unexplained has a variance of 2 / rows.
-            if unexplained * math.exp(-SURE * math.sqrt(2 / sum(rows))) > 0.5:
-                return True
-    return False
-
-
 def _against_the_mean(run: Run, metrics: _Parts, subject: str) -> Iterator[Notice]:
-    imported, test = run.training.imported_from is not None, metrics.get("test")
-    if _beats_the_mean(metrics, imported):
-        if test and test.r2 <= 0 and _surely_poor({"test": test}):
+    imported, fits = run.training.imported_from is not None, fits_of(run, metrics)
+    test = fits.get("test")
+    if beats_the_mean(fits, imported) or beats_the_mean(_without_unknown(fits, metrics), imported):
+        if test and test.skill <= 0 and surely_poor({"test": test}) and not metrics["test"].unknown:
             yield warning(
                 "test-drift",
-                f"The {subject} fits other rows, but on the {counted(test.rows, 'test row')} its R2 is "
-                f"{test.r2:.2f}, which is no better than their own mean. They may come from other "
-                "conditions: train on rows that cover those.",
+                f"The {subject} beats the mean only on other rows: {_compared(test, 'test row')}. {_DRIFT}",
             )
-    elif _surely_poor(metrics):
-        shown, noun = (test, "test row") if test else (max(metrics.values(), key=lambda one: one.rows), "row")
-        lost_later = _beats_the_mean(of_kind(RegressionMetrics, run.training.metrics), imported)
+    elif surely_poor(fits):
+        compared = _compared(test, "test row") if test else _compared(pooled(fits, *fits), "row")
+        lost_later = beats_the_mean(fits_of(run, of_kind(RegressionMetrics, run.training.metrics)), imported)
         yield unfit(
             "near-chance",
-            f"The {subject} is no better than guessing the mean: on {counted(shown.rows, noun)} its R2 is "
-            f"{shown.r2:.2f}, where the mean has 0 and a perfect fit 1. "
-            + (circuit_remedy(run) if lost_later else _model_remedy(run)),
+            f"The {subject} is no better than guessing the mean: {compared}. "
+            + (circuit_remedy(run) if lost_later else _model_remedy(run, fits)),
         )
     else:
         yield warning(
@@ -109,6 +80,18 @@ def _against_the_mean(run: Run, metrics: _Parts, subject: str) -> Iterator[Notic
             f"With {counted(test.rows if test else 0, 'test row')}, there are too few to show that the "
             f"{subject} beats the mean. Measure more rows.",
         )
+
+
+def _without_unknown(fits: dict[str, Fit], metrics: _Parts) -> dict[str, Fit]:
+    """Leaves out the test rows if some are unknown, since values that are withheld may rule their error."""
+    return {part: fit for part, fit in fits.items() if part != "test" or not metrics[part].unknown}
+
+
+def _compared(fit: Fit, noun: str) -> str:
+    return (
+        f"its RMSE on {counted(fit.rows, noun)} is {significant(fit.rmse)}, and that of the training rows' "
+        f"mean is {significant(fit.mean_rmse)}"
+    )
 
 
 def _judge_unlabelled(run: Run) -> Iterator[Notice]:
@@ -131,7 +114,9 @@ def _judge_unlabelled(run: Run) -> Iterator[Notice]:
             )
 
 
-def _model_remedy(run: Run) -> str:
+def _model_remedy(run: Run, fits: dict[str, Fit]) -> str:
+    if beats_the_mean({part: fit for part, fit in fits.items() if part == "validation"}, imported=False):
+        return _DRIFT
     if run.training.imported_from is None:
         return UNINFORMATIVE
     return scaling_remedy(run) or (

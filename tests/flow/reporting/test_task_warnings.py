@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from gatemint import flow
+from gatemint.datasets.split import Split
 from gatemint.flow.reporting.classification.warnings import judge_classifier
 from gatemint.flow.reporting.detection.warnings import judge_detector
 from gatemint.flow.reporting.regression.warnings import judge_regressor
@@ -42,23 +43,28 @@ def codes(notices):
     return [f"{one.severity} {one.code}" for one in notices]
 
 
-def regressor(rows, signal, departure=0.0, *, seed=0, drift=0.0, clamped=0, **given):
-    """The warnings of a model that explains `signal` of the variance, and a circuit that departs from it."""
-    rng, before, after, apart = np.random.default_rng(seed), {}, {}, {}
-    for part, size in zip(PARTS, (3 * rows, rows, rows), strict=True):
-        known, noise, stray = 100 * rng.normal(size=(3, size))
-        truth = np.sqrt(signal) * known + np.sqrt(1 - signal) * noise + 100 * drift * (part == "test")
-        software = np.sqrt(max(signal, 0.01)) * known
-        unknown = np.arange(size) < clamped * (part == "test")
-        circuit = software + departure * stray + 500 * unknown
-        before[part] = Regression().measure(truth, software)
-        after[part] = Regression().measure(truth, circuit, None, unknown)
-        apart[part] = SimpleNamespace(rms_error=np.sqrt(np.mean(np.square(circuit - software))))
-    return [
-        *judge_regressor(
-            records(before, after, deviation=100, fitted=apart["train"], test=apart["test"], **given)
-        )
-    ]
+def regressor(rows, signal, departure=0.0, *, seed=0, drift=0.0, narrow=1.0, clamped=0, **given):
+    """The warnings of a model that explains `signal` of the variance, and a circuit that departs from it.
+
+    The test rows' labels are moved by `drift`, their features span `narrow`, and some are `clamped`.
+    """
+    split = Split(*np.split(np.arange(5 * rows), [3 * rows, 4 * rows]))
+    known, noise, stray = 100 * np.random.default_rng(seed).normal(size=(3, 5 * rows))
+    known[split.test] = narrow * known[split.test] + 150 * (1 - narrow)
+    truth = np.sqrt(signal) * known + np.sqrt(1 - signal) * noise
+    truth[split.test] += 100 * drift
+    software, unknown = np.sqrt(max(signal, 0.01)) * known, np.arange(5 * rows) >= 5 * rows - clamped
+    circuit = software + departure * stray + 1500 * unknown
+    table = SimpleNamespace(targets=truth, truth=truth)
+    before = Regression().measure_parts(table, split, software)
+    after = Regression().measure_parts(table, split, circuit, None, unknown)
+    fitted, test = (
+        SimpleNamespace(rms_error=np.sqrt(np.mean(np.square(circuit - software)[part])))
+        for part in (split.fitting, split.test)
+    )
+    run = records(before, after, deviation=100, fitted=fitted, test=test, **given)
+    run.table, run.split = table, split
+    return [*judge_regressor(run)]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +72,8 @@ def regressor(rows, signal, departure=0.0, *, seed=0, drift=0.0, clamped=0, **gi
     [
         ({"signal": 0.9, "departure": 0.05}, [], ""),
         ({"signal": 0.15}, [], ""),
-        ({"signal": 0.9, "clamped": 3}, [], ""),
+        ({"signal": 0.9, "narrow": 0.0}, [], ""),
+        ({"signal": 0.9, "clamped": 5}, [], ""),
         ({"signal": 0.5, "departure": 0.5, "options": {"max_accuracy_loss": 0.3}}, [], ""),
         ({"signal": 0}, ["unfit near-chance"], "--label"),
         ({"signal": 0, "imported": "m.onnx"}, ["unfit near-chance"], "--standardize"),
@@ -76,7 +83,8 @@ def regressor(rows, signal, departure=0.0, *, seed=0, drift=0.0, clamped=0, **gi
             ["unfit much-worse", "unfit near-chance"],
             "raise --max-cells",
         ),
-        ({"signal": 0.9, "drift": 2}, ["warning test-drift"], "other conditions"),
+        ({"signal": 0.9, "narrow": 0.3, "drift": -0.75}, ["warning test-drift"], "other conditions"),
+        ({"signal": 0.9, "narrow": 0.3, "drift": -1.5}, ["unfit near-chance"], "other conditions"),
     ],
 )
 def test_a_regressors_fault_is_named_with_its_remedy(given, expected, said):

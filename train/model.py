@@ -106,7 +106,7 @@ class FloatModel(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=Tr
     bounds: tuple[Bound, ...] = ()
     """The features that had outliers in training. The model clamps them, as a circuit's inputs do."""
     extremes: tuple[Bound, ...] = ()
-    """The range that each of those features had in the training and validation rows, before clamping."""
+    """The whole range, in the training and validation rows, of each feature that had outliers there."""
     detects: bool = False
     """Whether it is an anomaly detector. The alarm starts at a score of 0, and a usual row has -1."""
     false_alarms: float = FALSE_ALARMS

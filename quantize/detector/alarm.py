@@ -1,19 +1,24 @@
 """The goal `smallest` for a detector: the alarm alone, with no more false alarms and few anomalies missed."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 
 from ...common.arrays import Bools, Floats, Ints
 from ...common.text import percent
-from ...spec.model import FixedModel
+from ...spec.decision import Sign
+from ...spec.model import FixedModel, run_ops
+from ...spec.ops import Dense
 from ..goals.goal import Verdict
+from ..goals.losses import LabelLoss
 from ..goals.smallest import Smallest
 
 _UNSEEN, _SEEN, _NEAR, _MISSED = range(4)  # the tests, in order
-MISSED_SHARE = 0.08
-"""Of the made-up anomalies may go unnoticed. Half of them lie close to the threshold, so few real ones do."""
-_NEAR_RATES = 2  # made-up normal points crowd the threshold, so they may alarm this much oftener than rows
+_MISSED_SHARE = 0.1
+"""Of the made-up anomalies may go unnoticed. Most of them lie close to the threshold, so few real ones do."""
+_NEAR_SHARE = 0.12  # made-up normal points crowd the threshold, so this many more of them may alarm
 _DEVIATIONS = 4  # of the count of wrong points, for each unit of error ratio, so that steps are gentle
 
 
@@ -22,8 +27,8 @@ class Alarm(Smallest):
     """Its rows are the normal ones, and points made up on both sides of the threshold. It has four tests.
 
     - The held-out rows, and all rows: each alarm at most at the rate that was asked, or as the float model's.
-    - Normal points near the held-out rows: likewise, since so few rows would pass the luckiest circuit.
-    - Made-up anomalies near those rows: all but `MISSED_SHARE` raise the alarm.
+    - Normal points near the held-out rows: few alarm, since so few rows alone would pass the luckiest circuit.
+    - Made-up anomalies near those rows: all but `_MISSED_SHARE` raise the alarm.
     """
 
     real: Bools
@@ -37,13 +42,38 @@ class Alarm(Smallest):
             [self.real & held, self.real, ~self.real & ~anomalous & held, anomalous & held]
         )
         self._sizes = self._tests.sum(axis=1)
-        shares = np.array([rate, rate, _NEAR_RATES * rate, MISSED_SHARE + self.options.max_accuracy_loss])
+        shares = np.array([rate, rate, rate + _NEAR_SHARE, _MISSED_SHARE + self.options.max_accuracy_loss])
         self._float_wrong = self._wrong(self.model.decide(self.model.scores(rows.values) + self.stage.cut))
         self.allowed = np.maximum(shares * self._sizes, self._float_wrong)
-        self.float_accuracy = 1.0
+        self.float_accuracy, self.enough = 1.0, 1 - shares[_MISSED]
 
     def judge(self, fixed: FixedModel) -> Verdict:
         return self._verdict(fixed.run(self.rows.values).labels, None)
+
+    def tuned(self, fixed: FixedModel) -> tuple[FixedModel, Verdict]:
+        """Returns a circuit that ends in a sum with the bias that detects the most, within the false alarms."""
+        *body, last = fixed.ops
+        if not (isinstance(last, Dense) and fixed.decision_op == Sign()) or self.options.bits:
+            return fixed, self.judge(fixed)
+        scores = run_ops(fixed.ops, fixed.encode(self.rows.values)[0].T)[0]
+        cut = int(self._highest_passed(scores)) + 1
+        moved = msgspec.structs.replace(fixed, ops=(*body, Dense(last.weights, (last.bias[0] - cut,))))
+        return moved, self._verdict((scores >= cut).astype(np.int64), None)
+
+    def preview(self, scores: Floats) -> Verdict:
+        own = scores[: len(self.rows), 0]
+        return self._verdict((own > self._highest_passed(own)).astype(np.int64), None)
+
+    def _highest_passed(self, scores: np.ndarray) -> float:
+        """Returns the highest of the rows' scores that must not alarm, if the false alarms are to be few."""
+        ranked = (np.sort(scores[test])[::-1] for test in self._tests[:_MISSED])
+        pairs = zip(ranked, self.allowed.astype(np.int64), strict=False)
+        return float(max(one[min(allowed, len(one) - 1)] for one, allowed in pairs if len(one)))
+
+    def loss(self, parameters: int, hard: Mapping[int, int], rng: np.random.Generator) -> LabelLoss:
+        """Both classes weigh alike, which fits the boundary's shape best. `tuned` then sets its place."""
+        loss = super().loss(parameters, hard, rng)
+        return replace(loss, weights=np.ones_like(loss.weights))
 
     def _wrong(self, labels: Ints) -> Ints:
         return (self._tests & (labels[: len(self.rows)] != self.rows.labels)).sum(axis=1)

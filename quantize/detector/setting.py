@@ -15,12 +15,14 @@ from ..goals.goal import Goal
 from ..goals.output_stage import OutputStage
 from ..goals.rows import ClassRows
 from ..options import QuantizeOptions
-from .alarm import MISSED_SHARE, Alarm
+from .alarm import Alarm
 
 _MOST_ROWS = 8000  # of each part, for a label-only search: enough to count a rate of one in a thousand
 _MADE_UP = 3000  # points of each class, from the rows of each part; they give a share to about half a point
 _MOST_VALUES, _FEWEST_MADE_UP = 1 << 19, 500  # of a wide table's, fewer
-_MOST_WEIGHT = 30  # of a normal point against an anomaly; past it, a search learns never to alarm
+_NORMAL_WEIGHT = (
+    2.0  # against an anomaly, so that a logic graph, which has no bias to tune, errs towards silence
+)
 
 
 def with_room_to_alarm(domain: Domain, model: FloatModel, rows: Floats) -> Domain:
@@ -54,8 +56,7 @@ def detector_goal(
     parts = (rows.values[: rows.fitted], rows.values[rows.choosing])
     fitted, held = (with_made_up(one[rng.permutation(len(one))[:_MOST_ROWS]]) for one in parts)
     values, labels, real = map(np.concatenate, zip(fitted, held, strict=True))
-    # Each kind of error then costs alike at the share that is allowed of it.
-    weights = np.array([np.clip(MISSED_SHARE / model.false_alarms, 1, _MOST_WEIGHT), 1.0])
+    weights = np.array([_NORMAL_WEIGHT, 1.0])
     whole = ClassRows(values, labels, np.ones(2), held=len(held[0]), labelled=False).weighted(weights)
     # A pupil aims at the middle of the gap between the normal points and the anomalies.
     *body, last = model.layers

@@ -13,7 +13,7 @@ def codes(training):
     return [notice.code for notice in training.notices]
 
 
-@pytest.mark.parametrize("options", [{}, {"model": "mlp", "epochs": 30}])
+@pytest.mark.parametrize("options", [{}, {"model": "mlp"}])
 def test_a_detector_finds_anomalies_that_no_range_would(options):
     training = train_detector(clusters(1500, 0), **options)
     model = training.model
@@ -97,7 +97,7 @@ def test_made_up_points_leave_a_gap_at_the_threshold_and_crowd_both_sides_of_it(
     assert min(len(normal), len(anomalous)) > 900 and anomalous.max() > 20
 
 
-@pytest.mark.parametrize("options", [{}, {"model": "mlp", "epochs": 30}])
+@pytest.mark.parametrize("options", [{}, {"model": "mlp"}])
 def test_the_blame_falls_on_the_feature_that_went_wrong(options):
     rows = clusters(900, 0)
     model = train_detector(rows, **options).model

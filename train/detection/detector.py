@@ -6,12 +6,12 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ...common.arrays import Floats, Ints
+from ...common.arrays import Bools, Floats, Ints
 from ...common.limits import MAX_WATCHED, check_limit
 from ...common.notices import Notice, warning
 from ...common.progress import Progress
 from ...common.text import counted, listed
-from ...datasets.outliers import clamp_outliers
+from ...datasets.outliers import Bound, clamp_outliers
 from ...datasets.split import SHARES, Split, assign_rows
 from ...datasets.table import ANOMALY_CLASSES, TEST, VALIDATION, Table
 from ..families import FAMILIES
@@ -58,7 +58,10 @@ def fit_detector(
         msgspec.structs.replace(options, false_alarms=rate),
         np.random.default_rng([options.seed, 1]),
     )
-    split, notices = _without_slips(table, split, options)
+    far = clamp_outliers(table, split.fitting, options.ranges).table.values != table.values
+    split, notices = _without_slips(split, far.any(axis=1))
+    tails = ((int(n), table.values[split.fitting, n]) for n in np.flatnonzero(far[split.fitting].any(axis=0)))
+    extremes = tuple(Bound(n, float(column.min()), float(column.max())) for n, column in tails)
     normal = _in_folds(table, split, copies, rng)
 
     def detector(layers: tuple[Layer, ...], unseen: Floats | None = None) -> FloatModel:
@@ -68,7 +71,7 @@ def fit_detector(
         raw = FloatModel(table.features, ANOMALY_CLASSES, layers, "margin", detects=True, false_alarms=rate)
         fitted, held = (scorer(raw)(table.values[rows]) for rows in (split.train, split.validation))
         last = calibrated(last, fitted, held if unseen is None else unseen, rate)
-        return msgspec.structs.replace(raw, layers=(*body, last))
+        return msgspec.structs.replace(raw, layers=(*body, last), extremes=extremes)
 
     centres, unseen = fit_centres(normal, rng, progress)
     model = detector((centres, DenseLayer(np.ones((1, 1)), np.zeros(1))), unseen)
@@ -111,9 +114,8 @@ def scorer(model: FloatModel) -> Callable[[Floats], Floats]:
     return lambda points: model.scores(points)[:, 0]
 
 
-def _without_slips(table: Table, split: Split, options: TrainOptions) -> tuple[Split, list[Notice]]:
-    """Returns the split without a few outliers. To clamp them, as a classifier does, would hide anomalies."""
-    far = (clamp_outliers(table, split.fitting, options.ranges).table.values != table.values).any(axis=1)
+def _without_slips(split: Split, far: Bools) -> tuple[Split, list[Notice]]:
+    """Returns the split without a few `far` rows. To clamp them, as a classifier does, would hide anomalies."""
     slips: Ints = np.sort(split.fitting[far[split.fitting]])
     kept = Split(split.train[~far[split.train]], split.validation[~far[split.validation]], split.test)
     is_few = 0 < len(slips) <= max(_FEW_OUTLIERS * len(split.fitting), _FEW_ROWS)

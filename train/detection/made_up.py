@@ -6,10 +6,10 @@ import numpy as np
 
 from ...common.arrays import Floats, Ints
 
-CLEAR = 0.5
+CLEAR = 0.25
 """A made-up anomaly scores at least this. The gap from 0 is room for a pupil's errors."""
-_NEAR = 3.0  # the score up to which an anomaly is a near one
-_NEAR_SHARE = 0.5  # of the anomalies; the far ones teach little, but no part of the box may be left out
+_NEAR = 1.5  # the score up to which an anomaly is a near one
+_NEAR_SHARE = 0.75  # of the anomalies; the far ones teach little, but no part of the box may be left out
 _NOISE = (0.2, 3.0)  # in deviations of each feature: the least and the most by which a row is moved
 _BISECTIONS = 10
 

@@ -36,8 +36,8 @@ def _logic_candidates(problem: Problem, progress: Progress) -> list[Attempt]:
 
 # They run in this order. The parallel network's search is last, to skip the sizes that the others have won.
 FAMILIES = (
-    CircuitFamily("network", centres.candidates, follows="centres"),
     CircuitFamily("network", plain.serial_candidates, follows="network"),
+    CircuitFamily("network", centres.candidates, follows="centres"),
     CircuitFamily("logic", _logic_candidates, learns=True, gives_values=False),
     CircuitFamily("trees", trees.candidates, follows="trees", learns=True),
     CircuitFamily("network", kernel.candidates, follows="kernel"),

@@ -89,7 +89,7 @@ def _trim_goal(problem: Problem, grid: CodeGrid) -> TrimGoal:
     near = Jitter(domain, rows, rng).draw(_PROBES)
     points, flip_loss = np.vstack([rows, near]), 0.0
     if isinstance(goal, BoundedGoal):
-        points = np.vstack([points, domain.uniform(_PROBES, rng)])
+        points = np.vstack([points, domain.probes(_PROBES, rng)])
         shares = np.repeat([_SAFE_SHARE, JITTER_ALLOWANCE, UNIFORM_ALLOWANCE], [len(rows), _PROBES, _PROBES])
         allowed = goal.tolerance * shares - goal.table_error
     elif isinstance(goal, SmallestValue):

@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike
 from ....common.arrays import Floats, Ints
 from ....common.errors import InputError
 from ....datasets.strata import target_strata
+from ....spec.formats import MAX_FRAC
 from ....train.model import FloatModel
 from ...relevance import telling_features
 from ..rows import GoalRows
 
 _ROUNDING_NOISE = 16  # units in the last place, by which a constant can vary after a few sums
+_WIDEST_EXPONENT = MAX_FRAC - 128  # leaves room for an output step that is far finer than the deviation
 _SQUARE_DEVIATION = 2  # of a squared error, over its mean: 1.4 for a Gaussian, and real tails are heavier
 
 
@@ -40,8 +42,11 @@ class ValueRows(GoalRows):
                 f"{whose} value is {labels[0]:.10g} on every row, so it has no deviation for a circuit's "
                 "error to be measured against: give rows on which it varies"
             )
-        with np.errstate(over="ignore"):
-            return cls(values, labels, float(labels.std()), labelled=targets is not None)
+        if not 2.0**-_WIDEST_EXPONENT < np.ptp(labels) < 2.0**_WIDEST_EXPONENT:
+            raise InputError(
+                f"the value spans {labels.min():g} to {labels.max():g}, too extreme a scale: rescale it"
+            )
+        return cls(values, labels, float(labels.std()), labelled=targets is not None)
 
     @property
     def strata(self) -> Ints:

@@ -8,8 +8,7 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from ....common.arrays import Floats
-from ....common.errors import InputError
-from ....spec.formats import MAX_FRAC, InputFormat, Range
+from ....spec.formats import InputFormat, Range
 from ....spec.model import FixedModel, Readout
 from ....spec.ops import Dense, Op, Requantize
 from ...circuit.adders.adder_graph import AdderGraph, Source, Style
@@ -17,7 +16,6 @@ from ...circuit.adders.biases import BiasPlanner
 from ...circuit.digits import signed_digits, trailing_zeros
 from ..output_stage import OutputStage
 
-_WIDEST_EXPONENT = MAX_FRAC - 128  # leaves room for a step that is far finer than the deviation
 _STYLE = Style(share=True, balanced=False, by_sign=True)  # that of the quick estimate
 _MOST_TERMS = 200  # in a longer sum the bias is slow to price, and counts for little
 _BIASES = 8  # tried; one of the first few is nearly always free
@@ -34,8 +32,6 @@ class ValueStage(OutputStage):
 
     @classmethod
     def around(cls, centre: float, deviation: float) -> "ValueStage":
-        if not 2.0**-_WIDEST_EXPONENT < deviation < 2.0**_WIDEST_EXPONENT:
-            raise InputError(f"the value's deviation is {deviation:g}, too extreme a scale: rescale it")
         return cls("value", centre=centre, unit=2.0 ** round(math.log2(deviation)))
 
     @property

@@ -256,6 +256,12 @@ def test_a_constant_model_becomes_a_constant(options):
     assert values_of(found.model, ROWS) == pytest.approx(2.5, abs=0.1)
 
 
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_an_extreme_scale_is_refused(scale):
+    with pytest.raises(InputError, match="too extreme a scale"):
+        run(rescaled(MLP, scale, 0), ROWS)
+
+
 def test_values_that_never_vary_are_refused():
     with pytest.raises(InputError, match=r"the true value is 0\.1 on every row"):
         run(MLP, ROWS, np.full(len(ROWS), 0.1))

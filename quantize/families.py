@@ -54,6 +54,8 @@ def families_for(model: FloatModel, options: QuantizeOptions) -> list[CircuitFam
                 f"--family {options.family} only classifies, and this model gives a value: leave out --family"
             )
         possible = [one for one in possible if one.gives_values]
+    if model.detects:  # networks win there, and the other searches then stop early
+        possible.sort(key=lambda one: one.public_name != "network")
     if chosen := [family for family in possible if options.family in ("auto", family.public_name)]:
         return chosen
     names = " or ".join(sorted({family.public_name for family in possible}))

@@ -109,7 +109,8 @@ class Problem:
         """
         limit = self.cells_to_beat()
         choosable = (one for one in self.rivals if one.cells <= limit and (self.budget or one.verdict.met))
-        error = 1 - max((one.verdict.accuracy for one in choosable), default=-math.inf)
+        best = max((one.verdict.accuracy for one in choosable), default=-math.inf)
+        error = 1 - (best if self.budget else min(best, self.goal.enough))
         allowed = error if oversized else _FAR_BEHIND * error
         return bool(1 - accuracy > allowed + _BEHIND_ERRORS * self.goal.rows.standard_error(1 - accuracy))
 

@@ -54,6 +54,8 @@ class Goal(ABC):
     stage: OutputStage
     options: QuantizeOptions
     float_accuracy: float = field(init=False)
+    enough: float = field(init=False, default=1.0)
+    """The accuracy that meets the goal, where a rival's may be needlessly higher."""
     float_rmse: float | None = field(init=False, default=None)
     deviation: float | None = field(init=False, default=None)
     """That of a regressor's label."""

@@ -27,6 +27,7 @@ _WATCHED_TERMS = 64  # for the watched features' own ranges, which leaves most t
 _MOST_ROWS = 10_000  # of each kind: more do not move a bound
 _MOST_VALUES = 1 << 21  # rows times features, which bounds the time and the memory for a grid of pixels
 _MOST_WINDOWS = 512  # to make others from
+_RANGE_MARGIN = 1.0  # deviations more: among dozens of features, a real file is often extreme in one
 _FAINTEST = 4  # a detail may fall to the least that was seen divided by this, but never to that of flat input
 
 
@@ -104,7 +105,7 @@ def _ranges(front: FrontEnd, rows: Rows, vanishing: Bools) -> list[SumLimit]:
     The `vanishing` features are 0 for input that stands still.
     """
     sums = Sums.fit(both_sides(len(front.features)), rows.fitted, rows.original)
-    sums = sums.widened(margin_for(sums.needed_margins(rows.held)))
+    sums = sums.widened(margin_for(sums.needed_margins(rows.held)) + _RANGE_MARGIN)
     # Classes of very different loudness leave a margin so wide that a dead sensor would pass.
     least = np.vstack([rows.fitted[rows.original], rows.held]).min(axis=0) // _FAINTEST
     floored = 2 * np.flatnonzero(vanishing) + 1

@@ -22,6 +22,7 @@ _LEAST_GROWTH = 1.02  # a step that parts two groups by less than this only fits
 _SURE = 4.0  # units of each feature beyond a limit, from which other input of its family is surely beyond too
 _TERM_PRICE = 0.02  # a term must shut out this much of one made-up input, or it only risks false alarms
 _REGION_PRICE = 0.002  # and a region this share of them all: tight regions bear drift less well
+_MOST_SPARE = 1.0  # deviations by which a region grows where no made-up input is near
 _CLUSTER_ROUNDS = 20
 
 
@@ -61,7 +62,9 @@ def draw_regions(rows: Rows, families: Sequence[Ints], terms: int, rng: np.rando
         if margin:  # other limits may do better with that margin
             regions, _ = _passing(rows.held, _cover([one.widened(margin) for one in offered], made_up, terms))
             best = min(best, regions, key=loss)
-    return best
+    # Room between the rows and the nearest made-up input that is shut out costs nothing, so half is taken.
+    needs = _needed_margins(best, made_up)
+    return [region.widened(needs[needs > 0].min(initial=2 * _MOST_SPARE) / 2) for region in best]
 
 
 def _passing(held: Floats, regions: list[Sums]) -> tuple[list[Sums], float]:

@@ -69,9 +69,10 @@ def test_it_exports_what_it_fitted(tmp_path):
     fitted = CircuitClassifier(**QUICK).fit(frame, Y + 5)
     result = fitted.export(tmp_path / "core", name="pump")
     rows = pd.DataFrame(np.random.default_rng(0).normal(0, 3, (200, 3)), columns=["a", "b", "c"])
-    circuit = flow.predict(result, rows, engine="amaranth")
-    assert np.array_equal(circuit.labels, fitted.predict(rows))
-    assert np.array_equal(circuit.outputs["probability"], fitted.predict_proba(rows)[:, 1])
+    circuit, known = flow.predict(result, rows, engine="amaranth"), ~fitted.unknown(rows)
+    assert known.sum() > 100 and np.array_equal(circuit.unknown, ~known)
+    assert np.array_equal(circuit.labels[known], fitted.predict(rows)[known])
+    assert np.array_equal(circuit.outputs["probability"][known], fitted.predict_proba(rows)[known, 1])
 
 
 @pytest.mark.acceptance

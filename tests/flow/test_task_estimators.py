@@ -36,7 +36,7 @@ def detector():
     [
         CircuitRegressor(bits=10, epochs=60),
         CircuitRegressor(bits=10, model="trees", trees=20),
-        CircuitDetector(bits=10, false_alarms=0.1),
+        CircuitDetector(),
     ],
     ids=str,
 )

@@ -48,7 +48,7 @@ def run_in_bash(script, folder):
 
 @pytest.mark.acceptance
 def test_the_readme(data_dir, tmp_path):
-    assert "\nlabel,probability\n0," in run_in_bash(code("README.md", "sh"), tmp_path)
+    assert "\nlabel,probability,unknown\n0," in run_in_bash(code("README.md", "sh"), tmp_path)
     report = read_json(tmp_path / "notes")
     assert (report["compare"]["rows"], report["compare"]["coverage"]) == (1372, 1)
     assert (report["compare"]["mismatches"], report["proof"]["proved"]) == (0, True)
@@ -85,6 +85,15 @@ def test_the_tutorial_of_digits(tmp_path):
     assert verdicts == [*map(str, flow.predict(tmp_path / "reader", tmp_path / "new").labels)]
     report = read_json(tmp_path / "reader")
     assert report["front"]["kind"] == "pixels" and report["hardware"]["test"]["accuracy"] >= 0.97
+
+
+@pytest.mark.acceptance
+@needs("g++")
+def test_the_tutorial_of_anomalies(data_dir, tmp_path):
+    printed = run_in_bash(code("docs/tutorial-anomalies.md", "sh"), tmp_path)
+    assert re.findall(r"^(normal|anomaly),", printed, re.MULTILINE) == ["normal", "anomaly", "anomaly"]
+    report = read_json(tmp_path / "guard")
+    assert report["proof"]["proved"] and report["quantize"]["logic_cells"] < 400
 
 
 @pytest.mark.acceptance

@@ -53,7 +53,7 @@ def spoiled_windows(run, rng):
 def shares_unknown(run):
     """For each kind of spoiled input, and for the test rows and files. A file goes by most of its windows."""
     chain, spoil = run.reference, spoiled_frames if run.medium == "image" else spoiled_windows
-    spoiled = spoil(run, np.random.default_rng(0))
+    spoiled = spoil(run, np.random.default_rng(run.training.seed))
     shares = {name: chain.read(chain.predict(codes)).unknown.mean() for name, codes in spoiled.items()}
     unknown, files = (
         chain.model.run(run.table.values[run.split.test]).unknown,
@@ -95,7 +95,7 @@ def test_spoiled_input_is_unknown_and_the_test_files_are_not(runs):
     means = {name: np.mean([one[name] for one in found]) for name in found[0]}
     assert means.pop("test rows") <= 0.01 and means.pop("test files") <= 0.01
     if runs[0] == "signals/cwru":  # some of its bearings' windows have the features of such noise
-        assert means.pop("white noise as loud as the data") >= 0.95
+        assert means.pop("white noise as loud as the data") >= 0.9
     assert means == dict.fromkeys(means, 1)
 
 

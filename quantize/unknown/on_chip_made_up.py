@@ -15,8 +15,8 @@ from ...spec.front.base import FrontEnd
 _FAMILY = 96  # inputs of one kind and strength: enough to show the few that come nearest to real ones
 _LEAST_FAMILY, _FAMILY_SAMPLES = 6, 1 << 19  # large frames are fewer, and their features are steadier
 _SHADES = 4  # bands of brightness for the noise in an image, which a front end of pixels tells apart
-_PIXEL_NOISE = 2.0 ** np.arange(8)  # deviations, up to that of black and white
-_GAINS = 2.0 ** np.arange(-5, 3.1, 0.5)  # of white noise, as multiples of a channel's own deviation
+_OCTAVES = range(-1, 7)  # of the deviation of that noise, up to the deviation of black and white
+_HALF_OCTAVES = range(-10, 6)  # of the deviation of white noise, from a channel's own
 _OVERLOADS = (4, 16, 256)  # gains that take a real window towards saturation, and to a square wave
 _SWAY_CYCLES = (0.5, 8)  # in a window, when the whole sensor is shaken
 
@@ -52,13 +52,18 @@ class MadeUp:
     def _some(self, windows: np.ndarray) -> Floats:
         return np.asarray(windows[self._rng.integers(len(windows), size=self._shape[0])], dtype=np.float64)
 
+    def _within(self, step: int) -> Floats:
+        """Returns a number from `step` to the next for each of a family, so that no strength is skipped."""
+        return self._rng.uniform(step, step + 1, (self._shape[0], 1, 1))
+
     def _noisy_frames(self) -> Iterator[np.ndarray]:
         rng = self._rng
         noise = rng.standard_normal(self._shape, dtype=np.float32)  # drawn once, as that takes the most time
-        for deviation in _PIXEL_NOISE.astype(np.float32):
+        for octave in _OCTAVES:
             for shade in range(_SHADES):
-                levels = self._high * rng.uniform(shade, shade + 1, (len(noise), 1, 1)) / _SHADES
-                yield levels.astype(np.float32) + deviation * np.roll(noise, rng.integers(noise.size))
+                levels = self._high * self._within(shade) / _SHADES
+                deviations = (2 ** self._within(octave)).astype(np.float32)
+                yield levels.astype(np.float32) + deviations * np.roll(noise, rng.integers(noise.size))
 
     def _spoiled(self, windows: np.ndarray) -> Iterator[Floats]:
         """Yields real windows with a channel stuck, overloaded, shaken, or replaced by white noise."""
@@ -76,5 +81,6 @@ class MadeUp:
             2 * np.pi * (cycles + rng.random((count, 1, channels)))
         )
         deviations = np.sqrt(windows.var(axis=1).mean(axis=0))
-        for gain in _GAINS:
-            yield rng.normal(self._some(windows).mean(axis=1, keepdims=True), gain * deviations, self._shape)
+        for step in _HALF_OCTAVES:
+            gains = 2 ** (self._within(step) / 2)
+            yield rng.normal(self._some(windows).mean(axis=1, keepdims=True), gains * deviations, self._shape)

@@ -148,7 +148,7 @@ def show_comparison(run: Run) -> None:
         ]:
             show_table((measure.title, "rows", "float", "fixed", "hardware"), figures, right=range(1, 5))
     if unknown := sum(map(unknown_rows, record.hardware_metrics.values())):
-        say(f"Unknown: {counted(unknown, 'row')}, {view.unknown_clause}.")
+        say(f"Unknown: {counted(unknown, 'row')}. {view.unknown_note}")
     cells, against_float = view.compared_words(record)
     if record.differing:
         kept = len(record.first_differing)

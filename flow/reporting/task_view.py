@@ -48,8 +48,8 @@ class TaskView(ABC):
     """The words for what `--goal smallest` and `--max-cells` ask for."""
     small_outputs: ClassVar[str]
     """The clause on what the circuits of those goals leave out."""
-    unknown_clause: ClassVar[str]
-    """The clause on how the metrics count unknown rows."""
+    unknown_note: ClassVar[str]
+    """The sentence on how the metrics count unknown rows."""
 
     def __init__(self, run: Run) -> None:
         self.run, self.model = run, run.float_model

@@ -16,7 +16,7 @@ PAGE = "report.html"
 def report(
     folder: StrPath, *, pair: str | Sequence[str | int] | None = None, progress: Progress = silent
 ) -> Result:
-    """Writes report.html and its plots. `pair` is the two features to draw the decision boundary over."""
+    """Writes report.html and its plots. `pair` is the two features to draw the boundary or the value over."""
     run = Run.open(folder, claiming=[PAGE])
     page_step(run, find_pair(run.float_model.features, pair), progress)
     return save(run)

@@ -43,7 +43,7 @@ class ClassifierView(TaskView):
     smallest_goal = "the smallest circuit that keeps the accuracy"
     budget_goal = "the most accurate circuit"
     small_outputs = "; it gives only the label"
-    unknown_clause = "which count as wrong"
+    unknown_note = "Unknown rows count as wrong."
 
     def describe_label(self) -> str:
         classes = self.model.classes

@@ -42,7 +42,7 @@ class DetectorView(ClassifierView):
     noun = "detector"
     smallest_goal = "the smallest circuit that keeps the float model's alarm"
     budget_goal = "the best detection"
-    unknown_clause = "which count neither as alarms nor as normal"
+    unknown_note = "An unknown row counts as no alarm."
 
     @property
     def asked(self) -> str:
@@ -98,9 +98,7 @@ class DetectorView(ClassifierView):
         return metrics.sizes[self.headline.index(measure)]
 
     def remarks(self) -> list[str]:
-        remarks = [
-            f"The threshold was set on normal rows that were not fitted, for {self.asked} false alarms."
-        ]
+        remarks = [f"The threshold was set on normal rows that were held out, for {self.asked} false alarms."]
         if (counts := self.run.training.data.class_counts) and not counts[1]:
             remarks.append(
                 "Detection is not measured, since no row is labelled as an anomaly. To measure it, add some "

@@ -34,7 +34,7 @@ class RegressorView(TaskView):
     smallest_goal = "the smallest circuit that keeps the RMSE"
     budget_goal = "the least RMSE"
     small_outputs = ""
-    unknown_clause = "whose values are withheld but count in the errors"
+    unknown_note = "An unknown row's value is withheld, but still counts in the errors."
 
     @property
     def quantity(self) -> str:

@@ -57,7 +57,7 @@ def make_run(root, spelling):
     lead = ((rows - rows.mean(axis=0)) / rows.std(axis=0)).sum(axis=1) + rng.normal(0, 2, 200)
     table = write(root / "in.csv", rows, np.where(lead > 0, "running", "stalled"), *SPELLINGS[spelling])
     flow.train(table, root / "out", training=flow.TrainOptions(model="svm", epochs=20))
-    flow.quantize(root / "out", quantizing=flow.QuantizeOptions(bits=12), strict=False)
+    flow.quantize(root / "out", quantizing=flow.QuantizeOptions(bits=12, unknown=False), strict=False)
     flow.report(root / "out")
     return root / "out"
 

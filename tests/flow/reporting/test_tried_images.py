@@ -34,7 +34,9 @@ DEPTHS = {0: (1, 2, 4, 8, 16), 2: (8, 16), 3: (1, 2, 4, 8), 4: (8, 16), 6: (8, 1
 
 def make_run(root, *flags):
     gatemint("train", root / "in", "-o", root / "out", "--model", "svm", "--epochs", 20, *flags)
-    gatemint("quantize", root / "out", "--bits", 9, "--no-strict")
+    gatemint(
+        "quantize", root / "out", "--bits", 9, "--no-strict", "--no-unknown"
+    )  # so that every score shows
     gatemint("export", root / "out", "--board", "none", "--stages", 1)
     flow.report(root / "out")
     return root / "out"

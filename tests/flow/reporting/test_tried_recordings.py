@@ -9,7 +9,7 @@ from gatemint import flow
 from support.cases import slow_but
 from support.chains import noise, signal_front
 from support.flow_tools import gatemint
-from support.pages import NONE, cells, choose_file, opened, predicted, shown_answer
+from support.pages import cells, choose_file, opened, predicted, shown_answer
 
 FEATURES = "([front, windows]) => JSON.parse(windows).map(codes => extractFeatures(codes, front))"
 SAMPLES = 110
@@ -43,7 +43,7 @@ def make_run(root, write, *flags):
 
 def finish_run(source, folder, *flags):
     gatemint("train", source, "-o", folder, "--window", 32, "--model", "svm", "--epochs", 20, *flags)
-    gatemint("quantize", folder, "--bits", 9, "--no-strict")
+    gatemint("quantize", folder, "--bits", 9, "--no-strict", "--no-unknown")  # so that every score shows
     flow.report(folder)
     return folder
 
@@ -67,10 +67,7 @@ def tried(page, folder, content):
     page.set_input_files("#try-file", [])
     notice = choose_file(page, file)
     rows = cells(page, "#try-windows")
-    answers = [
-        [label, *(float(one) for one in outputs.split(",") if one != NONE)] for _, label, outputs in rows
-    ]
-    return file, answers, notice
+    return file, [[label, *map(float, outputs.split(","))] for _, label, outputs in rows], notice
 
 
 LAYOUTS = {

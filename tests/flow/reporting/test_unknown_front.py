@@ -66,7 +66,9 @@ def test_one_of_recordings(browser, train_behind, tmp_path, monkeypatch):
     flow.report(folder)
     front = read_json(folder)["front"]
     assert (front["kind"], front["window"]) == ("counts", 16)
-    assert front["features"] == [field.name for field in flow.load(folder).fixed_model.inputs if field.bits]
+    model = flow.load(folder).fixed_model
+    read = [field.name for n, field in enumerate(model.inputs) if field.bits or n in model.unknown.features]
+    assert front["features"] == read
     sentence = f"The front end computes {len(front['features'])} features from 16 samples of "
     with opened(browser, folder) as page:
         check_page(page, folder)

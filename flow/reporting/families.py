@@ -32,7 +32,8 @@ def describe_model(model: FloatModel) -> str:
     if isinstance(first, RbfLayer):
         return f"RBF kernel SVM with {counted(first.shape[0], 'support vector')}"
     if isinstance(first, CentresLayer):
-        return f"distance to the nearest of {counted(len(first.centres), 'centre')}"
+        count = len(first.centres)
+        return f"distance to the nearest of {count:,} centres" if count > 1 else "distance to one centre"
     if len(model.layers) == 1:
         return _LINEAR_MODELS.get(model.head, "linear classifier")
     sizes = [len(model.features), *(layer.shape[0] for layer in model.layers)]

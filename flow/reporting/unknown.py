@@ -122,7 +122,7 @@ def describe_check(run: Run) -> str:
             "`predict`, in `core.h` and on this page, so it takes no cells. The core alone answers any row."
         )
     else:
-        groups = f", and lie near one of {counted(len(check.regions), 'group')} of training rows"
+        groups = ", and are together like some group of the training rows"
         text = (
             f"The chip checks {counted(len(check.features), 'feature')}, in about "
             f"{counted(_cells(run), run.target.unit)}. Unless they keep their limits"

@@ -13,7 +13,6 @@ from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
 from ....common.arrays import Floats, Ints
-from ....common.text import counted
 from ....spec.formats import Range
 from ....spec.model import FixedModel
 from ....spec.ops import Dense, Relu, Requantize, Threshold, TruthTable
@@ -49,13 +48,13 @@ def draw_centres(model: FixedModel) -> Plot:
     columns = [
         inputs,
         whitened._replace(title="whitened"),
-        centres._replace(title="centres"),
+        _NodeColumn("centres", centres.ranges, np.ones((count, len(whitened.ranges)))),
         _NodeColumn("nearest", score.ranges, np.ones((1, count))),
     ]
     caption = (
         "Each circle holds its value's width in bits. The inputs are whitened, so that normal rows spread "
-        f"alike in every direction. Those values and the sum of their squares give {counted(count, 'sum')}, "
-        "one for each centre, from which comparisons find the least distance."
+        "alike in every direction. Those values and the sum of their squares give one sum for each centre, "
+        "and the least distance gives the score."
     )
     return finish(_draw_columns(model, columns, ["score"]), "The detector as built", caption)
 

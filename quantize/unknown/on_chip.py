@@ -17,7 +17,7 @@ from ...spec.front.base import FrontEnd, WindowFront
 from ...spec.model import FixedModel
 from ...spec.unknown import Regions, SumLimit
 from ..results import Quantization
-from .on_chip_made_up import MadeUp
+from .on_chip_made_up import MadeUp, quieter_features
 from .on_chip_regions import Rows, draw_regions
 from .on_chip_sums import Sums, both_sides, margin_for
 
@@ -27,6 +27,7 @@ _WATCHED_TERMS = 64  # for the watched features' own ranges, which leaves most t
 _MOST_ROWS = 10_000  # of each kind: more do not move a bound
 _MOST_VALUES = 1 << 21  # rows times features, which bounds the time and the memory for a grid of pixels
 _MOST_WINDOWS = 512  # to make others from
+_ROWS_A_QUIETER = 5  # fitted rows for each quieter copy, so that those are not taken for outliers
 _RANGE_MARGIN = 1.0  # deviations more: among dozens of features, a real file is often extreme in one
 _FAINTEST = 4  # a detail may fall to the least that was seen divided by this, but never to that of flat input
 
@@ -59,7 +60,8 @@ class ChipCheck:
 def choose_check(examples: Examples, seed: int, *, unless_alarm: bool = False) -> ChipCheck | None:
     """Returns the check, or None if the rows span all that the features can be. It reads no test row."""
     front, rng = examples.front, np.random.default_rng([seed, 23])
-    rows, windows = _rows(examples, rng), _windows(examples, rng)
+    windows = _windows(examples, rng)
+    rows = _rows(examples, windows, rng)
     watched = watched_features(front, range(len(front.features)))
     with threadpool_limits(1):  # the order of a threaded sum could change the result
         still = MadeUp(front, windows, rng).still()
@@ -76,12 +78,15 @@ def choose_check(examples: Examples, seed: int, *, unless_alarm: bool = False) -
     return ChipCheck(check, others, knows_still=not check.fires(np.concatenate(still)).all())
 
 
-def _rows(examples: Examples, rng: np.random.Generator) -> Rows:
+def _rows(examples: Examples, windows: np.ndarray | None, rng: np.random.Generator) -> Rows:
     values, split, copies = examples.table.values, examples.split, examples.copies
     most = min(_MOST_ROWS, _MOST_VALUES // values.shape[1])
     originals = rng.permutation(split.train)[:most]
     copied = rng.permutation(np.flatnonzero(np.isin(copies.rows, originals)))[:most]
     fitted = np.vstack([values[originals], copies.values[copied]])
+    if windows is not None:
+        count = min(len(fitted) // _ROWS_A_QUIETER + 1, _MOST_VALUES // windows[0].size + 1)
+        fitted = np.vstack([fitted, quieter_features(examples.front, windows, count, rng)])
     held = values[rng.permutation(split.validation)[:most]]
     return Rows(
         fitted,

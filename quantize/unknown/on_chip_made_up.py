@@ -19,6 +19,21 @@ _OCTAVES = range(-1, 7)  # of the deviation of that noise, up to the deviation o
 _HALF_OCTAVES = range(-10, 6)  # of the deviation of white noise, from a channel's own
 _OVERLOADS = (4, 16, 256)  # gains that take a real window towards saturation, and to a square wave
 _SWAY_CYCLES = (0.5, 8)  # in a window, when the whole sensor is shaken
+_QUIETEST = 0.25  # of the noise that a better sensor, or one that averages sixteen samples, may leave
+_PEAK = 3  # times the median of a spectrum; noise alone passes that in one bin of 500
+
+
+def quieter_features(front: FrontEnd, windows: np.ndarray, count: int, rng: np.random.Generator) -> Ints:
+    """Returns the features of real windows as a less noisy sensor would give them, which must stay known.
+
+    The peaks of a window's spectrum are the motion, and stay. All else is scaled down.
+    """
+    spectra = np.fft.rfft(windows[rng.integers(len(windows), size=count)], axis=1)
+    is_motion = np.abs(spectra) > _PEAK * np.median(np.abs(spectra), axis=1, keepdims=True)
+    is_motion[:, 0] = True
+    spectra *= np.where(is_motion, 1, _QUIETEST ** rng.random((count, 1, 1)))
+    quieter = np.rint(np.fft.irfft(spectra, front.samples, axis=1))
+    return extract(front, quieter.clip(*field_ends(front.inputs)).astype(np.int16))
 
 
 class MadeUp:

@@ -1,11 +1,13 @@
 """The features that are kept for the check for unknown input."""
 
 import numpy as np
+import pytest
 from gatemint.common.progress import silent
 from gatemint.datasets.folders.recordings import Recording, Recordings
 from gatemint.features.from_recordings import signal_examples
 from gatemint.features.haar import image_offers, signal_offers
 from gatemint.features.training import train_examples
+from gatemint.features.unread import with_unread, without_unread
 from gatemint.features.watching import watched_features
 from gatemint.spec.formats import InputFormat
 from gatemint.spec.front.base import Region
@@ -39,11 +41,24 @@ def test_an_image_is_watched_in_the_band_that_is_read_most_at_two_levels():
     assert watched(front, "least") == {"across1", "across2"}
 
 
-def test_the_model_gives_no_weight_to_what_only_the_check_reads():
+@pytest.fixture(scope="module")
+def examples():
     rng = np.random.default_rng(0)
     takes = tuple(Recording(str(n), rng.normal(size=(512, 2)) * (1 + 8 * (n // 4))) for n in range(8))
     given = Recordings("", ("x", "z"), True, takes, ("quiet", "loud"), np.arange(8) // 4)
-    examples = signal_examples(given, 64, TrainOptions(), silent)
+    return signal_examples(given, 64, TrainOptions(), silent)
+
+
+@pytest.mark.parametrize("options", [{"epochs": 5}, {"model": "rbf"}, {"model": "trees"}], ids=str)
+def test_a_model_gives_the_same_scores_with_the_unread_features(examples, options):
+    read = without_unread(examples)
+    model = train_examples(read, TrainOptions(**options)).model
+    wider = with_unread(model, examples.front.names)
+    assert len(model.features) < len(wider.features)
+    assert wider.scores(examples.table.values) == pytest.approx(model.scores(read.table.values))
+
+
+def test_the_model_gives_no_weight_to_what_only_the_check_reads(examples):
     assert {"x_detail1", "z_detail1", "x_mean", "z_mean"} < {*examples.front.names}
     weights = train_examples(examples, TrainOptions(epochs=5)).model.layers[0].weights
     count = len(examples.front.names) - examples.unread

@@ -113,6 +113,18 @@ def test_without_its_regions_the_check_takes_noise_for_a_hum():
     assert share_unknown(ranges_alone, SIGNAL, rng.normal(GRAVITY, 30, (40, WINDOW, 3))) < 0.5
 
 
+def test_the_same_motion_through_a_quieter_sensor_is_known():
+    rng = np.random.default_rng(7)
+
+    def sway(count, noise):
+        turns = np.arange(WINDOW)[:, None] * 0.4 + rng.uniform(0, 7, (count, 1, 1))
+        return rng.normal(GRAVITY + np.sin(turns) * (150, 40, 0), noise, (count, WINDOW, 3))
+
+    check = choose_check(examples_of(SIGNAL, sway(ROWS, 12)), 0)
+    assert share_unknown(check, SIGNAL, sway(200, 4)) < 0.02
+    assert share_unknown(check, SIGNAL, sway(200, 0)) == share_unknown(check, SIGNAL, sway(200, 40)) == 1
+
+
 def test_an_idle_machine_is_known_and_a_dead_sensor_is_not():
     rng = np.random.default_rng(1)
     values = hums(ROWS, rng)

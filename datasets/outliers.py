@@ -85,7 +85,8 @@ def clamp_outliers(
             notices.append(warning("outliers", _notice(table.features[feature], column, far, low, high)))
             values = values.copy() if values is table.values else values
             values[far, feature] = column[far].clip(low, high)
-    return Clamped(replace(table, values=values), tuple(bounds), tuple(notices))
+    clamped = table if values is table.values else replace(table, values=values, unclamped=table.as_given)
+    return Clamped(clamped, tuple(bounds), tuple(notices))
 
 
 def _notice(name: str, column: Floats, rows: Ints, low: float, high: float) -> str:

@@ -89,6 +89,13 @@ class Table:
     """For anomaly detection, the user's own classes that count as normal, if the source had labels."""
     normal_class: Ints | None = None
     """An index into `normal` for each row that was labelled with one of those, and otherwise `UNLABELLED`."""
+    unclamped: Floats | None = None
+    """The values as they were read, if `values` has had outliers clamped."""
+
+    @property
+    def as_given(self) -> Floats:
+        """The values that the check for unknown input would see."""
+        return self.values if self.unclamped is None else self.unclamped
 
     @property
     def truth(self) -> np.ndarray | None:

@@ -184,15 +184,18 @@ class FixedModel(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
         """Returns the index of a class for each row of input codes."""
         return self.read(self.predict(codes)).labels
 
-    def run(self, rows: ArrayLike) -> Outputs:
-        """Returns the outputs for rows of feature values, which of them are unknown, and what was clamped."""
+    def run(self, rows: ArrayLike, as_given: Floats | None = None) -> Outputs:
+        """Returns the outputs for rows of feature values, which of them are unknown, and what was clamped.
+
+        If the rows have had outliers clamped already, the check reads them `as_given`.
+        """
         x = as_rows(rows, len(self.inputs))
         result, clamped = np.empty((len(x), len(self.outputs)), dtype=np.int64), 0
         for chunk in _chunks(len(x)):
             columns, count = self._encode(x[chunk])
             self._predict(columns, result[chunk])
             clamped += count
-        return replace(self.read(result, x), clamped=clamped)
+        return replace(self.read(result, x if as_given is None else as_given), clamped=clamped)
 
     def read(self, codes: Ints, rows: Floats | None = None) -> Outputs:
         """Returns output codes, such as `predict` or a circuit gives, as named outputs.

@@ -98,7 +98,7 @@ def answer_rows(run: Run, spell: Callable[[Any], str]) -> Answers:
         answers[:, rows] = model.decide(scores)
         if fixed is None:
             continue
-        outputs = fixed.run(table.values[rows])
+        outputs = fixed.run(table.values[rows], table.as_given[rows])
         answers[1, rows], unknown[rows] = outputs.answers, outputs.unknown
         if (circuit := readout_values(model.head, fixed, outputs.codes)) is not None:
             software = comparable(model.head, scores)
@@ -144,7 +144,7 @@ def list_rows(
             answers.spell(answers.float_answers[row]),
             answers.spell(answers.given[row]),
             bool(answers.unknown[row]),
-            table.values[row].tolist(),
+            table.as_given[row].tolist(),
             _source(run, row),
             {heading: cells[place] for heading, cells in columns.items()},
         )

@@ -44,7 +44,7 @@ def _firing(run: Run) -> Firing:
     assert run.quantization is not None
     if test := run.quantization.metrics.get("test"):
         return Firing(unknown_rows(test), test.rows)
-    rows = run.table.values[run.split.test]
+    rows = run.table.as_given[run.split.test]
     return Firing(int(run.fixed_model.run(rows).unknown.sum()) if len(rows) else 0, len(rows))
 
 
@@ -183,7 +183,7 @@ def list_unknown(run: Run, answers: Answers) -> list[ListedRow]:
         )
 
     rows = answers.where(answers.unknown)
-    return list_rows(run, answers, rows, why=lambda some: [*map(why, run.table.values[some])])
+    return list_rows(run, answers, rows, why=lambda some: [*map(why, run.table.as_given[some])])
 
 
 def _beyond_limits(check: Limits, names: tuple[str, ...], row: Floats) -> str:

@@ -83,7 +83,7 @@ def compare_step(
         parts[getattr(run.split, part)] = part
     numbers, indices = row_numbers(table), found.row_indices
     truth = None if table.truth is None else table.truth[indices]
-    rows = RowsRun(numbers[indices], parts[indices], truth, table.has_truth[indices], table.values[indices])
+    rows = RowsRun(numbers[indices], parts[indices], truth, table.has_truth[indices], table.as_given[indices])
 
     stage = "compare-build" if options.engine in BUILT_ENGINES else "compare"
     name = record_name(f"compare-{found.engine}{'' if other is None else '-other'}")

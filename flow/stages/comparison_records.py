@@ -31,7 +31,7 @@ class RowsRun(NamedTuple):
     truth: np.ndarray | None
     has_truth: Bools
     values: Floats
-    """Its features."""
+    """Its features, as they were read."""
 
 
 class _Answers(NamedTuple):

@@ -107,7 +107,7 @@ def predict(
         unknown = np.zeros(len(table), dtype=np.bool_)
     else:
         if engine == "fixed":  # the features are at hand, so it needs no samples
-            outputs = run.fixed_model.run(table.values)
+            outputs = run.fixed_model.run(table.values, table.as_given)
         else:
             codes, clamped = run.fixed_model.encode(table.values)
             with closing(open_engine(run, choice, progress)) as opened:
@@ -116,7 +116,7 @@ def predict(
                     codes = run_samples(opened, samples, rows, progress)
                 else:
                     codes = opened.run(codes, progress)
-            outputs = run.reference.read(codes, table.values)
+            outputs = run.reference.read(codes, table.as_given)
         clamped = samples.clamped if samples else clamped or outputs.clamped
         answers, values, unknown = outputs.answers, outputs.values, outputs.unknown
         if model.classes and (answers >= len(model.classes)).any():

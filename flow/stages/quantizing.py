@@ -226,7 +226,7 @@ def _store(run: Run, found: Quantization, options: QuantizeOptions) -> None:
         log.warning("%s", notice)
     model, table, split = run.float_model, run.table, run.split
     fixed, test_rows = found.model, table.values[split.test]
-    outputs = fixed.run(table.values)
+    outputs = fixed.run(table.values, table.as_given)
     record = QuantizeRecord(
         options=dataclasses.asdict(options),
         search=found.summary,

@@ -34,6 +34,9 @@ class _Circuits(msgspec.Struct, frozen=True):
 def write_rows(folder: RunFolder, table: Table, split: Split) -> None:
     arrays = {"values": _compact(table.values), **{part: getattr(split, part) for part in PARTS}}
     optional = {"labels": table.labels, "targets": table.targets, "kept": table.kept}
+    if table.unclamped is not None:
+        arrays["outlier_cells"] = np.flatnonzero(table.unclamped != table.values)
+        arrays["outliers"] = table.unclamped.flat[arrays["outlier_cells"]]
     _write(folder, ROWS, arrays | {name: one for name, one in optional.items() if one is not None})
 
 
@@ -54,7 +57,9 @@ def read_rows(folder: RunFolder, model: FloatModel, data: DataRecord) -> tuple[T
         labels, split = arrays.get("labels"), Split(*(arrays[part] for part in PARTS))
         if labels is not None and labels.max() >= len(model.classes):
             raise ValueError("it has more classes")
-    except (ValueError, KeyError) as error:
+        if (unclamped := values.copy() if "outliers" in arrays else None) is not None:
+            unclamped.flat[arrays["outlier_cells"]] = arrays["outliers"]
+    except (ValueError, KeyError, IndexError) as error:
         raise InputError(f"{folder.path / ROWS} does not suit model.json: {error}") from error
     table = Table(
         model.features,
@@ -69,6 +74,7 @@ def read_rows(folder: RunFolder, model: FloatModel, data: DataRecord) -> tuple[T
         task=model.task.name,
         targets=arrays.get("targets"),
         normal=data.normal,
+        unclamped=unclamped,
     )
     return table, split
 

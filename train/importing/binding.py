@@ -62,7 +62,7 @@ def bind_model(
     if not model.bounds:  # It gets none, as it must keep its source's answers; only the circuit clamps.
         extremes = model.adjusted(model.threshold, clamped.bounds, table.values, split.fitting).extremes
         model = msgspec.structs.replace(model, extremes=extremes)
-    table = replace(table, values=clamped.table.values)
+    table = replace(table, values=clamped.table.values, unclamped=clamped.table.unclamped)
     notices += clamped.notices
     scaling = Scaling.fit(table.values[split.fitting])
     if table.truth is not None:

@@ -34,7 +34,7 @@ def shifted(tmp_path_factory):
     """A whole run, and what it printed. The first `FAR` of its 40 test rows are far too hot."""
     root = tmp_path_factory.mktemp("unknown")
     header, *lines = write_table(root / "test.csv", rows=40, seed=1).read_text().splitlines()
-    hot = ["{},{},15,{}".format(*np.array(line.split(","))[[0, 1, 3]]) for line in lines[:FAR]]
+    hot = ["{},{},300,{}".format(*np.array(line.split(","))[[0, 1, 3]]) for line in lines[:FAR]]
     (root / "test.csv").write_text("\n".join([header, *hot, *lines[FAR:]]))
     table = write_table(root / "pumps.csv")
     return root / "out", gatemint("run", table, "--test", root / "test.csv", "-o", root / "out", *QUICK).out
@@ -57,7 +57,7 @@ def test_the_page_has_a_place_for_unknown_rows(browser, shifted):
         assert [*map(int, shown)] == np.column_stack([test["confusion"], test["unknown"]]).ravel().tolist()
         listed = cells(page, "#unknown-rows")
         assert [int(row[0]) - 1 for row in listed] == np.flatnonzero(flow.predict(folder).unknown).tolist()
-        assert all(row[-2] == "unknown" and row[-1].startswith("heat is 15, over") for row in listed)
+        assert all(row[-2] == "unknown" and row[-1].startswith("heat is 300, over") for row in listed)
         assert not {row[0] for row in listed} & {row[0] for row in cells(page, "#misclassified")}
         page.locator("#unknown-rows a").first.click()
         assert shown_answer(page) == ["unknown"]

@@ -24,6 +24,7 @@ _STILL_COUNT, _STILL_SHARE = 0.05, 0.002
 """The spread of a feature that never moves: that of a whole number, and of any other as a share of itself. A
 step of 1, or of 4%, then lies 20 spreads out, which raises the alarm."""
 _DOUBLING_GAIN = 0.1  # in log-likelihood a row, times 2: what twice the centres must gain to be worth it
+_RESTARTS = 4  # of the last fit, since an unlucky start leaves one cluster across a gap
 _MOST_VALUES = 1 << 19  # rows times features: more would not move a few centres
 _FEWEST_SAMPLED = 6000  # rows, however wide they are
 _CAPPED_FROM = 0.99  # the quantile at which held-out losses are capped, so that a few odd rows do not choose
@@ -74,7 +75,9 @@ def fit_centres(normal: Normal, rng: np.random.Generator, progress: Progress) ->
     _, count, shrinkage, layers = min(tried, key=lambda one: one[0])
     pairs = zip(layers, folds, strict=True)
     unseen = _scores([smoothed(one, normal.values[~fold], floor, shrinkage) for one, fold in pairs], held)
-    layer = smoothed(next(fits(normal, count, [shrinkage])), normal.values, floor, shrinkage)
+    restarts = (next(fits(normal, count, [shrinkage])) for _ in range(_RESTARTS))
+    likeliest = min(restarts, key=lambda one: one.apply(normal.values).sum())
+    layer = smoothed(likeliest, normal.values, floor, shrinkage)
     return layer.folded(scaling.mean, scaling.gain), unseen
 
 

@@ -115,7 +115,7 @@ def scorer(model: FloatModel) -> Callable[[Floats], Floats]:
 
 
 def _without_slips(split: Split, far: Bools) -> tuple[Split, list[Notice]]:
-    """Returns the split without a few `far` rows. To clamp them, as a classifier does, would hide anomalies."""
+    """Returns the split without a few `far` rows. To clamp them would hide anomalies."""
     slips: Ints = np.sort(split.fitting[far[split.fitting]])
     kept = Split(split.train[~far[split.train]], split.validation[~far[split.validation]], split.test)
     is_few = 0 < len(slips) <= max(_FEW_OUTLIERS * len(split.fitting), _FEW_ROWS)

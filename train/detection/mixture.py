@@ -13,7 +13,7 @@ from .layer import CentresLayer, squared_distances
 _PLAIN_ROUNDS, _ROUNDS = 3, 8  # of k-means, and then of fitting the clusters' shape too
 _PRIOR_ROWS = 5  # vouch that a cluster is as wide as the others, so that a few close rows make no spike
 _WIDTHS = (0.5, 2.0)  # a cluster's variance, over the usual one; a wider span costs bits and gains nothing
-_WHOLE_SHARE = 1 / 3
+_WHOLE_SHARE = 0.5
 """Of the score comes from one Gaussian over all the rows. It steadies the scores at the edge of the data,
 where each cluster has seen few rows, and where the threshold is set."""
 

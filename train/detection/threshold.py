@@ -12,7 +12,7 @@ from ..model import DenseLayer
 _TAIL_SHARE = 0.25  # of the rows, whose scores show how the tail falls off
 _FEWEST_IN_TAIL = 4
 _LEAST_UNIT = 1.0  # a squared deviation, or a logit: scores that differ by less are rounding or repeated rows
-_CLEARANCE = 0.05  # in units of the score: equal rows that set the threshold must stay under it when rounded
+_CLEARANCE = 0.05  # in units of the score: repeated rows must stay under the threshold when they are rounded
 
 
 def calibrated(last: DenseLayer, fitted: Floats, held: Floats, rate: float) -> DenseLayer:
@@ -20,10 +20,9 @@ def calibrated(last: DenseLayer, fitted: Floats, held: Floats, rate: float) -> D
 
     `fitted` and `held` are its scores for normal rows. Fitted rows score too low, so they give only a floor.
     """
-    threshold = max(_upper_bound(held, rate), float(np.quantile(fitted, 1 - rate)))
-    unit = max(threshold - float(np.median(held)), _LEAST_UNIT)
-    threshold += _CLEARANCE * unit
-    unit *= 1 + _CLEARANCE
+    usual, floor = float(np.median(held)), float(np.quantile(fitted, 1 - rate))
+    threshold = max(_upper_bound(held, rate), floor + _CLEARANCE * max(floor - usual, _LEAST_UNIT))
+    unit = max(threshold - usual, _LEAST_UNIT)
     return DenseLayer(last.weights / unit, (last.bias - threshold) / unit)
 
 

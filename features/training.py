@@ -16,6 +16,7 @@ from ..train.tasks import trainable_task
 from ..train.trainer import Training, fit_model, train_detector
 from .choice import HIDDEN
 from .examples import Examples
+from .unread import with_unread, without_unread
 
 
 def feature_ranges(front: FrontEnd) -> Ranges:
@@ -40,16 +41,18 @@ def train_examples(examples: Examples, options: TrainOptions, progress: Progress
     if examples.front.medium == "image" and table.groups is not None:
         notices += few_originals(table.groups, of_normal_rows(table, split), "image")
     options = with_grid(options, examples.front)
-    used = msgspec.structs.replace(options, ranges=feature_ranges(examples.front))
+    read = without_unread(examples)
+    used = msgspec.structs.replace(options, ranges=feature_ranges(read.front))
     if table.task == "anomaly":
         training = train_detector(
             table, split, used, progress, (examples.copies.values, examples.copies.rows)
         )
     else:
-        training = _fit_with_copies(examples, used, progress)
+        training = _fit_with_copies(read, used, progress)
     notices += task.warnings(table.classes, training.metrics, training.options, trained=True)
     return replace(
         training,
+        model=with_unread(training.model, table.features),
         options=msgspec.structs.replace(training.options, ranges=options.ranges),
         support_rows=tuple(row for row in training.support_rows if row < len(table)),
         notices=(*notices, *training.notices),

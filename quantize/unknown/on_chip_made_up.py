@@ -19,6 +19,7 @@ _OCTAVES = range(-1, 7)  # of the deviation of that noise, up to the deviation o
 _HALF_OCTAVES = range(-10, 6)  # of the deviation of white noise, from a channel's own
 _OVERLOADS = (4, 16, 256)  # gains that take a real window towards saturation, and to a square wave
 _SWAY_CYCLES = (0.5, 8)  # in a window, when the whole sensor is shaken
+_SWAYS = (1, 4, 16)  # how far it is shaken, as a multiple of what the codes reach
 _QUIETEST = 0.25  # of the noise that a better sensor, or one that averages sixteen samples, may leave
 _PEAK = 3  # times the median of a spectrum; noise alone passes that in one bin of 500
 
@@ -91,10 +92,10 @@ class MadeUp:
             real = self._some(windows)
             level = real.mean(axis=1, keepdims=True)
             yield level + gain * (real - level)
-        cycles = rng.uniform(*_SWAY_CYCLES, (count, 1, 1)) * np.linspace(0, 1, samples)[:, None]
-        yield self._some(windows) + self._high * np.sin(
-            2 * np.pi * (cycles + rng.random((count, 1, channels)))
-        )
+        for reach in _SWAYS:
+            cycles = rng.uniform(*_SWAY_CYCLES, (count, 1, 1)) * np.linspace(0, 1, samples)[:, None]
+            sway = np.sin(2 * np.pi * (cycles + rng.random((count, 1, channels))))
+            yield self._some(windows) + reach * self._high * sway
         deviations = np.sqrt(windows.var(axis=1).mean(axis=0))
         for step in _HALF_OCTAVES:
             gains = 2 ** (self._within(step) / 2)

@@ -17,7 +17,7 @@ import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks import engines, front_ends, loading, mnist, search, size, tables, trainers, trees
+from benchmarks import engines, front_ends, loading, mnist, regression, search, size, tables, trainers, trees
 from gatemint.common.errors import InputError
 from manual.plot import PLOTS
 from manual.rewriting import rewrite_manual
@@ -28,7 +28,8 @@ from runner.store import Store
 CLONE = Path(__file__).resolve().parent.parent
 # The quickest come first.
 BENCHMARKS = [
-    one.BENCHMARK for one in (trainers, engines, loading, trees, size, search, tables, front_ends, mnist)
+    one.BENCHMARK
+    for one in (trainers, engines, loading, trees, size, regression, search, tables, front_ends, mnist)
 ]
 
 

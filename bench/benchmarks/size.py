@@ -108,7 +108,9 @@ class Trial:
     """One case's float model, and the test of fidelity that both tools must pass."""
 
     def __init__(self, case: Case) -> None:
-        self.table, self.options = case.load(), QuantizeOptions(goal=case.goal, tolerance=TOLERANCE)
+        # The peer's inputs cover only the rows, so ours must not be widened for the limits on unknown input.
+        self.options = QuantizeOptions(goal=case.goal, tolerance=TOLERANCE, unknown=False)
+        self.table = case.load()
         training = train_model(self.table, case.training)
         self.model, self.split = training.model, training.split
         self.rows, self.labels = self.table.values[self.split.fitting], self.table.labels[self.split.fitting]

@@ -69,7 +69,7 @@ def test_training_counts_images_or_windows(made, tmp_path):
 
 def test_predict_writes_a_line_for_each_image_or_window(made):
     rows = gatemint("predict", *made).rows
-    assert list(rows[0]) == ["label", "probability", "source", "window"]
+    assert list(rows[0]) == ["label", "probability", "source", "window", "unknown"]
     assert np.mean([row["source"].startswith(row["label"] + "/") for row in rows]) > 0.9
     windows = [row["window"] for row in rows if row["source"] == rows[0]["source"]]
     assert windows == (["0"] if rows[0]["source"].endswith(".png") else [*"012345"])
@@ -82,8 +82,8 @@ def test_icarus_gives_predicts_answers_from_core_json_alone(made, tmp_path):
     described, answers = read_json(made[0], "core.json"), flow.predict(*made)
     codes = samples_of(described, [made[1] / name for name in dict.fromkeys(answers.sources)])
     events = simulate(tmp_path, (made[0] / "core.v").read_text(), described, codes, pause=20)
-    labels, probabilities, _ = np.array(results(events)).T
-    assert np.array_equal(labels, answers.indices)
+    labels, probabilities, unknown, _ = np.array(results(events)).T
+    assert np.array_equal(np.where(unknown, -1, labels), answers.indices)
     assert np.array_equal(
         probabilities / 2 ** described["outputs"][1]["frac"], answers.outputs["probability"]
     )

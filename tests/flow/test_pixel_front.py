@@ -113,7 +113,7 @@ def test_the_default_core_keeps_the_budget_and_is_exact_and_proved(made):
 def test_the_report_tells_how_another_exposure_would_fare(made):
     changed = flow.load(made[0]).report["front"]["changed"]
     assert {"20% darker", "half as bright", "half the contrast"} < changed.keys()
-    assert changed["20% darker"] == {"float": 1, "fixed": 1}
+    assert changed["20% darker"] == {"float": 1, "fixed": 1, "unknown": 0}
 
 
 @needs("g++")

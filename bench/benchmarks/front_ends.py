@@ -1,6 +1,7 @@
 """Accuracy, size and speed from files to a verdict, on real images and recordings, with the defaults.
 
-The defaults were chosen with seeds from 100. Sizes are of core.v on a UP5K, with a register on each input.
+The defaults were chosen with seeds from 100. Sizes are of core.v on a UP5K, with a register on each input,
+and without the check for unknown input, which `make acceptance` measures.
 """
 
 import json
@@ -89,10 +90,11 @@ def measure_case(case: Case, seed: int) -> Figures:
             folder,
             reading=flow.TableOptions(window=case.window),
             training=flow.TrainOptions(seed=seed),
+            quantizing=flow.QuantizeOptions(seed=seed, unknown=False),
             board="none",
         )
         seconds, faithful = time.perf_counter() - start, design(result, ())
-        flow.quantize(folder, quantizing=flow.QuantizeOptions(goal="smallest", seed=seed))
+        flow.quantize(folder, quantizing=flow.QuantizeOptions(goal="smallest", seed=seed, unknown=False))
         smallest = design(flow.prove(flow.compare(flow.export(folder))), SEEDS)
     return Figures(faithful, smallest, seconds)
 

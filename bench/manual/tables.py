@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from statistics import mean
 
-from benchmarks import engines, front_ends, loading, mnist, search, size, tables, trainers, trees
+from benchmarks import engines, front_ends, loading, mnist, regression, search, size, tables, trainers, trees
 from gatemint.quantize.circuit.target import TARGETS
 from runner.benchmark import Benchmark
 from runner.running import select
@@ -112,6 +112,20 @@ def _front_ends(figures: CaseFigures) -> Rows:
         )
 
 
+def _regression(figures: CaseFigures) -> Rows:
+    for name, found in figures.items():
+        forms = [one.one_stage for one in found], [one.pipelined for one in found]
+        yield (
+            name,
+            f"{mean(one.float_rmse for one in found):.4g}",
+            f"{mean(one.rmse for one in found):.4g}",
+            *(
+                f"{mean(one.ours for one in sizes):.0f}/{mean(one.peer for one in sizes):.0f}"
+                for sizes in forms
+            ),
+        )
+
+
 def _engines(figures: CaseFigures) -> Rows:
     (found,) = figures["mlp-he"]
     for name, timing in found.timings.items():
@@ -155,6 +169,7 @@ TABLES = [
     _table(mnist.BENCHMARK, "Shape | Target | LUTs or cells | Test accuracy | Depth", _mnist),
     _table(trees.BENCHMARK, "Table | gatemint's cells | Agreement | conifer's | Agreement", _trees),
     _table(front_ends.BENCHMARK, "Set | Faithful | Smallest | Its most cells | MHz", _front_ends),
+    _table(regression.BENCHMARK, "Table | Float RMSE | Circuit's RMSE | One stage | Pipelined", _regression),
     _table(engines.BENCHMARK, "Engine | Million rows/s", _engines),
     _table(loading.BENCHMARK, "Rows | Digits | Seconds | MB", _loading),
     _table(search.BENCHMARK, "Search | Rows | Seconds | MB | Seconds, tenfold rows | MB", _search),

@@ -76,7 +76,7 @@ def unknown_finding(run: Run) -> Finding:
                 _TITLE, "an anomaly", "far input raises the alarm, so this detector needs no check"
             )
         return Finding(_TITLE, "not checked", _why_no_check(run))
-    cost = "the host checks the values' limits, which takes no cells"
+    cost = "the host checks the values' limits, which takes no hardware"
     if run.front:
         cost = f"the chip's check takes about {counted(_cells(run), run.target.unit)}"
     fired, rows = _firing(run)
@@ -119,7 +119,7 @@ def describe_check(run: Run) -> str:
     if isinstance(check, Limits):
         text = (
             "A row is unknown if any value lies outside its feature's limits. The host makes this check, in "
-            "`predict`, in `core.h` and on this page, so it takes no cells. The core alone answers any row."
+            "`predict`, in `core.h` and on this page, so it takes no hardware. The core answers any row."
         )
     else:
         groups = ", and are together like some group of the training rows"

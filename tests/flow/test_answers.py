@@ -51,19 +51,19 @@ def test_a_dropped_row_keeps_its_line(exported, tmp_path):
     whole = gatemint("predict", exported, write_table(tmp_path / "rows.csv", rows=4)).out.splitlines()
     table = spoil(tmp_path / "rows.csv", 2, 1, "")
     lines = gatemint("predict", exported, table, "--drop-incomplete").out.splitlines()
-    assert lines == [*whole[:2], ",", *whole[3:]]
+    assert lines == [*whole[:2], ",,", *whole[3:]]
     answers = flow.predict(exported, table, reading=flow.TableOptions(drop_incomplete=True))
     assert answers.labels.tolist() == [line.split(",")[0] or None for line in lines[1:]]
     assert np.isnan(answers.outputs["probability"]).tolist() == [False, True, False, False]
 
 
-def test_an_empty_answer_is_a_row_of_a_single_column(tmp_path):
+def test_a_blank_line_in_a_single_column_gets_an_empty_answer(tmp_path):
     out, table = tmp_path / "out", spoil(write_table(tmp_path / "rows.csv", names=["volts"]), 2, 0, "")
     flow.train(table, out, reading=flow.TableOptions(drop_incomplete=True), training=BRIEF)
     flow.quantize(out, quantizing=flow.QuantizeOptions(goal="smallest", family="network", effort=0.01))
     (tmp_path / "new.csv").write_text("volts\n3\n\n-3\n")
     rows = gatemint("predict", out, tmp_path / "new.csv", "--drop-incomplete").rows
-    assert rows == [{"label": "fault"}, {"label": ""}, {"label": "ok"}]
+    assert [(row["label"], row["unknown"]) for row in rows] == [("fault", "0"), ("", ""), ("ok", "0")]
     own = gatemint("predict", out).rows
     assert len(own) == 150 and [n for n, row in enumerate(own) if not row["label"]] == [1]
 

@@ -20,7 +20,7 @@ def test_predict_writes_only_csv_to_standard_output(exported, table):
     answers = gatemint("predict", exported, table)
     fixed = flow.load(exported).fixed_model
     outputs = fixed.predict(fixed.encode(np.loadtxt(table, delimiter=",", skiprows=1, usecols=(0, 1, 2)))[0])
-    assert answers.out.startswith("label,probability\n")
+    assert answers.out.startswith("label,probability,unknown\n")
     assert [row["label"] for row in answers.rows] == [("fault", "ok")[label] for label in outputs[:, 0]]
     assert [float(row["probability"]) for row in answers.rows] == fixed.decode(outputs)[:, 0].tolist()
     assert '"ok" (positive)' in answers.err
@@ -33,8 +33,13 @@ def test_predict_matches_columns_by_name_and_counts_clamped_values(exported, tmp
     (tmp_path / "new.csv").write_text("HEAT;Volts;amps\n-1,5;2,5;1\n1;-900;-1,25\n")
     from_file = gatemint("predict", exported, tmp_path / "new.csv")
     assert from_file.out == gatemint("predict", exported, "--values=2.5,1,-1.5", "--values=-900,-1.25,1").out
-    assert [row["label"] for row in from_file.rows] == ["fault", "ok"]
+    assert [(row["label"], row["unknown"]) for row in from_file.rows] == [("fault", "0"), ("", "1")]
     assert "Clamped 1 value " in from_file.err
+    gatemint("quantize", exported, "--bits", 6, "--no-strict", "--no-unknown")
+    assert [row["label"] for row in gatemint("predict", exported, tmp_path / "new.csv").rows] == [
+        "fault",
+        "ok",
+    ]
 
 
 def test_the_float_engine_needs_no_circuit(table, tmp_path):
@@ -58,7 +63,7 @@ def test_quantize_takes_ranges_and_goals(exported):
     volts = flow.load(exported).fixed_model.inputs[0]
     assert (volts.bits, volts.signed, volts.offset, volts.frac) == (10, False, 0, 0)
     gatemint("quantize", exported, "--goal", "smallest", "--max-accuracy-loss", 0.02, "--effort", 0.01)
-    assert gatemint("predict", exported).out.startswith("label\n")
+    assert gatemint("predict", exported).out.startswith("label,unknown\n")
     assert read_json(exported)["quantize"]["options"]["max_accuracy_loss"] == 0.02
 
 

@@ -44,8 +44,10 @@ def test_the_summary_says_how_often_the_check_fires(shifted):
     folder, said = shifted
     report = read_json(folder)
     assert report["unknown"] == {"place": "host", "cells": 0, "test_rows": 40, "fired": FAR, "share": 0.2}
-    assert "20.00%" in finding(said) and "8 of 40 test rows" in finding(said) and "no cells" in finding(said)
-    (warning,) = (text for text in report["warnings"] if "goal" not in text)
+    assert (
+        "20.00%" in finding(said) and "8 of 40 test rows" in finding(said) and "no hardware" in finding(said)
+    )
+    (warning,) = (text for text in report["warnings"] if "goal" not in text and "outliers" not in text)
     assert warning.startswith("8 of 40 test rows are unknown") and "--no-unknown" in warning
     assert "Unknown: 8 rows" in gatemint("compare", folder, "--engine", "fixed", "--vectors", 0).out
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..common.errors import InputError
 from ..common.limits import check_shape
+from .labels.truth import LabelScheme, Truth
 from .table import TEST, TRAIN, Table, Times
-from .truth import LabelScheme, Truth
 
 
 def _labelled(test: Table, table: Table) -> Table:

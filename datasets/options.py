@@ -11,9 +11,9 @@ from ..common.errors import InputError
 from ..common.flag import Flag, numbers
 from ..common.limits import MAX_IMAGE_SIDE, MAX_WINDOW
 from ..common.text import quoted
-from .quantities import several_targets
+from .labels.quantities import several_targets
+from .labels.truth import TaskName, check_task, class_names
 from .sampling import PER_G, Sampling
-from .truth import TaskName, check_task, class_names
 
 
 def parse_size(flag: str, text: str) -> tuple[int, int]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..common.arrays import Bools, Floats, Ints
-from .quantities import MOST_PLAIN_CLASSES
+from .labels.quantities import MOST_PLAIN_CLASSES
 from .relations.groups import numbered
 from .table import Table
 

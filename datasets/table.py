@@ -11,13 +11,13 @@ from ..common.arrays import Bools, Floats, Ints, as_rows
 from ..common.errors import InputError
 from ..common.limits import MAX_MAGNITUDE, check_shape
 from ..common.text import counted, listed, quoted
-from .array_labels import distinct_labels, read_labels, spelled_labels
 from .clock import Clock
-from .labels import LabelType, has_positive, label_type, number_groups, positive_is_first, spell
-from .truth import ANOMALY, Truth, check_task, class_names, has_answer
-from .truth import ANOMALY_CLASSES as ANOMALY_CLASSES
-from .truth import UNLABELLED as UNLABELLED
-from .truth import TaskName as TaskName
+from .labels.arrays import distinct_labels, read_labels, spelled_labels
+from .labels.classes import LabelType, has_positive, label_type, number_groups, positive_is_first, spell
+from .labels.truth import ANOMALY, Truth, check_task, class_names, has_answer
+from .labels.truth import ANOMALY_CLASSES as ANOMALY_CLASSES
+from .labels.truth import UNLABELLED as UNLABELLED
+from .labels.truth import TaskName as TaskName
 
 TRAIN, VALIDATION, TEST = range(3)
 

@@ -17,9 +17,9 @@ from threadpoolctl import threadpool_limits
 from ..common.arrays import Floats, Ints
 from ..common.errors import InputError
 from ..common.progress import Progress
+from ..datasets.labels.truth import Truth
 from ..datasets.split import Split
 from ..datasets.strata import target_strata
-from ..datasets.truth import Truth
 from ..spec.front.base import PIXEL, FrontEnd
 from ..train.fitting import ScaledRows
 from ..train.network.backprop import Perceptron

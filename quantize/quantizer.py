@@ -27,7 +27,7 @@ from .options import MIN_CELLS, QuantizeOptions
 from .pricing import Pricing
 from .problem import Attempt, Problem
 from .results import Fidelity, KeptCircuit, ParetoPoint, Quantization, SearchSummary
-from .unknown.limits import Limiter
+from .unknown.host.limiter import Limiter
 
 _FRESH_PROBES = 100_000
 _NEAR = 2  # an error ratio that a longer search usually removes

@@ -13,7 +13,7 @@ from ..common.arrays import Floats, Ints
 from ..common.errors import InputError
 from ..common.flag import Flag, numbers
 from ..common.text import listed, quoted
-from ..datasets.labels import find_class, spell
+from ..datasets.labels.classes import find_class, spell
 from ..datasets.options import parse_size
 
 ModelKind = Literal["mlp", "svm", "rbf", "trees"]

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from ..labels import find_class
-from ..truth import LabelScheme
+from ..labels.classes import find_class
+from ..labels.truth import LabelScheme
 from .files import Name
 from .layout import Place
 from .names import is_measure, known_classes_in_names, measures_in_names

@@ -11,9 +11,9 @@ from ...common.arrays import Bools, Ints
 from ...common.errors import InputError
 from ...common.text import counted, listed, printable, quoted
 from ...spec.front.base import Medium
-from ..labels import Labels, look_alikes, make_labels
+from ..labels.classes import Labels, look_alikes, make_labels
+from ..labels.truth import LabelScheme, TaskName, Truth, has_answer
 from ..table import TEST, TRAIN, VALIDATION
-from ..truth import LabelScheme, TaskName, Truth, has_answer
 from .file_labels import file_labels
 from .files import (
     NOUNS,

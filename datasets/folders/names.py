@@ -11,7 +11,7 @@ import numpy as np
 from ...common.arrays import Floats
 from ...common.errors import InputError
 from ...common.text import listed, quoted
-from ..labels import find_class
+from ..labels.classes import find_class
 from ..reading.cell_text import as_number
 from .files import Name
 

@@ -14,8 +14,8 @@ from ...common.names import find_names
 from ...common.progress import Progress
 from ...common.text import counted, listed, quoted
 from ..clock import Clock
+from ..labels.truth import UNLABELLED, Truth
 from ..options import TableOptions
-from ..truth import UNLABELLED, Truth
 from .listing import Listing
 from .signals.channels import UNIT_COLUMN as UNIT_COLUMN
 from .signals.channels import Habits, RecordingFile, read_alike

@@ -9,11 +9,11 @@ from ...common.arrays import Bools, Floats
 from ...common.errors import InputError
 from ...common.limits import MIN_CLASSES
 from ...common.text import listed, quoted
-from ..labels import Labels, positive_is_first, spell
+from ..labels.classes import Labels, positive_is_first, spell
+from ..labels.truth import ANOMALY, Truth, check_task, one_class, sounds_normal, truth_of_classes
 from ..options import TableOptions
 from ..strata import named_levels
 from ..table import TRAIN
-from ..truth import ANOMALY, Truth, check_task, one_class, sounds_normal, truth_of_classes
 from .listing import Listing
 from .names import numbers_in
 

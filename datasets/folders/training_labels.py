@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from ...common.errors import InputError
 from ...common.text import listed, quoted
-from ..labels import find_class
+from ..labels.classes import find_class
+from ..labels.truth import TaskName, sounds_normal
 from ..table import TRAIN
-from ..truth import TaskName, sounds_normal
 from .file_labels import quantity_labels
 from .files import Name, passed_over
 from .layout import Place

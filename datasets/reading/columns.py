@@ -9,7 +9,7 @@ from ...common.arrays import Bools, Floats
 from ...common.errors import InputError
 from ...common.names import called, find_each, find_name
 from ...common.text import fold, listed, quoted
-from ..quantities import several_targets
+from ..labels.quantities import several_targets
 from .cell_text import TIMING_NAME, is_gap, is_quantity, is_timestamp, is_value
 from .grid import CellGrid
 

@@ -8,8 +8,8 @@ import numpy as np
 from ...common.errors import InputError
 from ...common.limits import MAX_CLASSES
 from ...common.text import fold, listed, quoted
-from ..labels import find_class, find_gaps, looks_continuous, number_groups
-from ..quantities import (
+from ..labels.classes import find_class, find_gaps, looks_continuous, number_groups
+from ..labels.quantities import (
     MOST_PLAIN_CLASSES,
     MOST_UNASKED_CLASSES,
 )

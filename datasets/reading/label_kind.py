@@ -8,8 +8,8 @@ import numpy as np
 from ...common.arrays import Floats
 from ...common.errors import InputError
 from ...common.text import fold, quoted
-from ..labels import are_too_many, find_gaps, looks_continuous
-from ..quantities import MOST_PLAIN_CLASSES, NUMERIC_SHARE, could_be_either, judge_numbers
+from ..labels.classes import are_too_many, find_gaps, looks_continuous
+from ..labels.quantities import MOST_PLAIN_CLASSES, NUMERIC_SHARE, could_be_either, judge_numbers
 from .cell_text import is_class_name, is_integer, is_label_name
 from .columns import load_features
 from .grid import CellGrid

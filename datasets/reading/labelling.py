@@ -10,9 +10,17 @@ from ...common.arrays import Bools, Floats, Ints
 from ...common.errors import InputError
 from ...common.limits import MIN_CLASSES
 from ...common.text import counted, listed, quoted
-from ..labels import Labels, find_class, find_gaps, look_alikes, looks_continuous, make_labels, number_groups
-from ..quantities import fraction_notices
-from ..truth import ANOMALY, LabelScheme, Truth, has_answer, truth_of_classes
+from ..labels.classes import (
+    Labels,
+    find_class,
+    find_gaps,
+    look_alikes,
+    looks_continuous,
+    make_labels,
+    number_groups,
+)
+from ..labels.quantities import fraction_notices
+from ..labels.truth import ANOMALY, LabelScheme, Truth, has_answer, truth_of_classes
 from .cell_text import is_class_name, is_label_name
 from .columns import FEWEST_COUNTED_ROWS
 from .faults import complete_rows, refuse_words

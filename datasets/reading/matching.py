@@ -8,8 +8,8 @@ from typing import NamedTuple
 from ...common.errors import InputError
 from ...common.names import called, find_names
 from ...common.text import counted, fold, listed, quoted
-from ..labels import find_class
-from ..truth import LabelScheme, TaskName
+from ..labels.classes import find_class
+from ..labels.truth import LabelScheme, TaskName
 from .cell_text import is_gap, is_integer, is_label_name
 from .columns import load_features
 from .grid import CellGrid

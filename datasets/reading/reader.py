@@ -12,10 +12,10 @@ from ...common.errors import InputError
 from ...common.names import called
 from ...common.progress import Progress, silent
 from ...common.text import counted, listed, quoted
-from ..labels import number_groups
+from ..labels.classes import number_groups
+from ..labels.truth import TaskName
 from ..options import TableOptions
 from ..table import Table, with_positive
-from ..truth import TaskName
 from .clock import find_clock, find_times
 from .columns import chosen_columns, left_out_notices, load_features
 from .faults import complete_rows

@@ -14,7 +14,7 @@ from sklearn.utils.validation import validate_data
 from ...common.arrays import Floats
 from ...common.errors import InputError
 from ...common.limits import MAX_CLASSES, check_limit
-from ...datasets.labels import label_type, spell
+from ...datasets.labels.classes import label_type, spell
 from ...train.recipes import apply_recipe
 from ...train.tasks import Classification
 from .base import CircuitEstimator, constructor

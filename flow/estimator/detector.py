@@ -10,7 +10,7 @@ from sklearn.utils.validation import validate_data
 
 from ...common.arrays import Floats, Ints
 from ...common.errors import InputError
-from ...datasets.truth import ANOMALY
+from ...datasets.labels.truth import ANOMALY
 from ...train.tasks import Detection
 from .base import CircuitEstimator, constructor
 

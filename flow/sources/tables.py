@@ -13,17 +13,18 @@ from ...common.errors import InputError
 from ...common.names import find_each, find_name, find_names
 from ...common.progress import Progress
 from ...common.text import counted, listed, quoted
-from ...datasets.array_labels import spelled_labels
 from ...datasets.banknote import load_banknote
 from ...datasets.held_out import with_test_rows
-from ...datasets.labels import looks_continuous
+from ...datasets.labels.arrays import spelled_labels
+from ...datasets.labels.classes import looks_continuous
+from ...datasets.labels.quantities import several_targets
+from ...datasets.labels.relabelling import for_model, with_task
+from ...datasets.labels.truth import LabelScheme
 from ...datasets.options import TableOptions as TableOptions
-from ...datasets.quantities import several_targets
 from ...datasets.reading.cell_text import is_label_name
 from ...datasets.reading.columns import find_label
 from ...datasets.reading.matching import Expected
 from ...datasets.reading.reader import read_rows
-from ...datasets.relabelling import for_model, with_task
 from ...datasets.sample import load_sample
 from ...datasets.split import with_relations
 from ...datasets.table import (
@@ -32,7 +33,6 @@ from ...datasets.table import (
     rows_from_arrays,
     table_from_arrays,
 )
-from ...datasets.truth import LabelScheme
 from ..store.contents import Run
 from ..store.folder import StrPath
 

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from ...common.errors import InputError
 from ...common.notices import Notice, warning
 from ...common.progress import Progress, silent
-from ...datasets.quantities import judge_numbers
+from ...datasets.labels.quantities import judge_numbers
 from ...datasets.reading.cell_text import as_number
 from ...datasets.reading.reader import read_for_import
 from ...datasets.table import Table, TaskName

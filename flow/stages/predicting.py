@@ -14,7 +14,7 @@ from ...common.arrays import Bools, Floats, Ints
 from ...common.errors import CheckError, InputError
 from ...common.progress import Progress, silent
 from ...common.text import counted, csv_text, printable
-from ...datasets.labels import LabelType, typed_classes
+from ...datasets.labels.classes import LabelType, typed_classes
 from ...features.examples import RawSamples
 from ...sim.engines.engine import run_samples
 from ...spec.outputs import LABEL, NO_CLASS, UNKNOWN

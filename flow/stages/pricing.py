@@ -10,7 +10,7 @@ from ...hdl.serial.cost import estimate_serial
 from ...quantize.circuit.lowering import can_unroll
 from ...quantize.circuit.target import ICE40, Target
 from ...quantize.pricing import Pricing
-from ...quantize.unknown.on_chip import ChipCheck
+from ...quantize.unknown.chip.check import ChipCheck
 from ...spec.chain import Chain
 from ...spec.front.base import FrontEnd
 from ...spec.model import FixedModel

@@ -60,7 +60,7 @@ def quantize(
 
 def quantize_step(run: Run, options: QuantizeOptions | None, progress: Progress) -> None:
     from ...quantize.quantizer import quantize
-    from ...quantize.unknown.on_chip import choose_check
+    from ...quantize.unknown.chip.check import choose_check
     from .pricing import pricing_for
 
     options, model = options or QuantizeOptions(seed=run.training.seed), run.float_model

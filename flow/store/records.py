@@ -10,7 +10,7 @@ import msgspec
 
 from ...common.core_name import IDENTIFIER
 from ...common.notices import Notice
-from ...datasets.labels import LabelType
+from ...datasets.labels.classes import LabelType
 from ...fpga.build_info import BoardOutline
 from ...quantize.options import TargetName
 from ...quantize.results import Fidelity, SearchSummary

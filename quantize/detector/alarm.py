@@ -27,7 +27,7 @@ class Alarm(Smallest):
     """Its rows are the normal ones, and points made up on both sides of the threshold. It has four tests.
 
     - The held-out rows, and all rows: each alarm at most at the rate that was asked, or as the float model's.
-    - Normal points near the held-out rows: few alarm, since so few rows alone would pass the luckiest circuit.
+    - Normal points near the held-out rows: few alarm. The rows alone would pass the luckiest circuit.
     - Made-up anomalies near those rows: all but `_MISSED_SHARE` raise the alarm.
     """
 
@@ -51,7 +51,7 @@ class Alarm(Smallest):
         return self._verdict(fixed.run(self.rows.values).labels, None)
 
     def tuned(self, fixed: FixedModel) -> tuple[FixedModel, Verdict]:
-        """Returns a circuit that ends in a sum with the bias that detects the most, within the false alarms."""
+        """Returns a circuit that ends in a sum, with the highest bias that keeps the false alarms few."""
         *body, last = fixed.ops
         if not (isinstance(last, Dense) and fixed.decision_op == Sign()) or self.options.bits:
             return fixed, self.judge(fixed)

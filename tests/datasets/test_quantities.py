@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from gatemint.common.errors import InputError
 from gatemint.common.progress import silent
+from gatemint.datasets.labels.quantities import judge_numbers
 from gatemint.datasets.options import TableOptions
 from gatemint.datasets.outliers import clamp_outliers
-from gatemint.datasets.quantities import judge_numbers
 from gatemint.datasets.reading.matching import Expected
 from gatemint.datasets.reading.reader import read_for_import, read_table
 from gatemint.datasets.split import split_rows, with_relations

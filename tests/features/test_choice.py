@@ -5,8 +5,8 @@ import pytest
 from gatemint.common.errors import InputError
 from gatemint.common.progress import silent
 from gatemint.datasets.folders.recordings import Recording, Recordings
+from gatemint.datasets.labels.truth import Truth
 from gatemint.datasets.split import Split
-from gatemint.datasets.truth import Truth
 from gatemint.features.augmentation import copied_rows
 from gatemint.features.choice import Offer, _without_weakest, choose_features, choose_front
 from gatemint.features.from_recordings import signal_examples

@@ -9,9 +9,9 @@ from gatemint.common.errors import InputError
 from gatemint.common.progress import silent
 from gatemint.datasets.folders.listing import list_classes, list_files
 from gatemint.datasets.folders.tasks import for_task
+from gatemint.datasets.labels.truth import LabelScheme
 from gatemint.datasets.options import TableOptions
 from gatemint.datasets.table import ANOMALY_CLASSES, UNLABELLED
-from gatemint.datasets.truth import LabelScheme
 from gatemint.features.training import train_examples
 from gatemint.flow.sources.media import model_input, training_data
 from gatemint.flow.store.contents import Run

@@ -8,7 +8,7 @@ import numpy as np
 from ...common.errors import InputError
 from ...common.notices import Notice, warning
 from ...common.text import listed, quoted
-from ...datasets.labels import find_class, positive_is_first, sort_classes, spell
+from ...datasets.labels.classes import find_class, positive_is_first, sort_classes, spell
 from ...datasets.table import Table
 from ..model import DenseLayer, FloatModel
 

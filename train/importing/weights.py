@@ -10,7 +10,7 @@ import numpy as np
 from ...common.arrays import Floats
 from ...common.errors import InputError
 from ...common.limits import MAX_CLASSES, MAX_COLUMNS, MAX_MODEL_BYTES, check_limit, check_weights
-from ...datasets.labels import spell
+from ...datasets.labels.classes import spell
 from ...datasets.table import default_names
 from ..model import DenseLayer, FloatModel, Layer
 from ..tasks import Classification, Task

@@ -8,7 +8,7 @@ import numpy as np
 from ....common.errors import InputError
 from ....common.limits import check_shape
 from ....common.text import counted
-from ...labels import spell
+from ...labels.classes import spell
 from .rows import BATCH_ROWS, RowSource, join_cells
 
 _MOST_ROW_CHANNELS = 16  # a recording of so few rows, and over twice as many columns, lies on its side

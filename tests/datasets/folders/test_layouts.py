@@ -6,10 +6,10 @@ from gatemint.common.errors import InputError
 from gatemint.datasets.folders.groups import with_groups
 from gatemint.datasets.folders.listing import list_classes, list_files
 from gatemint.datasets.folders.tasks import for_task
+from gatemint.datasets.labels.truth import LabelScheme
 from gatemint.datasets.options import TableOptions
 from gatemint.datasets.split import split_groups
 from gatemint.datasets.table import TEST, TRAIN, UNLABELLED, VALIDATION
-from gatemint.datasets.truth import LabelScheme
 
 PETS = ("cat", "dog")
 

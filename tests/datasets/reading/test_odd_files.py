@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from gatemint.common.errors import InputError
-from gatemint.datasets.labels import label_type, spell, typed_classes
+from gatemint.datasets.labels.classes import label_type, spell, typed_classes
 from gatemint.datasets.reading.reader import read_table
 from support.tables import (
     BODY,

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from gatemint.quantize.unknown.limits_box import Box, short_decimal
-from gatemint.quantize.unknown.limits_margins import Margins
+from gatemint.quantize.unknown.host.box import Box, short_decimal
+from gatemint.quantize.unknown.host.margins import Margins
 
 
 def margins_of(rows, labels=None):

@@ -8,8 +8,8 @@ from gatemint.datasets.split import Split
 from gatemint.datasets.table import Table
 from gatemint.features.examples import Copies, Examples, Origins
 from gatemint.features.haar import image_offers, signal_offers
-from gatemint.quantize.unknown.on_chip import MOST_TERMS, choose_check
-from gatemint.quantize.unknown.on_chip_sums import margin_for
+from gatemint.quantize.unknown.chip.check import MOST_TERMS, choose_check
+from gatemint.quantize.unknown.chip.sums import margin_for
 from gatemint.spec.chain import extract
 from gatemint.spec.formats import InputFormat
 from gatemint.spec.front.base import Region

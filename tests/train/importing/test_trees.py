@@ -10,8 +10,8 @@ import xgboost
 from gatemint.common.errors import InputError
 from gatemint.flow import from_sklearn
 from gatemint.train import import_onnx
-from gatemint.train.importing.trees.nodes import limit_of
 from gatemint.train.arrays import decode_array, encode_array
+from gatemint.train.importing.trees.nodes import limit_of
 from gatemint.train.model import FloatModel
 from gatemint.train.tasks.losses import sigmoid, softmax
 from onnx import TensorProto, helper, numpy_helper

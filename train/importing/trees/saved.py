@@ -17,7 +17,7 @@ import msgspec
 
 from ....common.errors import InputError, MissingToolError
 from ....common.processes import run_process
-from ....datasets.labels import spell
+from ....datasets.labels.classes import spell
 from ...arrays import decode_array, encode_array
 from ...model import FloatModel
 from ..origin import Origin

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...common.arrays import Bools, Floats, Ints
-from ...datasets.outliers import Bound
-from ...train.model import FloatModel
-from ..goals.domain import Domain
-from .limits_box import Box
-from .limits_margins import Margins
+from ....common.arrays import Bools, Floats, Ints
+from ....datasets.outliers import Bound
+from ....train.model import FloatModel
+from ...goals.domain import Domain
+from .box import Box
+from .margins import Margins
 
 _TAIL_SHARE = 0.01  # of the rows: if more were clamped, training learned from them, so they are no accidents
 _TAIL_ROOM = 10.0  # times as far past its bound as the farthest row, since a heavy tail has no scale

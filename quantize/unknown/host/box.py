@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from ...common.arrays import Bools, Floats
+from ....common.arrays import Bools, Floats
 
 _OUTWARD = np.array([[-1.0], [1.0]])
 _MOST_DIGITS = 17  # tell any two doubles apart

@@ -6,12 +6,12 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from ..common.arrays import Bools, Floats, Ints
-from ..common.errors import InputError
-from ..common.limits import MAX_MAGNITUDE
-from ..common.text import fold, listed, quoted
-from .labels import Labels, find_class, find_gaps, spell
-from .reading.cell_text import as_number
+from ...common.arrays import Bools, Floats, Ints
+from ...common.errors import InputError
+from ...common.limits import MAX_MAGNITUDE
+from ...common.text import fold, listed, quoted
+from ..reading.cell_text import as_number
+from .classes import Labels, find_class, find_gaps, spell
 
 TaskName = Literal["classification", "regression", "anomaly"]
 ANOMALY_CLASSES = ("normal", "anomaly")

@@ -6,10 +6,10 @@ from itertools import count
 
 import numpy as np
 
-from ...common.arrays import Floats
-from ..goals.domain import Domain
-from .limits_box import Box
-from .limits_errors import Error
+from ....common.arrays import Floats
+from ...goals.domain import Domain
+from .box import Box
+from .errors import Error
 
 _BATCH_POINTS, _BATCH_VALUES = 1 << 12, 1 << 19  # probes at a time: fewer in a wide table
 _CLEAN_BATCHES = 16  # in a row clear a box. Probes favour its faces, so these find more than uniform ones do

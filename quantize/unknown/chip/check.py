@@ -10,16 +10,16 @@ import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ...common.arrays import Bools, Ints
-from ...features.examples import Examples
-from ...features.watching import watched_features
-from ...spec.front.base import FrontEnd, WindowFront
-from ...spec.model import FixedModel
-from ...spec.unknown import Regions, SumLimit
-from ..results import Quantization
-from .on_chip_made_up import MadeUp, quieter_features
-from .on_chip_regions import Rows, draw_regions
-from .on_chip_sums import Sums, both_sides, margin_for
+from ....common.arrays import Bools, Ints
+from ....features.examples import Examples
+from ....features.watching import watched_features
+from ....spec.front.base import FrontEnd, WindowFront
+from ....spec.model import FixedModel
+from ....spec.unknown import Regions, SumLimit
+from ...results import Quantization
+from .made_up import MadeUp, quieter_features
+from .regions import Rows, draw_regions
+from .sums import Sums, both_sides, margin_for
 
 MOST_TERMS = 240
 """With the words that end it, the check's program then fits the 256 words of a block RAM."""

@@ -6,8 +6,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ...common.arrays import Bools, Floats, Ints
-from ...spec.unknown import SumLimit
+from ....common.arrays import Bools, Floats, Ints
+from ....spec.unknown import SumLimit
 
 REACH = 3.5
 """A limit stands about so many deviations from the mean of a normal sum, which one row in 4000 passes."""

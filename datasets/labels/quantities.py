@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from ..common.arrays import Floats, Ints
-from ..common.errors import InputError
-from ..common.limits import MAX_CLASSES
-from ..common.text import listed
-from .labels import MOST_FRACTIONAL_CLASSES, are_too_many
-from .reading.cell_text import as_number, is_class_name, is_quantity
+from ...common.arrays import Floats, Ints
+from ...common.errors import InputError
+from ...common.limits import MAX_CLASSES
+from ...common.text import listed
+from ..reading.cell_text import as_number, is_class_name, is_quantity
+from .classes import MOST_FRACTIONAL_CLASSES, are_too_many
 
 Verdict = Literal["classes", "quantity", "either"]
 

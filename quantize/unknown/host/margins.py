@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...common.arrays import Bools, Floats, Ints
-from .limits_box import Box
+from ....common.arrays import Bools, Floats, Ints
+from .box import Box
 
 MISSED_SHARE = 0.001
 """The share of real new rows that may lie outside the box that they need."""

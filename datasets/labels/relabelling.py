@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..common.arrays import Ints
-from ..common.errors import InputError
-from ..common.text import listed, quoted
-from .array_labels import read_labels, spelled_labels
-from .labels import Labels, find_gaps
-from .table import Table
+from ...common.arrays import Ints
+from ...common.errors import InputError
+from ...common.text import listed, quoted
+from ..table import Table
+from .arrays import read_labels, spelled_labels
+from .classes import Labels, find_gaps
 from .truth import ANOMALY, LabelScheme, TaskName, Truth, has_answer, truth_of_classes
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...common.arrays import Floats
-from ...spec.model import FixedModel
-from ...train.model import FloatModel
-from ..goals.fidelity import CONFIDENT_MARGIN, class_scores
-from .limits_box import Box
+from ....common.arrays import Floats
+from ....spec.model import FixedModel
+from ....train.model import FloatModel
+from ...goals.fidelity import CONFIDENT_MARGIN, class_scores
+from .box import Box
 
 Error = Callable[[Floats], Floats]
 """Returns how wrong the answer is at each point. From 1 on, it misleads."""

@@ -9,13 +9,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..common.arrays import Bools, Ints
-from ..common.errors import InputError
-from ..common.limits import MAX_CLASSES, check_limit
-from ..common.text import counted, fold, listed, quoted
-from ..spec.decision import Sign, decision_for
-from .reading.cell_text import as_number, is_gap, is_integer
-from .relations.groups import numbered
+from ...common.arrays import Bools, Ints
+from ...common.errors import InputError
+from ...common.limits import MAX_CLASSES, check_limit
+from ...common.text import counted, fold, listed, quoted
+from ...spec.decision import Sign, decision_for
+from ..reading.cell_text import as_number, is_gap, is_integer
+from ..relations.groups import numbered
 
 LabelType = Literal["bool", "int", "float", "float32", "str", "bytes"]
 

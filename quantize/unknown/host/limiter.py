@@ -12,20 +12,20 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
-from ...common.arrays import Floats, row_blocks
-from ...common.notices import Notice, warning
-from ...common.text import listed, quoted
-from ...spec.formats import InputFormat
-from ...spec.model import FixedModel
-from ...spec.unknown import Limits
-from ...train.model import FloatModel
-from ..goals.domain import Domain
-from ..options import QuantizeOptions
-from .limits_box import Box, short_decimal
-from .limits_errors import judge_of
-from .limits_margins import MISSED_SHARE
-from .limits_probing import Prober
-from .limits_territory import Territory
+from ....common.arrays import Floats, row_blocks
+from ....common.notices import Notice, warning
+from ....common.text import listed, quoted
+from ....spec.formats import InputFormat
+from ....spec.model import FixedModel
+from ....spec.unknown import Limits
+from ....train.model import FloatModel
+from ...goals.domain import Domain
+from ...options import QuantizeOptions
+from .box import Box, short_decimal
+from .errors import judge_of
+from .margins import MISSED_SHARE
+from .probing import Prober
+from .territory import Territory
 
 # The shares of a misleading error that probes must stay under, so that the points between them stay under 1.
 # Room that real rows need is given up less readily than spare room.

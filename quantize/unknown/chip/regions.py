@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...common.arrays import Bools, Floats, Ints
-from .on_chip_sums import REACH, Sums, both_sides, margin_for
+from ....common.arrays import Bools, Floats, Ints
+from .sums import REACH, Sums, both_sides, margin_for
 
 _COUNTS = (1, 2, 3, 4, 6, 8, 12)  # of regions to try; more would leave each too few terms
 _LEAST_ORIGINALS = 20  # in a region, on average: fewer need a margin that undoes its gain

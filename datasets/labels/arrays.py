@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..common.arrays import Floats, Ints
-from ..common.errors import InputError
-from ..common.limits import MAX_CLASSES, MAX_MAGNITUDE
-from ..common.text import counted, listed, quoted
-from .labels import are_too_many, find_gaps, look_alikes, looks_continuous, make_labels, spell
+from ...common.arrays import Floats, Ints
+from ...common.errors import InputError
+from ...common.limits import MAX_CLASSES, MAX_MAGNITUDE
+from ...common.text import counted, listed, quoted
+from .classes import are_too_many, find_gaps, look_alikes, looks_continuous, make_labels, spell
 from .quantities import NUMERIC_SHARE, could_be_either, fraction_notices, judge_numbers, several_targets
 from .truth import LabelScheme, TaskName, Truth, truth_of_classes
 

@@ -1,0 +1,1 @@
+"""The check that the chip makes on a front end's features."""

@@ -1,0 +1,1 @@
+"""The limits that the host checks on a table's values."""

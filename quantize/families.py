@@ -37,7 +37,7 @@ def _logic_candidates(problem: Problem, progress: Progress) -> list[Attempt]:
 # They run in this order. The parallel network's search is last, to skip the sizes that the others have won.
 FAMILIES = (
     CircuitFamily("network", plain.serial_candidates, follows="network"),
-    CircuitFamily("network", centres.candidates, follows="centres"),
+    CircuitFamily("centres", centres.candidates, follows="centres"),
     CircuitFamily("logic", _logic_candidates, learns=True, gives_values=False),
     CircuitFamily("trees", trees.candidates, follows="trees", learns=True),
     CircuitFamily("network", kernel.candidates, follows="kernel"),
@@ -55,7 +55,7 @@ def families_for(model: FloatModel, options: QuantizeOptions) -> list[CircuitFam
             )
         possible = [one for one in possible if one.gives_values]
     if model.detects:  # networks win there, and the other searches then stop early
-        possible.sort(key=lambda one: one.public_name != "network")
+        possible.sort(key=lambda one: one.public_name not in ("centres", "network"))
     if chosen := [family for family in possible if options.family in ("auto", family.public_name)]:
         return chosen
     names = " or ".join(sorted({family.public_name for family in possible}))

@@ -10,7 +10,7 @@ from ..train.options import RANGE_FLAG, checked_ranges
 from .circuit.target import ICE40, TARGETS, Target
 
 GoalName = Literal["faithful", "smallest"]
-FamilyName = Literal["auto", "network", "logic", "trees"]
+FamilyName = Literal["auto", "network", "logic", "trees", "centres"]
 TargetName = Literal["ice40", "ecp5", "gowin", "xilinx"]
 MIN_BITS, MAX_BITS = 2, 24
 MIN_CELLS = 5  # the handshake, and a register on one input bit of an iCE40
@@ -37,7 +37,7 @@ class QuantizeOptions:
         int | None, Flag("The most accurate circuit within so many cells of the target.", "N")
     ] = None
     family: Annotated[
-        FamilyName, Flag("What smallest and --max-cells may build.", "auto|network|logic|trees")
+        FamilyName, Flag("What smallest and --max-cells may build.", "|".join(get_args(FamilyName)))
     ] = "auto"
     pick: Annotated[int | None, Flag("Take this size from the stored Pareto front.", "CELLS")] = None
     target: Annotated[
@@ -89,7 +89,7 @@ class QuantizeOptions:
         if self.max_accuracy_loss and not self.label_only:
             raise InputError("--max-accuracy-loss needs --goal smallest")
         if self.family not in get_args(FamilyName):
-            raise InputError(f"--family must be auto, network, logic or trees, not {self.family!r}")
+            raise InputError(f"--family must be auto, network, logic, trees or centres, not {self.family!r}")
         if self.target not in (None, *TARGETS):
             raise InputError(f"--target must be one of {', '.join(TARGETS)}, not {self.target!r}")
         if self.max_cells is not None and self.max_cells < MIN_CELLS:

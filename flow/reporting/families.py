@@ -21,6 +21,7 @@ CIRCUIT_FAMILIES = {
     "network": FamilyStyle("network", "#2f78c4", "o"),
     "logic": FamilyStyle("logic graph", "#d9730d", "s"),
     "trees": FamilyStyle("trees", "#2e9c5c", "^"),
+    "centres": FamilyStyle("centres", "#8a5fbf", "D"),
 }
 _LINEAR_MODELS = {"margin": "linear SVM", "value": "linear regressor"}
 

@@ -20,9 +20,7 @@ from .alarm import Alarm
 _MOST_ROWS = 8000  # of each part, for a label-only search: enough to count a rate of one in a thousand
 _MADE_UP = 3000  # points of each class, from the rows of each part; they give a share to about half a point
 _MOST_VALUES, _FEWEST_MADE_UP = 1 << 19, 500  # of a wide table's, fewer
-_NORMAL_WEIGHT = (
-    2.0  # against an anomaly, so that a logic graph, which has no bias to tune, errs towards silence
-)
+_NORMAL_WEIGHT = 4.0  # against an anomaly, so that a logic graph, with no bias to tune, seldom alarms falsely
 
 
 def with_room_to_alarm(domain: Domain, model: FloatModel, rows: Floats) -> Domain:

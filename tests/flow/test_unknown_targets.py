@@ -8,7 +8,8 @@ from gatemint.flow.store.contents import Run
 from gatemint.fpga.fitting.cores import make_core
 from gatemint.hdl.export.verilog import core_verilog
 from gatemint.spec.chain import Chain
-from support.flow_tools import ROOT
+from support.flow_tools import ROOT, needs
+from support.handover import check_handover
 
 pytestmark = pytest.mark.acceptance
 
@@ -90,24 +91,34 @@ def runs(request, data_dir, tmp_path_factory):
     return request.param, folders
 
 
-def test_spoiled_input_is_unknown_and_the_test_files_are_not(runs):
+def test_spoiled_input_is_unknown_and_the_test_files_are_not(runs, data_dir, record_property):
     found = [shares_unknown(Run.open(folder)) for folder in runs[1]]
-    means = {name: np.mean([one[name] for one in found]) for name in found[0]}
+    means = {name: float(np.mean([one[name] for one in found])) for name in found[0]}
+    record_property("unknown", dict(means))
+    if runs[0] == "signals/fan":
+        record_property("moved", wrong := [share_wrong_when_moved(folder, data_dir) for folder in runs[1]])
+        assert np.mean(wrong) <= 0.1
     assert means.pop("test rows") <= 0.01 and means.pop("test files") <= 0.01
     if runs[0] == "signals/cwru":  # some of its bearings' windows have the features of such noise
         assert means.pop("white noise as loud as the data") >= 0.9
     assert means == dict.fromkeys(means, 1)
 
 
-@pytest.mark.parametrize("runs", ["signals/fan"], indirect=True)
-def test_a_fan_that_is_moved_seldom_gets_a_wrong_class(runs, data_dir):
-    assert np.mean([share_wrong_when_moved(folder, data_dir) for folder in runs[1]]) <= 0.1
-
-
-def test_the_check_takes_at_most_250_cells_and_is_exact(runs, monkeypatch):
+def test_the_check_takes_at_most_250_cells(runs, monkeypatch, record_property):
     monkeypatch.syspath_prepend(ROOT / "bench")
     measure = pytest.importorskip("size_harness").measure
+    opened = [*map(Run.open, runs[1])]
+    record_property("cells", cells := [added_cells(run, measure) for run in opened])
+    assert 0 < min(cells) <= max(cells) <= 250 and all(
+        run.quantization.unknown_cells <= 250 for run in opened
+    )
+
+
+@needs("gcc", "iverilog")
+def test_the_checked_core_is_exact_however_it_is_taken(runs, data_dir, tmp_path):
     for folder in runs[1]:
-        run = Run.open(folder)
-        assert 0 < added_cells(run, measure) <= 250 and run.quantization.unknown_cells <= 250
-    assert flow.prove(flow.compare(runs[1][0])).report["proof"]["proved"]
+        assert flow.prove(flow.compare(folder, vectors=10)).report["proof"]["proved"]
+    front, source = Run.open(runs[1][0]).front, min((data_dir / runs[0]).glob("*/*"))
+    if front.medium == "image":
+        source = np.full((1, front.height, front.width), 200, dtype=np.uint8)
+    assert check_handover(runs[1][0], source, tmp_path).unknown.all() == (front.medium == "image")

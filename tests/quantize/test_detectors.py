@@ -60,7 +60,7 @@ def test_whole_numbers_and_a_still_feature_work_as_raw_inputs():
     ("model", "options"),
     [
         (None, {"max_cells": 150, "family": "logic", "effort": 0.3}),
-        (None, {"goal": "smallest", "family": "network", "effort": 0.1}),
+        (None, {"goal": "smallest", "effort": 0.1}),
         ("mlp", {"bits": 10}),
     ],
 )

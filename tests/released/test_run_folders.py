@@ -63,7 +63,8 @@ def test_it_keeps_its_fingerprint(name, folder):
 
 def test_it_predicts_what_its_release_did_and_what_its_hardware_did(name, folder):
     predicted = gatemint("predict", folder)
-    assert predicted.out == (STORED / f"{name}.csv").read_text()
+    header, *lines = (STORED / f"{name}.csv").read_text().splitlines()
+    assert predicted.out.splitlines() == [f"{header},unknown", *(f"{line},0" for line in lines)]
     simulated = csv.DictReader((folder / "predictions.csv").read_text().splitlines())
     for row, recorded in zip(predicted.rows, simulated, strict=True):
         assert recorded["hardware_label"] in (row["label"], "")  # empty where the row was not simulated

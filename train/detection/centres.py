@@ -39,7 +39,7 @@ class Normal(NamedTuple):
     real: Bools
 
     def take(self, rows: Bools | Ints) -> "Normal":
-        return Normal(*(column[rows] for column in self))
+        return Normal(self.values[rows], self.folds[rows], self.real[rows])
 
 
 def fit_centres(normal: Normal, rng: np.random.Generator, progress: Progress) -> tuple[CentresLayer, Floats]:

@@ -30,6 +30,7 @@ of normal row."""
 _TRAINING_FOLDS = 3  # each then holds as many rows as validate
 _SURE = 2.0  # the score outside `alarm_box`, past which `--tolerance` no longer tells scores apart
 _HIDDEN = (16, 8)  # one layer tends to draw one hull round all clusters, and so accepts the gaps between them
+_RESTARTS = 3  # about one start in three still ends in such a hull
 _MADE_UP = 6000  # points of each class that a network is trained on; a third as many validate it
 _NETWORK_MARGIN = 0.5  # of the rows' range, on each side; the inputs of a network's circuit cover that too
 
@@ -146,5 +147,6 @@ def _network(
     split = Split(order[len(order) // 4 :], order[: len(order) // 4], order[:0])
     asked = msgspec.structs.replace(options, hidden=options.hidden or _HIDDEN)
     problem, used = prepare(Table(teacher.features, points, ANOMALY_CLASSES, labels), split, asked, None)
-    fit = FAMILIES["mlp"].fit(problem, used, progress)
+    fits = (FAMILIES["mlp"].fit(problem, used, progress) for _ in range(_RESTARTS))
+    fit = min(fits, key=lambda one: one.history.validation_loss[one.history.kept_epoch])
     return fit.layers, fit.history, used

@@ -42,7 +42,7 @@ def made_up_points(
 def _strange(origins: Floats, rows: Floats, box: tuple[Floats, Floats], rng: np.random.Generator) -> Floats:
     """Returns each origin changed in one of five ways, so that no one kind of anomaly is favoured."""
     (count, features), (low, high) = origins.shape, box
-    sizes = np.exp(rng.uniform(*np.log(_NOISE), (count, 1)))
+    sizes = np.exp(rng.uniform(np.log(_NOISE[0]), np.log(_NOISE[1]), (count, 1)))
     noisy = origins + sizes * rows.std(axis=0) * rng.standard_normal(origins.shape)
     others = rows[rng.integers(len(rows), size=count)]
     crossed = np.where(rng.random(origins.shape) < 0.5, others, origins)  # usual values, in a new combination

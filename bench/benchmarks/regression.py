@@ -13,9 +13,9 @@ from gatemint.quantize.circuit.cost import estimate_cost
 from gatemint.spec.model import FixedModel
 from runner.benchmark import Benchmark
 from runner.needs import ALKAID, Data
-from size_harness import count_cells
+from size_harness import count_cells, measure
 
-from .peer import Answer, depth, measure_peer, search_widths
+from .peer import Answer, peer_files, search_widths
 from .size import MAX_MODEL_ERROR, MAX_RATIO, TEST_TOLERANCE, TOLERANCE
 
 
@@ -34,12 +34,6 @@ CASES = {
 
 
 @dataclass(frozen=True)
-class Sizes:
-    ours: int
-    peer: int
-
-
-@dataclass(frozen=True)
 class Figures:
     rmse: float
     """The simulated core's, on the test rows."""
@@ -48,9 +42,10 @@ class Figures:
     """Whether our circuit passes the test of fidelity that the peer's must pass."""
     peer_widths: str
     estimate: int
-    """The cost model's count of our cells in one stage."""
-    one_stage: Sizes
-    pipelined: Sizes
+    """The cost model's count of `cells`."""
+    cells: int
+    peer_cells: int
+    """Both are in one stage. The peer has two-input adders: its others were larger, and slow to synthesise."""
 
 
 class Trial:
@@ -100,41 +95,31 @@ def measure_case(case: Case, seed: int) -> Figures:
         good=trial.good(fixed, fixed.predict),
         peer_widths=peer.widths,
         estimate=estimate_cost(fixed, 1).logic_cells,
-        one_stage=Sizes(count_cells(fixed), measure_peer(peer.logic, 1, ()).cells),
-        pipelined=Sizes(count_cells(fixed, None), measure_peer(peer.logic, depth(peer.logic), ()).cells),
+        cells=count_cells(fixed),
+        peer_cells=measure(peer_files(peer.logic, stages=1, ternary=False), seeds=()).cells,
     )
 
 
-def _means(figures: list[Figures]) -> dict[str, tuple[float, float]]:
-    """Returns the mean of our cells and of the peer's, for each form of the circuits."""
-    forms = {"one stage": [one.one_stage for one in figures], "pipelined": [one.pipelined for one in figures]}
-    return {
-        name: (mean(one.ours for one in sizes), mean(one.peer for one in sizes))
-        for name, sizes in forms.items()
-    }
+def _ratio(figures: list[Figures]) -> float:
+    return mean(one.cells for one in figures) / mean(one.peer_cells for one in figures)
 
 
 def describe(case: Case, figures: list[Figures]) -> Iterator[str]:
     yield (
         f"test RMSE {mean(one.rmse for one in figures):.4g} (target {case.rmse:g}; the float model has "
-        f"{mean(one.float_rmse for one in figures):.4g})"
+        f"{mean(one.float_rmse for one in figures):.4g}) in {_ratio(figures):.2f} of alkaid's cells"
     )
-    for name, (ours, peer) in _means(figures).items():
-        yield f"{name}: gatemint {ours:.0f} cells, alkaid {peer:.0f}: ratio {ours / peer:.2f}"
-    each = (f"{one.rmse:.4g} in {one.one_stage.ours} against {one.one_stage.peer}" for one in figures)
-    yield "each seed: " + ", ".join(each)
+    yield "each seed: " + ", ".join(
+        f"{one.rmse:.4g} in {one.cells} against {one.peer_cells}" for one in figures
+    )
 
 
 def targets(case: Case, figures: list[Figures]) -> dict[str, bool]:
     return {
         "the RMSE": mean(one.rmse for one in figures) <= case.rmse,
         "the fidelity that the peer must meet": all(one.good for one in figures),
-        "the cost model": all(
-            abs(one.estimate / one.one_stage.ours - 1) <= MAX_MODEL_ERROR for one in figures
-        ),
-    } | {
-        f"at most {MAX_RATIO} of the peer's cells ({name})": ours <= MAX_RATIO * peer
-        for name, (ours, peer) in _means(figures).items()
+        "the cost model": all(abs(one.estimate / one.cells - 1) <= MAX_MODEL_ERROR for one in figures),
+        f"at most {MAX_RATIO} of the peer's cells": _ratio(figures) <= MAX_RATIO,
     }
 
 

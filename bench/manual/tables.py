@@ -114,15 +114,12 @@ def _front_ends(figures: CaseFigures) -> Rows:
 
 def _regression(figures: CaseFigures) -> Rows:
     for name, found in figures.items():
-        forms = [one.one_stage for one in found], [one.pipelined for one in found]
         yield (
             name,
             f"{mean(one.float_rmse for one in found):.4g}",
             f"{mean(one.rmse for one in found):.4g}",
-            *(
-                f"{mean(one.ours for one in sizes):.0f}/{mean(one.peer for one in sizes):.0f}"
-                for sizes in forms
-            ),
+            _count(mean(one.cells for one in found)),
+            _count(mean(one.peer_cells for one in found)),
         )
 
 
@@ -169,7 +166,7 @@ TABLES = [
     _table(mnist.BENCHMARK, "Shape | Target | LUTs or cells | Test accuracy | Depth", _mnist),
     _table(trees.BENCHMARK, "Table | gatemint's cells | Agreement | conifer's | Agreement", _trees),
     _table(front_ends.BENCHMARK, "Set | Faithful | Smallest | Its most cells | MHz", _front_ends),
-    _table(regression.BENCHMARK, "Table | Float RMSE | Circuit's RMSE | One stage | Pipelined", _regression),
+    _table(regression.BENCHMARK, "Table | Float RMSE | Circuit's RMSE | Cells | alkaid's", _regression),
     _table(engines.BENCHMARK, "Engine | Million rows/s", _engines),
     _table(loading.BENCHMARK, "Rows | Digits | Seconds | MB", _loading),
     _table(search.BENCHMARK, "Search | Rows | Seconds | MB | Seconds, tenfold rows | MB", _search),

@@ -45,7 +45,7 @@ class Figures:
     """The cost model's count of `cells`."""
     cells: int
     peer_cells: int
-    """Both are in one stage. The peer has two-input adders: its others were larger, and slow to synthesise."""
+    """Both are in one stage. The peer has two-input adders: its others were larger, and slow to map."""
 
 
 class Trial:

@@ -16,9 +16,8 @@ from ...spec.front.sound import SAMPLE, SAMPLE_RATE, SoundFront
 from ..examples import Origins
 
 _MOST_NAMED = 100  # clips in a notice
-_STRAY = (
-    16  # an event with this many times less level in all than its clip's strongest is a click or a breath
-)
+# An event whose summed level is this many times less than its clip's strongest is a click or a breath.
+_FAINT_RATIO = 16
 
 Reader = Callable[[int], np.ndarray]
 """Returns the codes of the clip with that number."""
@@ -59,13 +58,13 @@ class Clips:
     silent: Bools
     """For each clip."""
     silent_rows: Bools
-    strays: Bools
+    faint: Bools
     """Whether each row is an event so faint beside the clip's strongest that the label cannot mean it."""
 
     @classmethod
     def cut(cls, front: SoundFront, names: Sequence[str], read: Reader, progress: Progress) -> "Clips":
         """Returns the clips with all of their windows. A silent one has none."""
-        starts, silent, silent_rows, strays = [], [], [], []
+        starts, silent, silent_rows, faint = [], [], [], []
         for number in range(len(names)):
             stream = as_stream(front, codes := read(number))
             silent.append(is_silent(codes))
@@ -73,19 +72,17 @@ class Clips:
             levels = block_levels(stream)[(starts[-1][:, None] + np.arange(0, front.window, BLOCK)) // BLOCK]
             silent_rows.append(levels.max(axis=1) <= LEAST_RISE)
             strengths = levels.sum(axis=1) * front.triggered
-            strays.append(_STRAY * strengths < strengths.max(initial=0))
+            faint.append(_FAINT_RATIO * strengths < strengths.max(initial=0))
             progress("Listening", number + 1, len(names))
         counts = [*map(len, starts)]
         file, window = np.repeat(np.arange(len(names)), counts), np.concatenate([*map(np.arange, counts)])
         origins = Origins(tuple(names), file, window, np.concatenate(starts))
-        return cls(
-            front, read, origins, np.array(silent), np.concatenate(silent_rows), np.concatenate(strays)
-        )
+        return cls(front, read, origins, np.array(silent), np.concatenate(silent_rows), np.concatenate(faint))
 
     def keeping(self, rows: Bools) -> "Clips":
         origins = self.origins
         kept = Origins(origins.files, origins.file[rows], origins.window[rows], self.starts[rows])
-        return Clips(self.front, self.read, kept, self.silent, self.silent_rows[rows], self.strays[rows])
+        return Clips(self.front, self.read, kept, self.silent, self.silent_rows[rows], self.faint[rows])
 
     @property
     def starts(self) -> Ints:

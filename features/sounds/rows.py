@@ -107,14 +107,14 @@ def _stretches(lines: Ints) -> Ints:
 
 
 def _labelled_rows(clips: Clips, kinds: Ints) -> tuple[Clips, list[str]]:
-    """Leaves out stray events, and silent windows but for those of a class that is mostly silence."""
+    """Leaves out faint events, and silent windows but for those of a class that is mostly silence."""
     of_row = kinds[clips.origins.file]
     is_quiet = 2 * np.bincount(of_row, clips.silent_rows) > np.bincount(of_row)
     pauses = clips.silent_rows & ~is_quiet[of_row]
     notices = [f"left out {counted(int(pauses.sum()), 'silent window')}"] * bool(pauses.any())
-    if strays := int(clips.strays.sum()):
-        notices.append(f"left out {counted(strays, 'faint event')}, such as a click, beside a clip's own")
-    return clips.keeping(~pauses & ~clips.strays), notices
+    if faint := int(clips.faint.sum()):
+        notices.append(f"left out {counted(faint, 'faint event')}, such as a click, beside a clip's own")
+    return clips.keeping(~pauses & ~clips.faint), notices
 
 
 def _without_background(

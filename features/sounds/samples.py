@@ -35,7 +35,7 @@ def _samples(
     values = front.features_of(measure(front, clips, rows, "Measuring", progress)[0]).astype(np.float64)
     table = Table(front.names, values, source=source, notices=(*notices, *clips.notices(clips.missed)))
     missed = Missed(tuple(origins.files[n] for n in np.flatnonzero(clips.missed)), truth[clips.missed])
-    table = table.labelled(_unlabelled(truth[origins.file], clips.strays))
+    table = table.labelled(_unlabelled(truth[origins.file], clips.faint))
     return RawSamples(front, table, origins, rows, clips.takes, missed=missed, stream=clips.stream)
 
 

@@ -17,8 +17,8 @@ from ..train.options import TrainOptions
 from .augmentation import EXPOSURES, Change, copied_rows, image_changes, needs_copies
 from .choice import choose_front
 from .examples import Copies, Examples, Origins, held_out_first
-from .haar import image_offers
-from .pixels import pixel_offers
+from .offers.haar import image_offers
+from .offers.pixels import pixel_offers
 
 _BATCH_PIXELS = 1 << 20
 _KEPT_PIXELS = 8 << 20  # in the run folder, for `compare` and the page

@@ -22,8 +22,8 @@ from ..train.options import Ranges, TrainOptions
 from .augmentation import Drift, copied_rows
 from .choice import choose_front
 from .examples import Examples, Origins, held_out_first, in_batches
-from .haar import signal_offers
-from .resonators import resonator_offers
+from .offers.haar import signal_offers
+from .offers.resonators import resonator_offers
 
 _CHANNEL_BITS = 10  # a quiet class still shows beside a loud one; each bit more takes about 12 cells
 _OUTLIER_SHARE = 1e-4  # of the samples may be clamped at each end, so that a glitch does not set the scale

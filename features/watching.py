@@ -11,9 +11,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from ..spec.front.bank.resonators import LOUDEST, BankFeature, ResonatorFront
 from ..spec.front.base import FrontEnd
 from ..spec.front.image import DETAILS, ImageFront
-from ..spec.front.resonators import LOUDEST, BankFeature, ResonatorFront
 from ..spec.front.signal import SignalFeature, SignalFront
 from ..spec.front.sound import SoundFront
 

@@ -13,8 +13,8 @@ from ..common.arrays import Floats, Ints
 from ..features.examples import batch_size
 from ..spec.chain import Chain, extract
 from ..spec.formats import field_ends
+from ..spec.front.bank.resonators import BankFront
 from ..spec.front.base import FrontEnd
-from ..spec.front.resonators import BankFront
 
 CLIMBERS = 64  # more add little to what a bench catches
 MOST_STEPS, _LEAST_STEPS = 200, 24

@@ -13,7 +13,7 @@ from ..hdl.core import Core
 from ..hdl.export.templates import render_template
 from ..hdl.ports.rates import longest_pause
 from ..spec.chain import Chain, Reference, pack_transfers
-from ..spec.front.resonators import BankFront
+from ..spec.front.bank.resonators import BankFront
 from .check_search import check_samples
 from .class_search import class_codes, class_samples
 from .stalls import alternating, long_stall, result_kinds, stall_span

@@ -14,8 +14,8 @@ from ..hdl.parallel import ParallelCore
 from ..quantize.circuit.cells import Kind
 from ..spec.chain import Chain
 from ..spec.formats import field_ends
+from ..spec.front.bank.resonators import BankFront
 from ..spec.front.base import FrontEnd
-from ..spec.front.resonators import BankFront
 from ..spec.model import FixedModel
 
 MAX_VECTORS = 10_000_000

@@ -4,7 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...common.arrays import Ints
-from ...spec.front.resonators import band_near
+from ...spec.front.bank.resonators import band_near
 from ...spec.front.sound import SAMPLE, SAMPLE_RATE, SoundFront
 from ..choice import Offer
 from .planning import Plan

@@ -18,7 +18,7 @@ from ...common.text import command, counted, percent
 from ...datasets.table import Table
 from ...features.examples import RawSamples
 from ...spec.chain import Reference
-from ...spec.front.resonators import BankFront
+from ...spec.front.bank.resonators import BankFront
 from ..reporting.rows import row_numbers
 from ..reporting.summary import row_noun
 from ..sources.media import model_input

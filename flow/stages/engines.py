@@ -9,7 +9,7 @@ from ...common.text import command
 from ...fpga.build_info import DEFAULT_BAUD
 from ...sim.engines.engine import Engine, FixedEngine
 from ...spec.chain import Chain
-from ...spec.front.resonators import BankFront
+from ...spec.front.bank.resonators import BankFront
 from ..store.contents import BITSTREAM, Run
 from ..store.folder import StrPath
 from ..store.migration import outdated_sensor_design

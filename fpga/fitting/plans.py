@@ -14,7 +14,7 @@ from ...quantize.circuit.cost import cheapest_circuit, least_cells, stages_withi
 from ...quantize.circuit.lowering import can_unroll
 from ...quantize.circuit.target import ICE40, Target
 from ...spec.chain import Chain, Reference
-from ...spec.front.resonators import BankFront
+from ...spec.front.bank.resonators import BankFront
 from ..boards import BOARDS, Board
 from ..build_info import Resources, check_core_options
 from ..families import FAMILIES

@@ -1,9 +1,9 @@
 """The front ends in hardware. A new one is added to `FRONT_ENDS`, and nowhere else."""
 
+from ...spec.front.bank.resonators import ResonatorFront
 from ...spec.front.base import FrontEnd
 from ...spec.front.image import ImageFront
 from ...spec.front.pixels import PixelFront
-from ...spec.front.resonators import ResonatorFront
 from ...spec.front.signal import SignalFront
 from ...spec.front.sound import SoundFront
 from .bank.circuit import BankLevels

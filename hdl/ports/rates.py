@@ -9,7 +9,7 @@ to arrive, and then it needs a slower link. Every other core keeps up with any l
 import math
 
 from ...spec.chain import Reference
-from ...spec.front.resonators import BankFront
+from ...spec.front.bank.resonators import BankFront
 from ..front import FRONT_ENDS
 from . import spi, uart
 from .frames import GROUP_BITS

@@ -12,8 +12,8 @@ from ...common.arrays import Ints
 from ...common.errors import InputError
 from ..formats import InputFormat
 from . import onset
-from .bands import Band
-from .resonators import BankFront
+from .bank.bands import Band
+from .bank.resonators import BankFront
 
 SAMPLE_RATE = 15_625
 """In hertz: a microphone's 64 bits a sample at 1 MHz, to which every board's clock divides exactly."""

@@ -6,11 +6,11 @@ from gatemint.common.progress import silent
 from gatemint.datasets.folders.signals.recordings import Recording, Recordings
 from gatemint.features import choice
 from gatemint.features.from_recordings import signal_examples
-from gatemint.features.resonators import resonator_offers
+from gatemint.features.offers.resonators import resonator_offers
 from gatemint.features.training import train_examples
 from gatemint.features.watching import watched_features
 from gatemint.spec.formats import InputFormat
-from gatemint.spec.front.resonators import ResonatorFront
+from gatemint.spec.front.bank.resonators import ResonatorFront
 from gatemint.spec.front.signal import SignalFront
 from gatemint.train import TrainOptions
 from gatemint.train.tasks import Classification

@@ -5,7 +5,7 @@ import pytest
 from gatemint.common.progress import silent
 from gatemint.datasets.folders.signals.recordings import Recording, Recordings
 from gatemint.features.from_recordings import signal_examples
-from gatemint.features.haar import image_offers, signal_offers
+from gatemint.features.offers.haar import image_offers, signal_offers
 from gatemint.features.training import train_examples
 from gatemint.features.unread import with_unread, without_unread
 from gatemint.features.watching import watched_features

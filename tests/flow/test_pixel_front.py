@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from gatemint import flow
 from gatemint.common.errors import InputError
-from gatemint.features import augmentation, pixels
+from gatemint.features import augmentation
+from gatemint.features.offers import pixels
 from gatemint.flow.stages import pipeline
 from gatemint.flow.store.contents import Run
 from gatemint.quantize import families

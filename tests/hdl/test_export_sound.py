@@ -10,7 +10,7 @@ from gatemint.sim import testbench
 from gatemint.sim.proof.prover import prove
 from gatemint.sim.testbench import bench_texts
 from gatemint.spec.formats import InputFormat
-from gatemint.spec.front.resonators import ResonatorFront, band_near
+from gatemint.spec.front.bank.resonators import ResonatorFront, band_near
 from support.chains import chain_core
 from support.icarus import exported, needs_icarus, run_bench
 from support.listening import chirps, loudest_feature_chain, play, small_sound_front

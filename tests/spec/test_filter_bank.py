@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from gatemint.common.errors import InputError
 from gatemint.sim.vectors import extreme_samples
-from gatemint.spec.front.bands import Band, band_near
-from gatemint.spec.front.filtering import band_totals
+from gatemint.spec.front.bank.bands import Band, band_near
+from gatemint.spec.front.bank.filtering import band_totals
+from gatemint.spec.front.bank.resonators import DEPTH, LOUDEST, BankFeature, ResonatorFront
 from gatemint.spec.front.onset import BLOCK
-from gatemint.spec.front.resonators import DEPTH, LOUDEST, BankFeature, ResonatorFront
 from gatemint.spec.front.sound import SAMPLE, SAMPLE_RATE, SoundFront
 from msgspec.structs import replace
 from support.banks import EVERY_BAND, mel_bands, odd_bands, resonator_front, sound_front, tone

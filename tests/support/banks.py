@@ -2,8 +2,8 @@
 
 import numpy as np
 from gatemint.spec.formats import InputFormat
+from gatemint.spec.front.bank.resonators import Band, ResonatorFront, band_near
 from gatemint.spec.front.onset import BLOCK
-from gatemint.spec.front.resonators import Band, ResonatorFront, band_near
 from gatemint.spec.front.sound import SAMPLE, SAMPLE_RATE, SoundFront
 
 EVERY_BAND = tuple(dict.fromkeys(map(band_near, np.geomspace(0.005, 0.5, 400))))

@@ -9,7 +9,7 @@ import numpy as np
 from gatemint import flow
 from gatemint.spec.chain import Chain
 from gatemint.spec.formats import InputFormat
-from gatemint.spec.front.resonators import band_near
+from gatemint.spec.front.bank.resonators import band_near
 from gatemint.spec.front.sound import SAMPLE, SoundFront
 from gatemint.spec.model import FixedModel, Readout
 from gatemint.spec.ops import Dense

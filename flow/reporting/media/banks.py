@@ -6,8 +6,8 @@ import numpy as np
 
 from ....common.text import counted
 from ....spec.chain import Chain
-from ....spec.front.bands import Band
-from ....spec.front.resonators import LOUDEST, BankFront
+from ....spec.front.bank.bands import Band
+from ....spec.front.bank.resonators import LOUDEST, BankFront
 from ...store.contents import Run
 from ..plots.style import INK, SOFT, Plot, finish, new_axes, short
 from ..try_it import bank_settings

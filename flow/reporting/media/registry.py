@@ -1,9 +1,9 @@
 """The view of each medium that a model can read, and of each front end that the report knows."""
 
+from ....spec.front.bank.resonators import ResonatorFront
 from ....spec.front.base import FrontEnd
 from ....spec.front.image import ImageFront
 from ....spec.front.pixels import PixelFront
-from ....spec.front.resonators import ResonatorFront
 from ....spec.front.signal import SignalFront
 from ....spec.front.sound import SoundFront
 from ...store.contents import Run

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ....common.arrays import Ints
-from ....spec.front.filtering import band_totals
+from ....spec.front.bank.filtering import band_totals
+from ....spec.front.bank.resonators import DEPTH
 from ....spec.front.logarithm import MANTISSA_BITS, log_code
 from ....spec.front.onset import BLOCK
-from ....spec.front.resonators import DEPTH
 from ....spec.front.sound import SoundFront, Trigger
 from ...store.contents import Run
 from ..plots.style import BAD, SOFT, WARM, add_box, new_figure, shades

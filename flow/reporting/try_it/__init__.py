@@ -17,8 +17,8 @@ from ....datasets.folders.sounds import CANCELLED, MOST_PEAK
 from ....datasets.sampling import AXES, PER_G, Sampling, acceleration_axes, unit_by_name
 from ....spec.formats import InputFormat
 from ....spec.front import onset
-from ....spec.front.bands import FRACTION_BITS, SMOOTHING
-from ....spec.front.resonators import DEPTH, BankFront
+from ....spec.front.bank.bands import FRACTION_BITS, SMOOTHING
+from ....spec.front.bank.resonators import DEPTH, BankFront
 from ....spec.front.sound import SoundFront
 from ....spec.model import FixedModel
 from ...store.contents import Run

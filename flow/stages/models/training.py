@@ -113,7 +113,7 @@ def _advise_budget(run: Run) -> None:
         first := run.float_model.layers[0], DenseLayer
     ):
         return
-    from ....features.pixels import MOST_COPIED_WEIGHTS
+    from ....features.offers.pixels import MOST_COPIED_WEIGHTS
 
     if first.weights.size > MOST_COPIED_WEIGHTS:
         log.warning(

@@ -7,8 +7,8 @@ from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal, Value
 from amaranth.lib.memory import Memory
 
 from ....quantize.circuit.target import Target
+from ....spec.front.bank.resonators import DEPTH, LOUDEST, BankFront
 from ....spec.front.logarithm import MANTISSA_BITS
-from ....spec.front.resonators import DEPTH, LOUDEST, BankFront
 from ....spec.packing import Packing
 from ...rom import word_layout
 from ...values import register

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import pairwise, product
 
-from ....spec.front.bands import FRACTION_BITS, ONE, SMOOTHING, Band, Feed
+from ....spec.front.bank.bands import FRACTION_BITS, ONE, SMOOTHING, Band, Feed
 from .steps import Keep, Operand, Step, Word, add, fractions, load, storing, subtract
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from ....spec.formats import Range
+from ....spec.front.bank.resonators import BankFront
 from ....spec.front.logarithm import MANTISSA_BITS
 from ....spec.front.onset import BLOCK
-from ....spec.front.resonators import BankFront
 from . import trigger
 from .assembly import Assembly
 from .filters import code_word, filter_steps, smooth, take_sample, total_word

@@ -8,8 +8,8 @@ import numpy as np
 
 from ....common.arrays import Bools, Floats, Ints
 from ....features.examples import Examples
+from ....spec.front.bank.resonators import LOUDEST
 from ....spec.front.base import FrontEnd, WindowFront
-from ....spec.front.resonators import LOUDEST
 from ....spec.front.sound import SoundFront
 from ....spec.unknown import SumLimit
 from .made_up import MadeUp, quieter_features

@@ -10,8 +10,8 @@ import numpy as np
 from ....common.arrays import Floats, Ints
 from ....spec.chain import extract
 from ....spec.formats import field_ends
+from ....spec.front.bank.resonators import BankFront
 from ....spec.front.base import FrontEnd
-from ....spec.front.resonators import BankFront
 
 _FAMILY = 96  # inputs of one kind and strength: enough to show the few that come nearest to real ones
 _LEAST_FAMILY, _FAMILY_SAMPLES = 6, 1 << 19  # large frames are fewer, and their features are steadier

@@ -10,7 +10,7 @@ import numpy as np
 
 from ....common.arrays import Floats, Ints
 from ....spec.chain import extract
-from ....spec.front.resonators import DEPTH
+from ....spec.front.bank.resonators import DEPTH
 from ....spec.front.sound import SAMPLE, SAMPLE_RATE, SoundFront
 
 _FAMILY = 24  # sounds of one kind: a band's level is steady, so a few show a kind well

@@ -24,7 +24,7 @@ from gatemint.hdl.sensors.stimulus import Stimulus
 from gatemint.sim.board.bridges import PinPort
 from gatemint.sim.board.pins import WiredLine
 from gatemint.sim.board.unpacking import unpack_bitstream
-from gatemint.spec.front.resonators import band_near
+from gatemint.spec.front.bank.resonators import band_near
 from gatemint.spec.front.sound import SAMPLE, SoundFront
 from support.alarms import alarm_levels
 from support.chains import revealing_chain

@@ -14,7 +14,7 @@ from gatemint.flow.stages.models import reading
 from gatemint.flow.stages.result import save as save_run
 from gatemint.flow.store.contents import Run
 from gatemint.fpga.build_info import Alarm, BuildInfo, Pinout, Resources
-from gatemint.spec.front.resonators import ResonatorFront, band_near
+from gatemint.spec.front.bank.resonators import ResonatorFront, band_near
 from gatemint.spec.front.sound import SAMPLE, SAMPLE_RATE, SoundFront
 from support.chirps import GLIDES, chirp, chirps, hiss, save, sound_run, write_chirps
 from support.flow_tools import gatemint, read_json

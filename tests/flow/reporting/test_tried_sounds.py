@@ -8,8 +8,8 @@ from gatemint.datasets.folders.sounds import array_sound
 from gatemint.features.sounds.clips import clip_codes
 from gatemint.flow.reporting.try_it import bank_settings
 from gatemint.spec.formats import InputFormat
+from gatemint.spec.front.bank.resonators import ResonatorFront, band_near
 from gatemint.spec.front.onset import BLOCK, onsets
-from gatemint.spec.front.resonators import ResonatorFront, band_near
 from gatemint.spec.front.sound import SAMPLE_RATE
 from support.chirps import GLIDES, chirps, hiss, save, sound_run, write_chirps
 from support.pages import cells, choose_file, opened, predicted, shown_answer

@@ -18,8 +18,8 @@ from gatemint.sim.vectors import extreme_samples, worst_samples
 from gatemint.spec.chain import Chain, extract
 from gatemint.spec.formats import InputFormat
 from gatemint.spec.front import onset
+from gatemint.spec.front.bank.resonators import band_near
 from gatemint.spec.front.onset import BLOCK
-from gatemint.spec.front.resonators import band_near
 from gatemint.spec.model import FixedModel
 from gatemint.spec.ops import Dense
 from msgspec.structs import replace

@@ -16,7 +16,7 @@ from gatemint.sim.board.pins import CompiledLine, compile_gateware
 from gatemint.sim.vectors import random_samples
 from gatemint.spec.chain import pack_transfers
 from gatemint.spec.formats import InputFormat
-from gatemint.spec.front.resonators import ResonatorFront, band_near
+from gatemint.spec.front.bank.resonators import ResonatorFront, band_near
 from support.chains import chain_core
 from support.flow_tools import needs
 from support.listening import loudest_feature_chain, small_sound_front

@@ -9,7 +9,7 @@ from gatemint.datasets.table import Table
 from gatemint.features.examples import Copies, Examples, Origins
 from gatemint.features.watching import watched_features
 from gatemint.quantize.unknown.chip.check import choose_check
-from gatemint.spec.front.resonators import LOUDEST
+from gatemint.spec.front.bank.resonators import LOUDEST
 from gatemint.spec.front.sound import SAMPLE, SAMPLE_RATE
 from support.banks import mel_bands, sound_front
 

@@ -7,8 +7,8 @@ import pytest
 from gatemint.datasets.split import Split
 from gatemint.datasets.table import Table
 from gatemint.features.examples import Copies, Examples, Origins
-from gatemint.features.haar import image_offers, signal_offers
-from gatemint.features.resonators import resonator_offers
+from gatemint.features.offers.haar import image_offers, signal_offers
+from gatemint.features.offers.resonators import resonator_offers
 from gatemint.quantize.unknown.chip.check import MOST_TERMS, choose_check
 from gatemint.quantize.unknown.chip.sums import margin_for
 from gatemint.spec.chain import extract

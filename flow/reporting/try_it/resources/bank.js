@@ -1,4 +1,4 @@
-// The filter bank, as spec/front/bands.py and resonators.py specify it. Products and totals may pass the 32 bits of >>.
+// The filter bank, as spec/front/bank/ specifies it. Products and totals may pass the 32 bits of >>.
 
 // Returns what a band is fed, from the codes of its channel.
 function feedOf(codes, { halved, steep }, { guard_bits, smoothing }) {

@@ -1,10 +1,10 @@
 """The pixel front ends that training offers beside the Haar ones, and their rough prices."""
 
-from ..spec.front.base import Region
-from ..spec.front.pixels import MAX_BLOCKS, MIN_COLUMNS, PixelFront
-from ..train.network.descent import HIDDEN
-from ..train.options import TrainOptions
-from .choice import Offer
+from ...spec.front.base import Region
+from ...spec.front.pixels import MAX_BLOCKS, MIN_COLUMNS, PixelFront
+from ...train.network.descent import HIDDEN
+from ...train.options import TrainOptions
+from ..choice import Offer
 
 MOST_COPIED_WEIGHTS = 2600
 """In the first layer of a faithful circuit. The serial core then takes about half of a UP5K's block RAMs."""

@@ -12,14 +12,14 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from ...common.arrays import Ints
-from ...common.errors import InputError
-from ..formats import Range
+from ....common.arrays import Ints
+from ....common.errors import InputError
+from ...formats import Range
+from ..base import MAX_CHANNEL_BITS, WindowFront
+from ..logarithm import log_code
 from . import tones
 from .bands import Band, band_near
-from .base import MAX_CHANNEL_BITS, WindowFront
 from .filtering import band_totals
-from .logarithm import log_code
 
 __all__ = ["DEPTH", "LOUDEST", "Band", "BankFeature", "BankFront", "ResonatorFront", "band_near"]
 

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ...common.arrays import Floats
-from ...common.errors import InputError
+from ....common.arrays import Floats
+from ....common.errors import InputError
 
 FRACTION_BITS = 8
 ONE = 1 << FRACTION_BITS

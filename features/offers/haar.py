@@ -2,11 +2,11 @@
 
 from itertools import product
 
-from ..spec.formats import InputFormat
-from ..spec.front.base import Region
-from ..spec.front.image import DETAILS, EXTREMES, ImageFeature, ImageFront
-from ..spec.front.signal import MAX_LEVELS, SignalFeature, SignalFront
-from .choice import Offer
+from ...spec.formats import InputFormat
+from ...spec.front.base import Region
+from ...spec.front.image import DETAILS, EXTREMES, ImageFeature, ImageFront
+from ...spec.front.signal import MAX_LEVELS, SignalFeature, SignalFront
+from ..choice import Offer
 
 _LAYOUTS = ((1, 4), (2, 4), (4, 2), (4, 3))
 """Zones along each side, and levels. More zones than these learn where things lay in the training images."""

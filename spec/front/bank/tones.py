@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...common.arrays import Floats, Ints
+from ....common.arrays import Floats, Ints
+from ..base import Pattern
 from .bands import Band
-from .base import Pattern
 
 if TYPE_CHECKING:
     from .resonators import BankFront

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...common.arrays import Ints
+from ....common.arrays import Ints
 from .bands import FRACTION_BITS, ONE, SMOOTHING, Band, Feed
 
 _BATCH_STATES = (

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from ..spec.formats import InputFormat
-from ..spec.front.resonators import ResonatorFront, band_near
-from .choice import Offer
+from ...spec.formats import InputFormat
+from ...spec.front.bank.resonators import ResonatorFront, band_near
+from ..choice import Offer
 
 _LOWEST, _HIGHEST = 0.007, 0.45  # cycles a sample; the lowest bands also show the check a slow shaking
 _SPACING = 1.18  # between centres: the bands overlap, so that the choice can put one on a resonance

@@ -1,0 +1,1 @@
+"""The filter bank, which sound and recordings share."""
